@@ -1,0 +1,3 @@
+from foretape.cli.app import main
+
+main()

@@ -1,0 +1,2 @@
+from .errors import InputError as InputError
+from .modelfile import load as load

@@ -1,0 +1,30 @@
+"""Array helpers for tables that hold several symbols, one after another."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def offsets_of(lengths: Array | list[int]) -> Array:
+    """Where each segment starts, then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def segment_of(offsets: Array) -> Array:
+    """The segment that each row belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
+    import numba
+
+    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return compiled  # type: ignore[no-any-return]

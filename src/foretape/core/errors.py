@@ -1,0 +1,32 @@
+"""How foretape speaks to its user: one error type, and notes."""
+
+import difflib
+import logging
+from collections.abc import Iterable
+
+LOG = logging.getLogger("foretape")
+MOST_CHOICES_LISTED = 12
+
+
+class InputError(ValueError):
+    """Bad input. The message gives the value, the rule and the way out, in one line."""
+
+
+def note(message: str) -> None:
+    """Tell the user of a decision made for them. Notes go to the `foretape` logger."""
+    LOG.warning("%s", message)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The sentence that follows an unknown name: the nearest choice, or the choices."""
+    names = list(choices)
+    if near := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean {near[0]}?"
+    more = ", …" if len(names) > MOST_CHOICES_LISTED else ""
+    return f"Choose from: {', '.join(names[:MOST_CHOICES_LISTED])}{more}."
+
+
+def require_between(name: str, value: float, low: float, high: float) -> None:
+    """Refuse a setting outside its stated limits, which are inclusive."""
+    if not low <= value <= high:
+        raise InputError(f"{name} is {value}; it must be between {low:,} and {high:,}.")

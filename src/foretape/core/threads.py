@@ -1,0 +1,26 @@
+"""Running GIL-free work on every core."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The cores that this process may use, which in a container can be fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` over threads, in order. One item runs in the calling thread."""
+    work = list(items)
+    if len(work) <= 1:
+        return [function(item) for item in work]
+    pool = ThreadPoolExecutor(min(core_count(), len(work)))
+    try:
+        return list(pool.map(function, work))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,108 @@
+"""Bars as NumPy arrays: what every computation inside foretape takes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array, offsets_of, segment_of
+from foretape.core.errors import InputError, suggestion
+from foretape.data.clock import EARLIEST, LATEST, Clock
+
+BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Symbols one after another, each oldest first. Symbol s has rows `offsets[s]:offsets[s + 1]`, maybe none.
+
+    A slice of a panel keeps all its `symbols`, so state that is indexed by symbol carries from slice to slice.
+    """
+
+    symbols: tuple[str, ...]
+    offsets: Array
+    time: Array
+    clock: Clock
+    columns: Mapping[str, Array]  # float64, NaN where missing
+
+    @staticmethod
+    def from_frame(bars: pd.DataFrame) -> "Panel":
+        """From a table as `read` returns it."""
+        codes, symbols = pd.factorize(bars["symbol"])
+        clock, time = Clock.read(bars["time"])
+        numeric = [name for name in bars if name not in ("symbol", "time") and bars[name].dtype.kind in "fiub"]
+        columns = {name: bars[name].to_numpy(np.float64, na_value=np.nan) for name in numeric}
+        return Panel(tuple(map(str, symbols)), offsets_of(np.bincount(codes)), time, clock, columns)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @cached_property
+    def symbol_index(self) -> Array:
+        """Each row's position in `symbols`."""
+        return segment_of(self.offsets)
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def segments(self) -> Iterator[tuple[int, slice]]:
+        """Each symbol that has rows: its position in `symbols`, and its rows."""
+        for index in np.flatnonzero(self.lengths).tolist():
+            yield index, slice(int(self.offsets[index]), int(self.offsets[index + 1]))
+
+    def column(self, name: str) -> Array:
+        """A column by name. `price` is the adjusted close, else the close."""
+        if name in self.columns:
+            return self.columns[name]
+        if name == "price" and (prices := [n for n in ("adj_close", "close") if n in self.columns]):
+            return self.columns[prices[0]]
+        raise InputError(f"The bars have no column {name!r}. {suggestion(name, self.columns)}")
+
+    def with_columns(self, columns: Mapping[str, Array]) -> "Panel":
+        return replace(self, columns={**self.columns, **columns})
+
+    def take(self, rows: Array) -> "Panel":
+        """The given rows, which must be in rising order."""
+        if len(rows) == len(self):
+            return self
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Panel(self.symbols, np.searchsorted(rows, self.offsets), self.time[rows], self.clock, columns)
+
+    def between(self, start: int = EARLIEST, stop: int = LATEST) -> "Panel":
+        """The bars from `start` up to, and without, `stop`."""
+        edges = [
+            rows.start + np.searchsorted(self.time[rows], [start, stop]) for _, rows in self.segments()
+        ]  # by search, so that cutting a long panel into many blocks stays linear
+        return self.take(np.concatenate([np.empty(0, np.int64), *(np.arange(*edge) for edge in edges)]))
+
+    def blocks(self, rows: int) -> Iterator["Panel"]:
+        """Consecutive stretches of time of about `rows` bars each. Bars of one time stay together."""
+        if len(self) <= rows:
+            yield self
+            return
+        edges = np.unique(np.sort(self.time)[rows::rows]).tolist()
+        for start, stop in pairwise([EARLIEST, *edges, LATEST]):
+            yield self.between(start, stop)
+
+    def last_rows(self) -> Array:
+        """The latest row of each symbol that has any."""
+        return np.asarray(self.offsets[1:][self.lengths > 0] - 1)
+
+    def symbol_names(self, index: Array) -> Any:
+        """Positions in `symbols` as the values of a `symbol` column."""
+        return self._names.take(index)
+
+    @cached_property
+    def _names(self) -> Any:
+        return pd.array(self.symbols, dtype="str")
+
+    def table(self, columns: Mapping[str, Any], rows: Array | slice = slice(None)) -> pd.DataFrame:
+        """A result table: `symbol` and `time` of the given rows, then `columns`, which are for those rows."""
+        keys = {"symbol": self.symbol_names(self.symbol_index[rows]), "time": self.clock.stamps(self.time[rows])}
+        return pd.DataFrame({**keys, **columns}, copy=False)
