@@ -1,0 +1,36 @@
+"""What the benchmarks share: where the real data and the scorers are, and how a process is timed."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+FORETAPE = [sys.executable, "-m", "foretape"]
+
+
+class Timed(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    out: str
+
+
+def arguments(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, help="the folder that holds data/ and exam/")
+    parser.add_argument("--peers", metavar="PYTHON", help="a Python that has the peers; without it they are skipped")
+    return parser
+
+
+def timed(*command: object) -> Timed:
+    """Run a whole process to its end. A failure stops the benchmark."""
+    start = time.perf_counter()
+    with subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process:
+        out = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"exit {process.returncode}: {' '.join(map(str, command))}")
+    return Timed(time.perf_counter() - start, usage.ru_maxrss / 1024, out)

@@ -1,0 +1,63 @@
+"""Where a result goes: a file, a pipe or the terminal."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from foretape.cli.terminal import say, show_table
+from foretape.core.files import require_writable
+from foretape.core.registry import public_object
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Json = Annotated[bool, typer.Option("--json", help="Print the summary alone, as JSON.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write a .csv, .parquet, .json or .html file.")] = None
+
+    def __post_init__(self) -> None:
+        if self.out is not None:
+            from foretape.data.writing import require_table_path
+
+            (require_writable if self._is_page else require_table_path)(self.out)
+
+    @property
+    def _is_page(self) -> bool:
+        return self.out is not None and self.out.suffix.lower() == ".html"
+
+    def emit(
+        self,
+        table: Callable[[], "pd.DataFrame"],
+        *,
+        show: Callable[[], None] | None = None,
+        summary: dict[str, Any] | None = None,
+        result: Any = None,
+        bars: Any = None,
+    ) -> None:
+        """`table` goes to `-o`, or as CSV into a pipe. A terminal gets `show`, else the table.
+
+        With a `summary`, standard output is that alone, as JSON. The table is built only if it is needed.
+        An HTML page draws `result`, else the table, over the `bars`.
+        """
+        from foretape.data.writing import write_csv, write_table
+
+        if self.out is not None:
+            if self._is_page:
+                public_object("write_page")(table() if result is None else result, self.out, bars)
+            else:
+                write_table(table(), self.out)
+            say(f"Wrote {self.out}")
+        if summary is not None:
+            print(json.dumps(summary, indent=2, allow_nan=False))
+        elif sys.stdout.isatty():
+            show() if show else show_table(table())
+        elif self.out is None:
+            write_csv(table(), sys.stdout.buffer)

@@ -1,0 +1,2 @@
+from .backtesting import Backtest as Backtest
+from .backtesting import backtest as backtest

@@ -1,0 +1,220 @@
+"""The calibrator: a predictor's bands become quantiles, kept true by the errors already seen."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import final
+
+import numpy as np
+
+from foretape.core.arrays import Array, kernel
+from foretape.forecast.inputs import Inputs
+from foretape.forecast.lesson import Lesson
+
+LOWER_LEVELS = np.array([0.002, 0.01, 0.05, 0.1, 0.2, 0.35])
+LEVELS = np.concatenate([LOWER_LEVELS, [0.5], 1 - LOWER_LEVELS[::-1]])
+MIDDLE = len(LOWER_LEVELS)
+STUDENT_5 = np.array([-3.896, -2.606, -1.561, -1.143, -0.712, -0.316])  # at unit variance: the shape before any data
+PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
+PRIOR_CASES_IN_A_TAIL = 2
+EARNED_T = 2.0
+ADAPTATION = 0.003  # of the log width, for each bar time
+MOST_DRIFT = 1.5  # of the log width, either way
+
+
+def probit(levels: Array | tuple[float, ...]) -> Array:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    """The quantiles of the standardised errors at `LEVELS`, and how much of a call on direction is believed."""
+
+    trust: Array  # (output,)
+    drift: Array  # (step, output): added to the centre
+    shape: Array  # (step, output, level), zero at the median
+
+    @staticmethod
+    def learn(lesson: Lesson, origins: Array, bands: Array) -> "Calibrator":
+        """From a predictor's bands at some origins: those of the holdout, and earlier ones for the tails."""
+        labels, time = lesson.labels[origins], lesson.panel.time[origins]
+        held = time >= lesson.split
+        horizon, channels = lesson.recipe.horizon, lesson.recipe.forecast_channels
+        trust, shape = np.ones(len(channels)), np.empty((horizon, len(channels), len(LEVELS)))
+        drift = np.zeros((horizon, len(channels)))
+        for output, channel in enumerate(channels):
+            label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)
+            if channel.span == 1:
+                trust[output] = earned_share(label[held], centre[held], time[held])
+            error = label - trust[output] * centre
+            drift[:, output] = _drift(error, time)
+            error = error - drift[:, output]
+            standardised = error / np.where(error < 0, lower, upper)
+            shape[:, output] = _shape(standardised, held, overlapping=channel.span == 1)
+        return Calibrator(trust, drift, shape)
+
+
+def earned_share(label: Array, centre: Array, time: Array) -> float:
+    """How much of a forecast of change to keep: none, unless it helped on the holdout by more than chance would."""
+    known = np.isfinite(label) & np.isfinite(centre)
+    label, centre = np.where(known, label, 0), np.where(known, centre, 0)
+    if not centre.any():
+        return 0.0
+    shares = np.linspace(0, 1, 11)
+    share = shares[np.argmin([np.abs(label - share * centre).mean() for share in shares])]
+    return float(share * _belief((np.sign(label) * centre).sum(1), time, label.shape[1]))
+
+
+def _belief(gains: Array, time: Array, horizon: int) -> float:
+    """From 0 to 1 as the gains' mean rises clear of chance. Blocks of dates allow for overlap and co-movement."""
+    _, position = np.unique(time, return_inverse=True)
+    sums = np.bincount(position // (2 * horizon), gains)
+    if len(sums) < 3 or sums.mean() <= 0:
+        return 0.0
+    chance = EARNED_T**2 * (1 + 4 / len(sums)) * sums.var(ddof=1) / len(sums)
+    return max(0.0, 1 - float(chance / sums.mean() ** 2) ** 2)
+
+
+def _drift(error: Array, time: Array) -> Array:
+    """Each step's median error, where it is clear of chance."""
+    known = np.isfinite(error)
+    medians = np.array([np.median(e[k]) if k.any() else 0 for e, k in zip(error.T, known.T, strict=True)])
+    gains = np.sign(np.where(known, error, 0)) @ medians
+    return np.asarray(medians * _belief(gains, time, error.shape[1]))
+
+
+def _shape(standardised: Array, held: Array, *, overlapping: bool) -> Array:
+    """Quantiles for each step, drawn towards those of all steps, and towards a fat-tailed prior, as data is short."""
+    known = np.isfinite(standardised)
+    horizon = standardised.shape[1]
+    if not known.any():
+        return np.tile(PRIOR_SHAPE, (horizon, 1))
+    cases = known[:, 0].sum() / (np.sqrt(horizon) if overlapping else 1)
+    in_tail = cases * np.minimum(LEVELS, 1 - LEVELS)
+    sizes = np.minimum(np.abs(standardised), 10)
+    pooled = np.quantile(standardised[known][:: max(1, known.sum() // 200_000)], LEVELS)
+    pooled += (PRIOR_SHAPE * sizes[known].mean() / 0.735 - pooled) / (1 + in_tail / PRIOR_CASES_IN_A_TAIL)
+    shape = np.tile(pooled, (horizon, 1))
+    for step in np.flatnonzero(known.any(0)):
+        shape[step] += (np.quantile(standardised[known[:, step], step], LEVELS) - pooled) / (1 + 30 / in_tail)
+    if (recent := known & held[:, None]).any() and sizes[known].any():
+        # A model fits its training bars better than new ones; the holdout says by how much.
+        evidence = cases * held.mean()
+        shape *= (sizes[recent].mean() / sizes[known].mean()).clip(0.5, 3) ** (evidence / (evidence + 50))
+    shape = np.where(np.sign(shape) == np.sign(PRIOR_SHAPE), shape, 0)
+    return np.sort(shape, 1)
+
+
+@final
+class CalibratorRun:
+    """Widens a level that is breached too often, and narrows one that is breached too seldom.
+
+    A step's error counts only once that step's bar has come. The median is never moved, so nothing that is pooled
+    over symbols here can tell a direction.
+    """
+
+    def __init__(self, calibrator: Calibrator, quantiles: tuple[float, ...], symbols: int, pooled: bool) -> None:
+        self._fitted = np.array(calibrator.trust), np.array(calibrator.drift), np.array(calibrator.shape)
+        horizon, outputs, _ = calibrator.shape.shape
+        self._group = np.zeros(symbols, np.int64) if pooled else np.arange(symbols)
+        self._stretch = np.ones((1 if pooled else symbols, *calibrator.shape.shape))
+        self._open = np.full((symbols, horizon, horizon, outputs, 3), np.nan)  # forecasts that await their bar
+        self._position = np.zeros(symbols, np.int64)
+        wanted, grid = probit(quantiles), probit(LEVELS)
+        self._below = np.searchsorted(grid, wanted, "right").clip(1, len(grid) - 1) - 1
+        self._share = (wanted - grid[self._below]) / np.diff(grid)[self._below]
+
+    def feed(self, inputs: Inputs, bands: Array) -> Array:
+        """Quantiles of the change from the origin's last value, shaped (origin, step, output, quantile)."""
+        panel, rows = inputs.panel, inputs.origins
+        time = panel.time[rows]
+        return _calibrate(
+            np.argsort(time, kind="stable"),
+            time,
+            panel.symbol_index[rows],
+            np.ascontiguousarray(inputs.value[rows]),
+            (np.ascontiguousarray(inputs.last), inputs.anchor, inputs.scale),
+            np.ascontiguousarray(bands, np.float32),
+            self._fitted,
+            (self._group, self._stretch, self._open, self._position),
+            (self._below, self._share),
+        )
+
+
+@kernel
+def _calibrate(
+    order: Array,
+    time: Array,
+    symbol: Array,
+    value: Array,
+    transform: tuple[Array, Array, Array],
+    bands: Array,
+    fitted: tuple[Array, Array, Array],
+    state: tuple[Array, Array, Array, Array],
+    wanted: tuple[Array, Array],
+) -> Array:
+    (last, anchor, scale), (trust, drift, shape), (group, stretch, waiting, position) = transform, fitted, state
+    below, share = wanted
+    horizon, outputs, levels = shape.shape
+    out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
+    tail = np.minimum(LEVELS, 1 - LEVELS)
+    rate = ADAPTATION / np.sqrt(tail * (1 - tail))
+    edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
+    first, current = 0, -1
+    while first < len(order):
+        mine, stop = group[symbol[order[first]]], first + 1
+        while stop < len(order) and time[order[stop]] == time[order[first]] and group[symbol[order[stop]]] == mine:
+            stop += 1
+        if mine != current:
+            _place_edges(shape, stretch[mine], edges)
+            current = mine
+        for row in order[first:stop]:
+            for step in range(horizon):
+                made = waiting[symbol[row], (position[symbol[row]] - 1 - step) % horizon, step]
+                for output in range(outputs):
+                    error = value[row, output] - made[output, 0]
+                    if np.isfinite(error) and np.isfinite(made[output, 1]):
+                        z = error / made[output, 1 if error < 0 else 2]
+                        seen[step, output] += 1
+                        for level in range(levels):
+                            # A soft edge keeps a rounding difference between live and batch from growing.
+                            past_edge = (z - edges[step, output, level]) * (50 if level > MIDDLE else -50)
+                            breaches[step, output, level] += min(max(past_edge + 0.5, 0.0), 1.0)
+        for step in range(horizon):
+            for output in range(outputs):
+                if seen[step, output]:
+                    for level in range(levels):
+                        excess = breaches[step, output, level] / seen[step, output] - tail[level]
+                        moved = stretch[mine, step, output, level] * (1 + rate[level] * excess)
+                        stretch[mine, step, output, level] = min(max(moved, np.exp(-MOST_DRIFT)), np.exp(MOST_DRIFT))
+                        breaches[step, output, level] = 0
+                    seen[step, output] = 0
+        _place_edges(shape, stretch[mine], edges)
+        for row in order[first:stop]:
+            made_now = waiting[symbol[row], position[symbol[row]] % horizon]
+            position[symbol[row]] += 1
+            for step in range(horizon):
+                for output in range(outputs):
+                    size, band = scale[row, step, output], bands[row, step, output]
+                    centre = anchor[row, step, output] + (trust[output] * band[0] + drift[step, output]) * size
+                    made_now[step, output, 0] = last[row, output] + centre
+                    made_now[step, output, 1], made_now[step, output, 2] = band[1] * size, band[2] * size
+                    for k in range(len(below)):
+                        low, high = edges[step, output, below[k]], edges[step, output, below[k] + 1]
+                        z = low + share[k] * (high - low)
+                        out[row, step, output, k] = centre + z * size * band[1 if z < 0 else 2]
+        first = stop
+    return out
+
+
+@kernel
+def _place_edges(shape: Array, stretch: Array, edges: Array) -> None:
+    """Stretch each level about the median, keeping the levels in order."""
+    for step in range(shape.shape[0]):
+        for output in range(shape.shape[1]):
+            edges[step, output, MIDDLE] = 0
+            for distance in range(1, MIDDLE + 1):
+                for side in (-1, 1):
+                    level = MIDDLE + side * distance
+                    reach = side * shape[step, output, level] * stretch[step, output, level]
+                    edges[step, output, level] = side * max(reach, side * edges[step, output, level - side])

@@ -1,0 +1,120 @@
+"""A fitted forecaster, and the run that takes it through bars in batch or live."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.errors import InputError, note
+from foretape.core.modelfile import Savable
+from foretape.core.plotting import with_plot
+from foretape.data.clock import LATEST
+from foretape.data.live import Stream
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+from foretape.forecast.calibration import Calibrator, CalibratorRun
+from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.inputs import InputRun, Recipe
+from foretape.forecast.predictor import Predictor
+from foretape.forecast.scaling import WARM_UP
+
+if TYPE_CHECKING:
+    from foretape.forecast.model import Model
+
+BLOCK_CELLS = 600_000  # origins × steps that are worked on at once
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Forecaster(Savable):
+    """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given."""
+
+    model: "Model"
+    recipe: Recipe
+    predictor: Predictor
+    calibrator: Calibrator
+    events: Timeline
+    cutoff: int  # the time of the last training bar
+
+    def forecast(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The forecast from each symbol's last bar: `symbol, target, origin, step, time`, then the quantiles."""
+        panel = as_panel(bars)
+        latest = panel.time[panel.last_rows()]
+        if early := [panel.symbols[s] for s in np.flatnonzero(latest < self.cutoff)]:
+            ends = f"{', '.join(early[:5])}{' and others' * (len(early) > 5)}"
+            note(f"The bars of {ends} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
+        (forecasts,) = ForecastRun([self], panel, events).advance(panel, last_only=True)
+        table = forecasts.table(panel)
+        cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)
+        if names := ", ".join(panel.symbols[symbol] for symbol in forecasts.symbol[cold][:5]):
+            message = (
+                f"A forecast needs {WARM_UP} known values of its target; {cold.sum()} symbols have fewer ({names})."
+            )
+            if table.empty:
+                raise InputError(f"{message} Supply more history.")
+            note(message)
+        return with_plot(table, panel)
+
+    def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The forecast from every bar from the training cut-off on. None of them is in-sample."""
+        panel = as_panel(bars)
+        return with_plot(ForecastRun([self], panel, events).feed(panel), panel)
+
+    def stream(self, history: Any, *, events: Any = None) -> Stream:
+        """Live forecasts: each `update` gives that bar's rows of `predict`."""
+        return Stream(lambda panel: ForecastRun([self], panel, events), history)
+
+
+@final
+class ForecastRun:
+    """Several forecasters that were fitted together, so that they share their inputs."""
+
+    def __init__(self, forecasters: Sequence[Forecaster], like: Panel, events: Any = None) -> None:
+        self._first = first = forecasters[0]
+        recipe, symbols = first.recipe, len(like.symbols)
+        recipe.calendar.clock.require_like(like.clock)
+        self._inputs = InputRun(recipe, like.symbols, first.events)
+        self._predicts = [each.predictor.start(recipe, symbols) for each in forecasters]
+        self._calibrators = [
+            CalibratorRun(each.calibrator, first.model.levels, symbols, recipe.pools_symbols) for each in forecasters
+        ]
+        self.add_events(events)
+
+    @property
+    def pools_symbols(self) -> bool:
+        return self._first.recipe.pools_symbols
+
+    def add_events(self, events: Any) -> None:
+        if events is not None:
+            self._inputs.events = self._inputs.events.joined(Timeline.place(events, self._first.recipe.calendar))
+
+    def skip(self, panel: Panel) -> None:
+        self.advance(panel, since=LATEST)
+
+    def feed(self, panel: Panel) -> pd.DataFrame:
+        return self.advance(panel)[0].table(panel)
+
+    def advance(self, panel: Panel, *, since: int | None = None, last_only: bool = False) -> list[Forecasts]:
+        """Each forecaster's forecasts from the origins `since` a time on, or from each symbol's last bar.
+
+        Origins from the cut-off on are always worked out, since their errors calibrate later bands.
+        """
+        model, recipe, cutoff = self._first.model, self._first.recipe, self._first.cutoff
+        ends = np.full(len(panel.symbols), LATEST)
+        if last_only:
+            ends[panel.lengths > 0], since = panel.time[panel.last_rows()], LATEST
+        parts: list[list[Forecasts]] = [[] for _ in self._predicts]
+        for block in panel.blocks(BLOCK_CELLS // recipe.horizon):
+            is_end = block.time == ends[block.symbol_index]
+            origins = np.flatnonzero(is_end | (block.time >= cutoff))
+            inputs = self._inputs.feed(block, origins)
+            kept = slice(None) if since is None else is_end[origins] | (block.time[origins] >= since)
+            rows = origins[kept]
+            keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]], inputs.last[kept]
+            for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
+                change = calibrator.feed(inputs, predict(inputs))[kept]
+                part.append(Forecasts(model.targets, model.levels, recipe.forecast_channels, *keys, change))
+        return [Forecasts.joined(part) for part in parts]

@@ -1,0 +1,77 @@
+"""Forecasts as arrays, and as the table that users see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array
+from foretape.data.panel import Panel
+from foretape.forecast.channels import Channel
+from foretape.forecast.inputs import channel_name
+
+ARRAYS = ("symbol", "origin", "times", "last", "change")
+
+
+def quantile_name(level: float) -> str:
+    return f"q{round(100 * level, 6):g}"
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    """Forecasts from many origins, by symbol and then time, in each channel's transformed units."""
+
+    targets: tuple[str, ...]
+    levels: tuple[float, ...]
+    channels: tuple[Channel, ...]  # one for each output
+    symbol: Array  # (origin,), into the panel's symbols
+    origin: Array  # (origin,), instants
+    times: Array  # (origin, step), instants
+    last: Array  # (origin, output)
+    change: Array  # (origin, step, output, level), from `last`; NaN during warm-up
+
+    @staticmethod
+    def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
+        """Consecutive stretches of time, as one."""
+        if len(parts) == 1:
+            return parts[0]
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+        whole = replace(parts[0], **arrays)
+        return whole.take(np.argsort(whole.symbol, kind="stable")) if (np.diff(whole.symbol) < 0).any() else whole
+
+    def take(self, origins: Array | slice) -> "Forecasts":
+        return replace(self, **{name: getattr(self, name)[origins] for name in ARRAYS})
+
+    def output_of(self, target: str) -> int:
+        return [channel.name for channel in self.channels].index(channel_name(target))
+
+    def in_own_units(self, target: str, change: Array) -> Array:
+        """Changes shaped (origin, step, anything), as values of the target."""
+        output = self.output_of(target)
+        channel, change = self.channels[output], change.astype(np.float64)
+        if target == "return":
+            return np.asarray(np.expm1(change)) if channel.log else change
+        return channel.in_own_units(self.last[:, output, None, None] + change)
+
+    def table(self, panel: Panel, truth: dict[str, Array] | None = None) -> pd.DataFrame:
+        """`symbol, target, origin, step, time`, the quantiles, and `truth`, given as (origin, step) for each target."""
+        horizon = self.times.shape[1]
+        values = np.stack([self.in_own_units(t, self.change[:, :, self.output_of(t)]) for t in self.targets])
+        target, origin = np.nonzero(np.isfinite(values[:, :, 0, 0]))
+        order = np.argsort(self.symbol[origin], kind="stable")
+        target, origin = target[order], origin[order]
+        columns = {
+            "symbol": panel.symbol_names(np.repeat(self.symbol[origin], horizon)),
+            "target": pd.array(self.targets, dtype="str").take(np.repeat(target, horizon)),
+            "origin": panel.clock.stamps(np.repeat(self.origin[origin], horizon)),
+            "step": np.tile(np.arange(1, horizon + 1), len(origin)),
+            "time": panel.clock.stamps(self.times[origin].ravel()),
+        }
+        quantiles = values[target, origin].reshape(-1, len(self.levels)).T
+        columns |= dict(zip(map(quantile_name, self.levels), quantiles, strict=True))
+        if truth is not None:
+            columns["truth"] = np.stack([truth[name] for name in self.targets])[target, origin].ravel()
+        return pd.DataFrame(columns, copy=False)

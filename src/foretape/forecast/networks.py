@@ -1,0 +1,128 @@
+"""The network models. They differ in their encoder alone."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, final
+
+import numpy as np
+
+from foretape.core.errors import require_between
+from foretape.forecast.lesson import Lesson
+from foretape.forecast.model import Model
+from foretape.forecast.predictor import Predictor
+from foretape.nets.settings import Training
+
+if TYPE_CHECKING:
+    from foretape.nets.encoders import Encoder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Model):
+    """`members` networks are trained from different starts and averaged; `head` is the width of the last layer."""
+
+    fewest_bars: ClassVar[int] = 200
+
+    head: int = 32
+    dropout: float = 0.0
+    members: int = 2
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("head", self.head, 2, 4096)
+        require_between("dropout", self.dropout, 0, 0.95)
+        require_between("members", self.members, 1, 256)
+
+    @property
+    @abstractmethod
+    def memory(self) -> int:
+        """How many bars back the encoder can see."""
+
+    @abstractmethod
+    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder": ...
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        from foretape.forecast.network_training import train_members
+
+        return train_members(self, lesson)
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class WaveNet(Network):
+    """Gated, dilated causal convolutions with residual and skip connections; `dilations` repeats `stacks` times."""
+
+    name = "wavenet"
+
+    channels: int = 16
+    dilations: Sequence[int] = (1, 2, 4, 8, 16)
+    stacks: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("channels", self.channels, 1, 1024)
+        require_between("The number of blocks", self.stacks * len(self.dilations), 1, 128)
+        for dilation in self.dilations:
+            require_between("A dilation", dilation, 1, 4096)
+
+    @property
+    def memory(self) -> int:
+        return self.stacks * sum(self.dilations)
+
+    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+        from foretape.nets.encoders import WaveNetEncoder
+
+        return WaveNetEncoder(inputs, self.channels, tuple(self.dilations) * self.stacks, rng)
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class LSTM(Network):
+    """A stateful LSTM. Its state is never reset in use; it is trained to look back `reach` bars and more."""
+
+    name = "lstm"
+
+    size: int = 16
+    layers: int = 1
+    reach: int = 256
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("size", self.size, 1, 1024)
+        require_between("layers", self.layers, 1, 16)
+        require_between("reach", self.reach, 2, 10_000)
+
+    @property
+    def memory(self) -> int:
+        return self.reach
+
+    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+        from foretape.nets.encoders import LSTMEncoder
+
+        return LSTMEncoder(inputs, self.size, self.layers, self.reach, rng)
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Dense(Network):
+    """Fully connected layers with no memory of their own: they see the origin's inputs alone."""
+
+    name = "dense"
+
+    sizes: Sequence[int] = (32, 16)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("The number of layers", len(self.sizes), 1, 16)
+        for size in self.sizes:
+            require_between("A layer's size", size, 1, 4096)
+
+    @property
+    def memory(self) -> int:
+        return 0
+
+    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+        from foretape.nets.encoders import DenseEncoder
+
+        return DenseEncoder(inputs, tuple(self.sizes), rng)

@@ -1,0 +1,69 @@
+"""Channels as scale-free inputs, from trailing statistics alone."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.data.panel import Panel
+from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
+from foretape.forecast.channels import LEVEL_SPANS, Channel
+
+SIZE_SPANS = (5, 20, 66, 250, 1000)
+SIZE_MIX = np.array([0, 0.3, 0.4, 0.2, 0.1])
+WARM_UP = 8
+INPUT_NAMES = (
+    "surprise",
+    "surprise size",
+    *(f"mean {span}" for span in LEVEL_SPANS),
+    *(f"volatility {span}" for span in SIZE_SPANS),
+    "missing",
+)
+
+
+class Scaled(NamedTuple):
+    """Arrays shaped (row, channel), in the channel's transformed units, and its inputs."""
+
+    value: Array
+    last: Array
+    level: Array
+    size: Array  # the usual surprise; NaN during warm-up
+    long_size: Array
+    inputs: Array  # (row, channel, INPUT_NAMES), NaN where unknown
+
+
+@final
+class Scaler:
+    def __init__(self, channels: tuple[Channel, ...], symbols: int) -> None:
+        self._channels, count = channels, len(channels)
+        self._levels = ExponentialMeans(symbols, count, LEVEL_SPANS)
+        self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
+        self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
+        self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(channel.span) for channel in channels])
+        self._floors = np.array([channel.floor for channel in channels])
+        self._logs = np.array([channel.log for channel in channels])
+        # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
+        self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in channels])
+
+    def feed(self, panel: Panel) -> Scaled:
+        value = np.stack([channel.values(panel) for channel in self._channels], 1)
+        means = self._levels.feed(value, panel.offsets)
+        level = means[:, self._anchors[0], self._anchors[1]]
+        surprise = value - self._previous.feed(level, panel.offsets)
+        sizes = self._sizes.feed(np.abs(surprise), panel.offsets)
+        floor = self._floors * np.where(self._logs, 1, np.abs(means[..., -1]))
+        sizes = np.maximum(sizes, np.maximum(floor, 1e-150)[..., None])
+        size = np.where(self._seen.feed(value, panel.offsets) >= WARM_UP, sizes @ SIZE_MIX, np.nan)
+        inputs = np.empty((*value.shape, len(INPUT_NAMES)), np.float32)
+        with np.errstate(over="ignore"):
+            inputs[..., 0] = surprise / size
+            inputs[..., 2:8] = (means - level[..., None]) / (size[..., None] * self._reach)
+        inputs[..., 8:13] = 2 * np.log((sizes / size[..., None]).astype(np.float32))
+        inputs[..., 13] = np.isnan(value)
+        inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
+        return Scaled(value, means[..., 0], level, size, sizes[..., -1], inputs)
+
+
+def squashed(values: Array) -> Array:
+    """Nearly unchanged up to 3 and never past 8, so that one wild bar cannot swamp a model; unknown becomes 0."""
+    return np.asarray(8 * np.tanh(np.where(np.isnan(values), 0, values) / 8), np.float32)

@@ -1,0 +1,50 @@
+"""Basic layers. They start from a NumPy generator, since JAX would compile a sampler for each shape."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, final
+
+import equinox as eqx
+import jax
+import numpy as np
+
+
+@final
+class Linear(eqx.Module):
+    """Acts on the last axis of an array of any shape."""
+
+    weight: Any
+    bias: Any
+
+    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator, *, gain: float = 1, bias: bool = True):
+        self.weight = rng.normal(0, gain / np.sqrt(max(inputs, 1)), (inputs, outputs)).astype(np.float32)
+        self.bias = np.zeros(outputs, np.float32) if bias else None
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        rows = x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1])  # two axes reach XLA's fast matrix product
+        y: jax.Array = rows @ self.weight if self.bias is None else rows @ self.weight + self.bias
+        return y.reshape(*x.shape[:-1], y.shape[-1])
+
+
+@final
+class Perceptron(eqx.Module):
+    """Linear layers of the given sizes, inputs first, with an activation between them and none after the last."""
+
+    layers: tuple[Linear, ...]
+    activation: Callable[[jax.Array], jax.Array] = eqx.field(static=True)
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        rng: np.random.Generator,
+        *,
+        activation: Callable[[jax.Array], jax.Array] = jax.nn.relu,
+        bias: bool = True,
+    ):
+        self.layers = tuple(Linear(inputs, outputs, rng, bias=bias) for inputs, outputs in pairwise(sizes))
+        self.activation = activation
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        for layer in self.layers[:-1]:
+            x = self.activation(layer(x))
+        return self.layers[-1](x)

@@ -1,0 +1,86 @@
+"""Running a trained network over any amount of data, in a few fixed shapes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, final
+
+import jax
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.threads import thread_map
+from foretape.nets.bands import BandNet, Query
+from foretape.nets.encoders import State
+from foretape.nets.weights import Layout
+
+ROW_BLOCKS = (1, 64, 2048)
+
+
+def by_blocks(function: Callable[..., Any], arrays: tuple[Array, ...], sizes: tuple[int, ...] = ROW_BLOCKS) -> Array:
+    """Apply a compiled row-wise function to arrays of any length, padded to one of a few block `sizes`."""
+    count = len(arrays[0])
+    size = next((size for size in sizes if count <= 4 * size - 3), sizes[-1])
+
+    def block(start: int) -> Array:
+        parts = [array[start : start + size] for array in arrays]
+        if missing := size - len(parts[0]):
+            parts = [np.concatenate([part, np.zeros((missing, *part.shape[1:]), part.dtype)]) for part in parts]
+        return np.asarray(function(*parts))[: size - missing]
+
+    starts = range(0, max(count, 1), size)
+    return np.concatenate(thread_map(block, starts) if len(starts) > 8 else [block(start) for start in starts])
+
+
+@final
+class BandRun:
+    """A band network with the encoder state of each of several series."""
+
+    def __init__(self, net: BandNet, series: int) -> None:
+        self._layout, vector = Layout.flatten(net)
+        self._weights = jax.device_put(vector)
+        self._size = net.encoder.size
+        self._state = net.encoder.blank(series)
+
+    def encode(self, past: Array, offsets: Array) -> Array:
+        """The encoder's output for each row of series that lie one after another."""
+        output = np.empty((len(past), self._size), np.float32)
+        lengths = offsets[1:] - offsets[:-1]
+        active = np.flatnonzero(lengths)
+        length = 1 if lengths.max() == 1 else 256
+        lanes = 1 if len(active) == 1 else 8 if length > 1 else 64
+        active = active[np.argsort(lengths[active], kind="stable")]  # like lengths together waste the least padding
+        for first in range(0, len(active), lanes):
+            group = active[first : first + lanes]
+            padded = np.resize(group, lanes)
+            state = tuple(part[:, padded] for part in self._state)
+            for start in range(0, lengths[group[-1]], length):
+                positions = np.arange(start, start + length)[:, None]
+                real = positions < lengths[padded]
+                rows = (offsets[padded] + positions) * real
+                encoded, state = _encode(self._weights, past[rows], state, real.sum(0, np.int32), self._layout)
+                output[rows[real]] = np.asarray(encoded)[real]
+            for kept, part in zip(self._state, state, strict=True):
+                kept[:, group] = np.asarray(part)[:, : len(group)]
+        return output
+
+    def bands(
+        self, states: Array, past: Array, shared: Array, table: Array, index: Array, ahead: Array, step: Array
+    ) -> Array:
+        """Shaped (row, step, output, 3). Each step's inputs are `table[index]`, then `ahead`."""
+
+        def block(states: Array, past: Array, shared: Array, index: Array, ahead: Array) -> jax.Array:
+            query = Query(past, shared, np.concatenate([table[index], ahead], -1), step[None])
+            return _bands(self._weights, states, query, self._layout)  # type: ignore[no-any-return]
+
+        return by_blocks(block, (states, past, shared, index, ahead), (1, 64, 512))
+
+
+@partial(jax.jit, static_argnums=4)
+def _encode(weights: jax.Array, x: jax.Array, state: State, lengths: jax.Array, layout: Layout) -> Any:
+    return layout.build(weights).encoder.resume(x, state, lengths)
+
+
+@partial(jax.jit, static_argnums=3)
+def _bands(weights: jax.Array, states: jax.Array, query: Query, layout: Layout) -> Any:
+    bands = layout.build(weights).bands(states, query)
+    return bands.reshape(3, -1, *query.ahead.shape[:2]).transpose(2, 3, 1, 0)

@@ -1,0 +1,87 @@
+"""The one training loop. Batches are made on the host in one fixed shape, so new data compiles nothing."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from foretape.core.errors import InputError
+from foretape.core.progress import progress
+from foretape.nets.settings import LossCurve, Training
+from foretape.nets.weights import Layout
+
+Net = TypeVar("Net")
+Loss = Callable[[Any, Any], jax.Array]
+
+WARM_UP_SHARE = 0.05
+AVERAGED_SHARE = 0.05  # of the run; averaging the weights over it takes out the noise of single batches
+OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
+
+
+def train(
+    net: Net,
+    loss: Loss,
+    draw: Callable[[], Any],
+    holdout: Sequence[Any],
+    training: Training,
+    *,
+    default_steps: int,
+    label: str = "Training",
+) -> tuple[Net, LossCurve]:
+    """Minimise `loss(net, draw())`, and return the weights that did best on the `holdout` batches.
+
+    With no holdout, the last weights are returned. `loss` must be a module-level function or a frozen dataclass, so
+    that its compiled form is reused.
+    """
+    steps = training.steps or default_steps
+    layout, best = Layout.flatten(net)
+    zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(OPTIMISER.init, best))
+    state = jax.device_put((best, best, zeros))
+    holdout = jax.device_put(list(holdout))
+    rows: list[tuple[int, float, float]] = []
+    lowest, stalled, step = math.inf, 0, 0
+    with progress(label, steps) as advance:
+        for check in np.unique(np.linspace(0, steps, training.checks + 1).astype(int)[1:].clip(1)).tolist():
+            losses = []
+            while step < check:
+                state, value = _step(state, draw(), _rates(step, steps, training), layout, loss)
+                losses.append(value)
+                step += 1
+                advance(1)
+            averaged = state[1]
+            trained = float(np.mean(jax.device_get(losses)))
+            held = float(np.mean([_loss(averaged, batch, layout, loss) for batch in holdout])) if holdout else math.nan
+            rows.append((step, trained, held))
+            if math.isfinite(trained) and (not holdout or held < lowest):
+                best, lowest, stalled = np.array(averaged), held, 0
+            elif (stalled := stalled + 1) >= training.patience:
+                break
+    if lowest == math.inf or not np.isfinite(best).all():
+        raise InputError(f"Training diverged at a learning rate of {training.learning_rate}; lower it.")
+    return layout.build(best), LossCurve(*(np.array(column) for column in zip(*rows, strict=True)))
+
+
+def _rates(step: int, steps: int, training: Training) -> np.ndarray:
+    """This step's learning rate, weight decay and averaging rate."""
+    schedule = min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (0.51 + 0.49 * math.cos(math.pi * step / steps))
+    averaging = min(1, max(2 / (step + 1), 1 / (AVERAGED_SHARE * steps)))
+    return np.array([training.learning_rate * schedule, training.weight_decay, averaging], np.float32)
+
+
+@partial(jax.jit, static_argnums=(2, 3))
+def _loss(weights: jax.Array, batch: Any, layout: Layout, loss: Loss) -> jax.Array:
+    return loss(layout.build(weights), batch)
+
+
+@partial(jax.jit, static_argnums=(3, 4))
+def _step(state: Any, batch: Any, rates: jax.Array, layout: Layout, loss: Loss) -> tuple[Any, jax.Array]:
+    weights, averaged, moments = state
+    value, gradient = jax.value_and_grad(lambda flat: loss(layout.build(flat), batch))(weights)
+    direction, moments = OPTIMISER.update(jnp.nan_to_num(gradient), moments)
+    weights = weights - rates[0] * (direction + rates[1] * weights)
+    return (weights, averaged + rates[2] * (weights - averaged), moments), value

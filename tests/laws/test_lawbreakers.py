@@ -1,0 +1,49 @@
+"""Each law's check must be able to fail."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+import foretape as ft
+from foretape.evaluate import laws
+
+BARS = ft.simulate_market(200)
+CALLS = itertools.count()
+
+
+class Part:
+    def __init__(self, function):
+        self.function = function
+
+    def predict(self, bars):
+        return bars[["symbol", "time"]].assign(x=self.function(bars))
+
+    def stream(self, history):
+        return SimpleNamespace(update=self.predict)  # forgets its history
+
+
+def returns(bars):
+    return bars["close"].dropna().pct_change()
+
+
+@pytest.mark.parametrize(
+    ("law", "function"),
+    [
+        (laws.no_look_ahead, lambda bars: returns(bars).rolling(5, center=True).mean()),
+        (laws.no_look_ahead, lambda bars: returns(bars) / returns(bars).std()),
+        (laws.no_look_ahead, lambda bars: returns(bars).shift(-1)),
+        (laws.live_equals_batch, returns),
+        (laws.bars_not_clocks, lambda bars: bars.assign(r=returns(bars)).rolling("7D", on="time")["r"].mean()),
+        (laws.gaps_heal, lambda bars: bars["close"].cumsum(skipna=False)),
+        (laws.units_do_not_matter, lambda bars: bars["close"].diff() / (bars["close"] + 1e-8)),
+        (laws.repeatable, lambda bars: returns(bars) + 1e-12 * next(CALLS)),
+    ],
+)
+def test_a_lawbreaker_is_caught_and_named(law, function):
+    assert law(laws.Subject(Part(function), BARS, BARS["time"][100])).startswith("x for SIM0 at 2010-")
+
+
+@pytest.mark.parametrize("law", [law for law in laws.LAWS if law is not laws.live_equals_batch])
+def test_an_honest_part_passes(law):
+    assert law(laws.Subject(Part(returns), BARS, BARS["time"][100])) is None
