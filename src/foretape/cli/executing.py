@@ -1,0 +1,55 @@
+"""The options that say where the work runs."""
+
+import os
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Running", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    cluster: Annotated[str | None, _option("Run on this Dask scheduler's workers.", "ADDRESS")] = None
+
+    def executor(self) -> AbstractContextManager["Executor | None"]:
+        """What to pass as `executor=`; None means this machine."""
+        from foretape.core.executors import cluster
+
+        return nullcontext() if self.cluster is None else cluster(self.cluster)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """Takes effect as it is built, since JAX settles on a device when it is first used."""
+
+    device: Annotated[Literal["cpu", "gpu"] | None, _option("Where networks run. Default: a GPU, if any.")] = None
+
+    def __post_init__(self) -> None:
+        if self.device == "cpu":
+            os.environ["JAX_PLATFORMS"] = "cpu"
+        elif self.device == "gpu":
+            import jax
+
+            if jax.default_backend() != "gpu":
+                raise InputError(
+                    "--device is gpu, but JAX sees none. Install its CUDA build with pip install 'foretape[cuda]', "
+                    "or leave --device out."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Executing(Cluster, Device):
+    def __post_init__(self) -> None:
+        if self.cluster is not None and self.device is not None:
+            raise InputError("--device cannot go with --cluster: each worker picks its own. Set JAX_PLATFORMS there.")
+        super().__post_init__()
