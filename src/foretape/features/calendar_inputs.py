@@ -11,6 +11,7 @@ from foretape.data.clock import DAY, HOUR
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAILY_HARMONICS = (1, 2, 3, 4, 6)
 FRIDAY = 4
+COMMON_DAYS = (*WEEKDAYS, "late summer", "quarterly expiry week", "year start")
 
 
 @final
@@ -21,7 +22,12 @@ class CalendarInputs:
         self._calendar = calendar
         self._open = np.busdaycalendar(calendar.weekmask, calendar.holidays.astype("datetime64[D]"))
         self._weekdays = np.busdaycalendar(calendar.weekmask)
-        self.names = tuple(self._columns(np.zeros(1, np.int64)))
+        columns = self._columns(np.zeros(1, np.int64))
+        self.names = tuple(columns)
+        # The yes-or-no inputs that mark a whole bar, and how fast to learn what each does to a symbol.
+        marks = [name for name, values in columns.items() if values.dtype == bool and calendar.spacing == DAY]
+        self.flags = np.array([self.names.index(name) for name in marks], np.int64)
+        self.echo_rates = np.array([0.01 if name in COMMON_DAYS else 0.06 for name in marks])
 
     def at(self, instants: Array) -> Array:
         """Shaped (instant, input), as float32."""

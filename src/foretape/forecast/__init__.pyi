@@ -1,6 +1,12 @@
+from .baselines import GARCH as GARCH
+from .baselines import HAR as HAR
+from .baselines import Linear as Linear
 from .baselines import Naive as Naive
+from .baselines import Seasonal as Seasonal
+from .ensemble import Auto as Auto
 from .forecaster import Forecaster as Forecaster
 from .model import Model as Model
 from .networks import LSTM as LSTM
 from .networks import Dense as Dense
 from .networks import WaveNet as WaveNet
+from .regressors import Regressor as Regressor

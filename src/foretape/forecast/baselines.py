@@ -1,15 +1,15 @@
-"""The forecasts that any model must beat."""
+"""The forecasts that any network must beat. All but `Naive` read the same calendar and events as the networks."""
 
 from dataclasses import dataclass
 from typing import final
 
-import numpy as np
-
 from foretape.core.arrays import Array
-from foretape.forecast.inputs import Inputs, Recipe
+from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
-from foretape.forecast.predictor import Predict, Predictor
+from foretape.forecast.predictor import Pass, Predict, Predictor, as_bands
+from foretape.forecast.recipe import Recipe
+from foretape.forecast.regression import fit_regression
 
 
 @final
@@ -26,15 +26,62 @@ class Naive(Model):
 @final
 @dataclass(frozen=True)
 class LastValue(Predictor):
-    def start(self, recipe: Recipe, symbols: int) -> Predict:
+    fixed_centre = True
+
+    def require_fits(self, recipe: Recipe) -> None:
+        """It holds no arrays."""
+
+    def start(self, through: Pass) -> Predict:
         def predict(inputs: Inputs) -> Array:
             return as_bands(-inputs.anchor / inputs.scale, inputs.long_scale[:, None])
 
         return predict
 
 
-def as_bands(centre: Array, width: Array) -> Array:
-    """Symmetric bands; `width` broadcasts against `centre`."""
-    bands = np.empty((*centre.shape, 3), np.float32)
-    bands[..., 0], bands[..., 1:] = centre, width[..., None]
-    return bands
+@final
+@dataclass(frozen=True, kw_only=True)
+class Seasonal(Model):
+    """The recent level, plus the usual effect of the time of day, the weekday, the calendar and events."""
+
+    name = "seasonal"
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        known = set(lesson.recipe.ahead_names)
+        return fit_regression(lesson, lambda name, _: name in known and not name.startswith("season: change"))
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class HAR(Model):
+    """Corsi's heterogeneous autoregression: the target's own means and volatilities, from one bar to a year."""
+
+    name = "har"
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        known = set(lesson.recipe.ahead_names)
+        return fit_regression(lesson, lambda name, target: name in known or name.startswith(f"{target}: "))
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class GARCH(Model):
+    """A GJR-GARCH(1,1) band around the HAR centre, widened by events. One set of parameters serves all symbols."""
+
+    name = "garch"
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        known = set(lesson.recipe.ahead_names)
+        return fit_regression(
+            lesson, lambda name, target: name in known or name.startswith(f"{target}: mean"), garch=True
+        )
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Linear(Model):
+    """A ridge regression on every input that the networks get."""
+
+    name = "linear"
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        return fit_regression(lesson, lambda name, target: True)

@@ -35,8 +35,9 @@ class Calibrator:
     shape: Array  # (step, output, level), zero at the median
 
     @staticmethod
-    def learn(lesson: Lesson, origins: Array, bands: Array) -> "Calibrator":
-        """From a predictor's bands at some origins: those of the holdout, and earlier ones for the tails."""
+    def learn(lesson: Lesson, bands: Array, *, fixed_centre: bool) -> "Calibrator":
+        """From a predictor's bands on the lesson's sample: origins of the holdout, and earlier ones for the tails."""
+        origins = lesson.sample.origins
         labels, time = lesson.labels[origins], lesson.panel.time[origins]
         held = time >= lesson.split
         horizon, channels = lesson.recipe.horizon, lesson.recipe.forecast_channels
@@ -44,13 +45,13 @@ class Calibrator:
         drift = np.zeros((horizon, len(channels)))
         for output, channel in enumerate(channels):
             label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)
-            if channel.span == 1:
+            if channel.is_walk and not fixed_centre:
                 trust[output] = earned_share(label[held], centre[held], time[held])
             error = label - trust[output] * centre
-            drift[:, output] = _drift(error, time)
+            drift[:, output] = 0 if fixed_centre else _drift(error, time)
             error = error - drift[:, output]
             standardised = error / np.where(error < 0, lower, upper)
-            shape[:, output] = _shape(standardised, held, overlapping=channel.span == 1)
+            shape[:, output] = _shape(standardised, held, overlapping=channel.is_walk)
         return Calibrator(trust, drift, shape)
 
 

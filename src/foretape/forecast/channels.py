@@ -1,27 +1,48 @@
 """The target transform: how each series is put on a common scale, chosen from the training bars."""
 
 from dataclasses import dataclass
-from typing import final
+from typing import TYPE_CHECKING, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
+from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
+from foretape.features.seasons import Seasons, likely_periods, positions
 from foretape.features.trailing import ExponentialMeans
 
+if TYPE_CHECKING:
+    from foretape.features.running import FormulaRun
+
 LEVEL_SPANS = (1, 3, 8, 20, 66, 250)
-WALK_SPAN, REVERTING_SPAN = 1, 20
-MOST_STRAYS = 0.03  # the share of zero or negative values that may go missing under logs
+WALK_SPAN, REVERTING_SPAN, STEADY_SPAN = 1, 20, 250
+MOST_ZEROS, MOST_NEGATIVES = 0.03, 0.002  # the shares that may count as strays, and go missing under logs
 FLOOR_SHARE = 0.05  # of the usual surprise
+MOST_TRIAL_BARS = 60_000
+SEASON_MUST_GAIN = 0.97
+NEVER_DIRECTIONAL = ("volume", "range")
+
+
+def is_formula(name: str, panel: Panel) -> bool:
+    return name not in ("price", "range", "volume") and name not in panel.columns
+
+
+def formula_run(formula: str, like: Panel) -> "FormulaRun":
+    from foretape.features.running import FormulaRun
+
+    run = FormulaRun([formula], like)
+    if len(run.names) != 1:
+        raise InputError(f"The target {formula} has several outputs ({', '.join(run.names)}); name one of them.")
+    return run
 
 
 def series_of(name: str, panel: Panel) -> Array:
-    """A series in its own units: a column, `price`, or `range`, which is ln(high/low)."""
+    """A series in its own units: a column, `price`, `range`, which is ln(high/low), or a formula."""
     if name == "range" and name not in panel.columns:
         with np.errstate(all="ignore"):
             return np.asarray(np.log(panel.column("high") / panel.column("low")))
-    return panel.column(name)
+    return formula_run(name, panel).values(panel)[:, 0] if is_formula(name, panel) else panel.column(name)
 
 
 @final
@@ -29,49 +50,54 @@ def series_of(name: str, panel: Panel) -> Array:
 class Channel:
     """One series that a model reads. It is forecast as (value − anchor) / (trailing surprise × growth).
 
-    The anchor is an exponential mean of the given `span`: the last value for a series that wanders like a price.
+    The anchor is the season of the given `periods`, if any, plus an exponential mean of the rest. That mean's `span`
+    is 1, the last value, for a series that wanders like a price.
     """
 
     name: str
     log: bool
     never_negative: bool
+    periods: tuple[int, ...]
     span: int
     floor: float  # the least surprise; relative to the level, unless under logs
     growth: Array  # of the anchor's error, for each step
 
     @staticmethod
-    def learn(name: str, panel: Panel, horizon: int) -> "Channel":
+    def learn(name: str, panel: Panel, calendar: Calendar, horizon: int) -> "Channel":
+        """A `horizon` of 0 is for a series that is read and not forecast."""
         raw = series_of(name, panel)
         known = raw[np.isfinite(raw)]
         if not len(known):
             raise InputError(f"{name} has no values in the training bars; choose another target.")
-        log = bool(np.mean(known <= 0) <= MOST_STRAYS)
+        log = bool(np.mean(known <= 0) <= MOST_ZEROS and (known < 0).sum() <= max(1, MOST_NEGATIVES * len(known)))
         if log and (strays := int((known <= 0).sum())):
             note(f"{name} is modelled in logs, so its {strays:,} zero or negative values count as missing.")
-        values = _transformed(raw, log)
-        spans = (WALK_SPAN, REVERTING_SPAN)
-        anchors = ExponentialMeans(len(panel.symbols), 1, spans).feed(values[:, None], panel.offsets)[:, 0]
-        size = np.ones(len(values)) if log else _symbol_means(np.abs(values), panel)[panel.symbol_index]
+        rows = _trial_rows(panel)
+        trial = _Trial(panel.take(rows), _transformed(raw[rows], log), log, calendar, horizon)
 
-        def error(anchor: int, step: int) -> float:
-            same = panel.symbol_index[step:] == panel.symbol_index[:-step]
-            with np.errstate(all="ignore"):
-                errors = (np.abs(values[step:] - anchors[:-step, anchor]) / size[step:])[same]
-            errors = errors[np.isfinite(errors)]
-            return float(errors.mean()) if len(errors) else 0.0
-
-        # A walk's last value is far better than its mean one step ahead: 2.3 times, against 0.7 for pure noise.
-        anchor = 0 if name not in ("volume", "range") and error(1, 1) >= 1.4 * error(0, 1) else 1
-        first = error(anchor, 1)
-        far = min(max(horizon, 2), max(int(panel.lengths.max()) // 4, 2))
-        power = np.clip(np.log(error(anchor, far) / first) / np.log(far), 0, 1) if first and error(anchor, far) else 0.5
+        # One step ahead, a walk's last value is 2.3 times as close as its mean; pure noise's is 0.7 times.
+        plain = trial.errors(())
+        wanders = name not in NEVER_DIRECTIONAL and plain[REVERTING_SPAN][0] >= 1.4 * plain[WALK_SPAN][0]
+        span = WALK_SPAN if wanders else REVERTING_SPAN
+        periods, errors = tuple[int, ...](), plain[span]
+        if horizon and (likely := likely_periods(calendar, trial.panel, trial.values)):
+            seasonal = trial.errors(likely)
+            best = min(seasonal, key=lambda span: seasonal[span].sum())
+            if 0 < seasonal[best].sum() < SEASON_MUST_GAIN * min(found.sum() for found in plain.values()):
+                periods, span, errors = likely, best, seasonal[best]
+        power = np.clip(np.log(errors[-1] / errors[0]) / np.log(trial.steps[-1]), 0, 1) if errors.all() else 0.5
         growth = np.arange(1, horizon + 1) ** power
-        return Channel(name, log, bool(known.min() >= 0), spans[anchor], max(FLOOR_SHARE * first, 1e-9), growth)
+        floor = max(FLOOR_SHARE * float(errors[0]) / (10 if periods else 1), 1e-9)
+        return Channel(name, log, bool(known.min() >= 0), periods, span, floor, growth)
+
+    @property
+    def is_walk(self) -> bool:
+        return self.span == WALK_SPAN and not self.periods
 
     @property
     def wanders(self) -> bool:
-        """Whether its centre is a call on direction, which other symbols' same-date bars may not inform."""
-        return self.span == WALK_SPAN or self.name not in ("volume", "range")
+        """Whether its centre may be a call on direction, which other symbols' same-date bars must not inform."""
+        return self.name not in NEVER_DIRECTIONAL
 
     def values(self, panel: Panel) -> Array:
         return _transformed(series_of(self.name, panel), self.log)
@@ -80,13 +106,47 @@ class Channel:
         return np.asarray(np.exp(values) if self.log else np.maximum(values, 0) if self.never_negative else values)
 
 
+@final
+class _Trial:
+    """The mean errors of the possible anchors, at the first step and at a far one, on a sample of the bars."""
+
+    def __init__(self, panel: Panel, values: Array, log: bool, calendar: Calendar, horizon: int) -> None:
+        self.panel, self.values, self._calendar = panel, values, calendar
+        self.steps = (1, max(min(horizon, int(panel.lengths.max()) // 4), 2))
+        known, count = np.isfinite(values), len(panel.symbols)
+        index = panel.symbol_index[known]
+        sizes = np.bincount(index, np.abs(values[known]), count) / np.bincount(index, minlength=count).clip(1)
+        self._size = np.ones(len(values)) if log else sizes[panel.symbol_index]
+
+    def errors(self, periods: tuple[int, ...]) -> dict[int, Array]:
+        panel, rows = self.panel, np.arange(len(self.panel))
+        later = np.minimum(rows[:, None] + self.steps, len(panel) - 1)
+        # The last two thirds of each symbol are judged, so that a season has been seen before it is tried.
+        start, stop = panel.offsets[panel.symbol_index, None], panel.offsets[panel.symbol_index + 1, None]
+        judged = (rows[:, None] + self.steps < stop) & (3 * (later - start) >= stop - start)
+        rest, truth = self.values, self.values[later]
+        if periods:
+            position = positions(self._calendar, panel.time)
+            now, ahead = Seasons(len(panel.symbols), periods).feed(rest, position, panel.offsets, rows, position[later])
+            rest, truth = rest - now, truth - ahead[..., 0]
+        spans = (WALK_SPAN, REVERTING_SPAN, STEADY_SPAN)
+        means = ExponentialMeans(len(panel.symbols), 1, spans).feed(rest[:, None], panel.offsets)
+        with np.errstate(all="ignore"):
+            errors = np.abs(truth[..., None] - means) / self._size[:, None, None]
+        usable = np.isfinite(errors) & judged[..., None]
+        return dict(zip(spans, (np.where(usable, errors, 0).sum(0) / usable.sum(0).clip(1)).T, strict=True))
+
+
+def _trial_rows(panel: Panel) -> Array:
+    """The latest bars of symbols from all over the panel."""
+    each = min(int(panel.lengths.max()), MOST_TRIAL_BARS)
+    segments = [rows for _, rows in panel.segments()]
+    longest = int(np.argmax([rows.stop - rows.start for rows in segments]))
+    stride = -(-min(len(panel), each * len(segments)) // MOST_TRIAL_BARS)
+    return np.concatenate([np.arange(rows.start, rows.stop)[-each:] for rows in segments[longest % stride :: stride]])
+
+
 def _transformed(raw: Array, log: bool) -> Array:
     with np.errstate(all="ignore"):
         values = np.log(raw) if log else raw
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def _symbol_means(values: Array, panel: Panel) -> Array:
-    known = np.isfinite(values)
-    index, count = panel.symbol_index[known], len(panel.symbols)
-    return np.asarray(np.bincount(index, values[known], count) / np.bincount(index, minlength=count).clip(1))

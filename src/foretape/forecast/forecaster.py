@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import InputError, note
-from foretape.core.modelfile import Savable
+from foretape.core.errors import InputError, note, require_between
+from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
 from foretape.data.clock import LATEST
 from foretape.data.live import Stream
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
-from foretape.forecast.calibration import Calibrator, CalibratorRun
+from foretape.features.seasons import MOST_SLOTS
+from foretape.forecast.calibration import LEVELS, Calibrator, CalibratorRun
 from foretape.forecast.forecasts import Forecasts
-from foretape.forecast.inputs import InputRun, Recipe
-from foretape.forecast.predictor import Predictor
+from foretape.forecast.inputs import InputRun
+from foretape.forecast.plans import without_future_rows
+from foretape.forecast.predictor import Pass, Predictor
+from foretape.forecast.recipe import Recipe
 from foretape.forecast.scaling import WARM_UP
 
 if TYPE_CHECKING:
@@ -41,12 +44,15 @@ class Forecaster(Savable):
 
     def forecast(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The forecast from each symbol's last bar: `symbol, target, origin, step, time`, then the quantiles."""
-        panel = as_panel(bars)
+        whole = as_panel(bars)
+        panel = without_future_rows(whole, self.model.known)
         latest = panel.time[panel.last_rows()]
         if early := [panel.symbols[s] for s in np.flatnonzero(latest < self.cutoff)]:
             ends = f"{', '.join(early[:5])}{' and others' * (len(early) > 5)}"
             note(f"The bars of {ends} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
-        (forecasts,) = ForecastRun([self], panel, events).advance(panel, last_only=True)
+        run = ForecastRun([self], whole, events)
+        (forecasts,) = run.advance(panel, last_only=True)
+        run.note_empty_schedules(panel)
         table = forecasts.table(panel)
         cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)
         if names := ", ".join(panel.symbols[symbol] for symbol in forecasts.symbol[cold][:5]):
@@ -61,11 +67,35 @@ class Forecaster(Savable):
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The forecast from every bar from the training cut-off on. None of them is in-sample."""
         panel = as_panel(bars)
-        return with_plot(ForecastRun([self], panel, events).feed(panel), panel)
+        return with_plot(ForecastRun([self], panel, events).feed(without_future_rows(panel, self.model.known)), panel)
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live forecasts: each `update` gives that bar's rows of `predict`."""
-        return Stream(lambda panel: ForecastRun([self], panel, events), history)
+        whole = as_panel(history)
+
+        def start(panel: Panel) -> ForecastRun:
+            run = ForecastRun([self], whole if panel.symbols == whole.symbols else panel, events)
+            run.note_empty_schedules(panel)
+            return run
+
+        return Stream(start, without_future_rows(whole, self.model.known))
+
+    def refit(self, bars: Any, *, events: Any = None) -> "Forecaster":
+        """A cheap refit on newer bars: the networks go on from their weights, and the inputs stay as they are."""
+        known = self.events.joined(Timeline.place(events, self.recipe.calendar))
+        return self.model.fit(bars, events=known, warm=self)
+
+    def check_saved(self) -> None:
+        recipe, shape = self.recipe, (self.recipe.horizon, self.recipe.outputs)
+        require_shape("The calibrator's trust", self.calibrator.trust, shape[1:], kind="f")
+        require_shape("The calibrator's drift", self.calibrator.drift, shape, kind="f")
+        require_shape("The calibrator's shape", self.calibrator.shape, (*shape, len(LEVELS)), kind="f")
+        for position, channel in enumerate(recipe.channels):
+            require_shape(
+                "A channel's growth", channel.growth, (recipe.horizon * (position < recipe.outputs),), kind="f"
+            )
+            require_between("A period", min(channel.periods, default=1), 1, MOST_SLOTS)
+        self.predictor.require_fits(recipe)
 
 
 @final
@@ -76,8 +106,9 @@ class ForecastRun:
         self._first = first = forecasters[0]
         recipe, symbols = first.recipe, len(like.symbols)
         recipe.calendar.clock.require_like(like.clock)
-        self._inputs = InputRun(recipe, like.symbols, first.events)
-        self._predicts = [each.predictor.start(recipe, symbols) for each in forecasters]
+        self._inputs = InputRun(recipe, like, first.events)
+        through = Pass(recipe, symbols)
+        self._predicts = [through.start(each.predictor) for each in forecasters]
         self._calibrators = [
             CalibratorRun(each.calibrator, first.model.levels, symbols, recipe.pools_symbols) for each in forecasters
         ]
@@ -89,7 +120,22 @@ class ForecastRun:
 
     def add_events(self, events: Any) -> None:
         if events is not None:
-            self._inputs.events = self._inputs.events.joined(Timeline.place(events, self._first.recipe.calendar))
+            self._inputs.know(self._inputs.events.joined(Timeline.place(events, self._first.recipe.calendar)))
+
+    def note_empty_schedules(self, panel: Panel) -> None:
+        """A forecast takes a schedule that has run out for one without events, so the user must hear of it."""
+        events, ends = self._inputs.events, np.full(len(panel.symbols), LATEST)
+        ends[panel.lengths > 0] = panel.time[panel.last_rows()]
+        for kind in self._first.recipe.kinds:
+            by_symbol = zip(panel.symbols, ends, events.rows_by_symbol(kind.name, panel.symbols), strict=True)
+            scheduled = [
+                (name, end, rows) for name, end, rows in by_symbol if (events.known[rows] < events.at[rows]).any()
+            ]
+            if over := [name for name, end, rows in scheduled if events.at[rows[-1]] <= end < LATEST]:
+                names = ", ".join(over[:3]) + f" and {len(over) - 3} more" * (len(over) > 3)
+                note(
+                    f"The schedule has no future {kind.name} dates for {names}, so none is expected. Add the next ones."
+                )
 
     def skip(self, panel: Panel) -> None:
         self.advance(panel, since=LATEST)

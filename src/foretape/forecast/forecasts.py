@@ -10,7 +10,7 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.forecast.channels import Channel
-from foretape.forecast.inputs import channel_name
+from foretape.forecast.recipe import channel_name
 
 ARRAYS = ("symbol", "origin", "times", "last", "change")
 

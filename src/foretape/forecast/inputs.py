@@ -1,72 +1,23 @@
 """From bars to what every predictor reads: scaled history, and what is known about each bar ahead."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
-from foretape.features.calendar_inputs import CalendarInputs
+from foretape.features.echoes import Echoes
 from foretape.features.trailing import same_time_means
-from foretape.forecast.channels import Channel, series_of
-from foretape.forecast.scaling import INPUT_NAMES, Scaler, squashed
+from foretape.forecast.channels import formula_run, is_formula
+from foretape.forecast.event_inputs import EVENT_FLAGS, EventRun
+from foretape.forecast.plans import PlanRun
+from foretape.forecast.recipe import Recipe
+from foretape.forecast.scaling import Scaled, Scaler, squashed
 
-CONTEXT = {"price": (), "volume": ("volume",), "range": ("high", "low")}
-SHARED_INPUTS = {"price": ("surprise size", "volatility 5", "volatility 20", "volatility 250")} | dict.fromkeys(
-    ("volume", "range"), ("mean 1", "mean 3", "mean 8", "mean 66", "mean 250")
-)
-FEWEST_SYMBOLS_POOLED = 5
-
-
-def channel_name(target: str) -> str:
-    return "price" if target == "return" else target
-
-
-@final
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """Everything about the inputs that is settled by the training bars. The first `outputs` channels are forecast."""
-
-    calendar: Calendar
-    channels: tuple[Channel, ...]
-    outputs: int
-    horizon: int
-    pools_symbols: bool
-
-    @staticmethod
-    def learn(panel: Panel, calendar: Calendar, targets: tuple[str, ...], horizon: int) -> "Recipe":
-        wanted = list(dict.fromkeys(map(channel_name, targets)))
-        context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
-        channels = tuple(Channel.learn(name, panel, horizon) for name in wanted + context)
-        pooled = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
-        return Recipe(calendar, channels, len(wanted), horizon, bool(pooled))
-
-    @property
-    def forecast_channels(self) -> tuple[Channel, ...]:
-        return self.channels[: self.outputs]
-
-    @cached_property
-    def calendar_inputs(self) -> CalendarInputs:
-        return CalendarInputs(self.calendar)
-
-    @cached_property
-    def past_names(self) -> tuple[str, ...]:
-        scaled = [f"{channel.name}: {name}" for channel in self.channels for name in INPUT_NAMES]
-        return (*scaled, *(f"calendar: {name}" for name in self.calendar_inputs.names))
-
-    @cached_property
-    def shared_names(self) -> tuple[str, ...]:
-        """The past inputs whose means over the panel are inputs too. None of them tells a direction."""
-        names = (f"{channel.name}: {name}" for channel in self.channels for name in SHARED_INPUTS.get(channel.name, ()))
-        return tuple(names) if self.pools_symbols else ()
-
-    @cached_property
-    def ahead_names(self) -> tuple[str, ...]:
-        return tuple(f"calendar: {name}" for name in self.calendar_inputs.names)
+EVENT_ECHO_RATE = 0.12
 
 
 @final
@@ -76,6 +27,7 @@ class Inputs:
 
     panel: Panel
     value: Array  # (row, output), transformed
+    shock: Array  # (row, output): the surprise over its long-run size
     past: Array  # (row, input)
     origins: Array  # rows
     shared: Array  # (origin, input)
@@ -95,55 +47,112 @@ class Inputs:
 
     def ahead_of(self, origins: Array, steps: Array) -> Array:
         """All that is known about the bars `steps` + 1 after the origins; the two broadcast together."""
-        return np.concatenate([self.calendar[self.time_index[origins, steps]], self.ahead[origins, steps]], -1)
+        cells = origins * self.time_index.shape[1] + steps
+        rest = self.ahead.reshape(self.time_index.size, self.ahead.shape[2]).take(cells, 0)
+        return np.concatenate([self.calendar.take(self.time_index.take(cells), 0), rest], -1)
 
 
 @final
 class InputRun:
-    def __init__(self, recipe: Recipe, symbols: tuple[str, ...], events: Timeline) -> None:
-        self._recipe = recipe
-        self._scaler = Scaler(recipe.channels, len(symbols))
-        self._shared = [recipe.past_names.index(name) for name in recipe.shared_names]
+    """Builds the inputs in the order of the recipe's names. Planned columns are read from all the rows of `like`."""
+
+    def __init__(self, recipe: Recipe, like: Panel, events: Timeline) -> None:
+        self._recipe, symbols = recipe, len(like.symbols)
+        self._scaler = Scaler(recipe.channels, recipe.calendar, symbols)
+        self._averaged = [recipe.past_names.index(name) for name in recipe.averaged_names]
         self._growth = np.stack([channel.growth for channel in recipe.forecast_channels], 1)
+        self._walks = np.array([channel.is_walk for channel in recipe.forecast_channels])
+        self._targets = {c.name: formula_run(c.name, like) for c in recipe.channels if is_formula(c.name, like)}
+        self._formulas = _formula_inputs(recipe.formulas, like)
+        self._shared_formulas = _formula_inputs(recipe.shared_formulas, like)
+        self._kinds = [EventRun(kind, like.symbols, recipe.calendar.spacing, recipe.has_walk) for kind in recipe.kinds]
+        self._plans = [PlanRun(plan, like) for plan in recipe.plans]
+        rates = [recipe.calendar_inputs.echo_rates] * bool(len(recipe.calendar_inputs.flags))
+        rates += [np.full(EVENT_FLAGS, EVENT_ECHO_RATE) for _ in recipe.kinds]
+        self._echoes = [Echoes(symbols, recipe.outputs, rate) for rate in rates]
         self.events = events
+        self.know(events)
+
+    def know(self, events: Timeline) -> None:
+        self.events = events
+        for kind in self._kinds:
+            kind.know(events)
+        for plan in self._plans:
+            plan.know(events)
 
     def feed(self, panel: Panel, origins: Array) -> Inputs:
         recipe, outputs = self._recipe, slice(self._recipe.outputs)
-        scaled = self._scaler.feed(panel)
         now, now_index = np.unique(panel.time, return_inverse=True)
         asked, asked_index = np.unique(now_index[origins], return_inverse=True)
-        next_times = recipe.calendar.ahead(now[asked], recipe.horizon)
-        times, index = np.unique(np.concatenate([now, next_times.ravel()]), return_inverse=True)
+        grid = recipe.calendar.ahead(now[asked], recipe.horizon + 1)
+        times, index = np.unique(np.concatenate([now, grid[:, :-1].ravel()]), return_inverse=True)
         calendar = recipe.calendar_inputs.at(times)
-        time_index = index[len(now) :].reshape(next_times.shape).astype(np.int32)[asked_index]
-        own = scaled.inputs.reshape(len(panel), len(recipe.channels) * len(INPUT_NAMES))
-        past = np.concatenate([squashed(own), calendar[index[: len(now)][now_index]]], 1)
-        shared = squashed(same_time_means(own[:, self._shared].clip(-6, 6), panel.time)[origins])
+        calendar_now = calendar[index[: len(now)][now_index]]
+        time_index = index[len(now) :].reshape(len(asked), recipe.horizon).astype(np.int32)[asked_index]
+        next_times = grid[asked_index]
+
+        computed = {name: run.values(panel)[:, 0] for name, run in self._targets.items()}
+        scaled = self._scaler.feed(panel.with_columns(computed), origins, times, time_index)
+        events = [kind.feed(panel, origins, next_times) for kind in self._kinds]
+        plans = [plan.feed(panel, origins, next_times[:, :-1]) for plan in self._plans]
+        flags = recipe.calendar_inputs.flags
+        flagged = [(calendar_now[:, flags], calendar[:, flags], time_index)] * bool(len(flags))
+        cells = np.arange(time_index.size, dtype=np.int32).reshape(time_index.shape)
+        flagged += [
+            (past[:, :EVENT_FLAGS], ahead[..., :EVENT_FLAGS].reshape(-1, EVENT_FLAGS), cells) for past, ahead in events
+        ]
+        known = [*events, *plans, *self._usual_effects(flagged, scaled, panel, origins)]
+
         last, size = scaled.last[origins, outputs], scaled.size[origins, outputs]
+        scale = size[:, None] * self._growth
         anchor = np.repeat((scaled.level[origins, outputs] - last)[:, None], recipe.horizon, 1)
-        ahead = np.empty((len(origins), recipe.horizon, 0), np.float32)
+        seasonal = []
+        for output, (expected, usual_error) in scaled.seasons.items():
+            anchor[..., output] += expected
+            change = np.arcsinh(anchor[..., output] / scale[..., output]) / 2
+            seasonal.append(squashed(np.stack([change, usual_error], -1)))
+
+        own = scaled.inputs.reshape(len(panel), np.prod(scaled.inputs.shape[1:]))
+        past = [squashed(own), self._formulas(panel), calendar_now, *(part for part, _ in known)]
+        averages = squashed(same_time_means(own[:, self._averaged].clip(-6, 6), panel.time))
+        ahead = [np.empty((*time_index.shape, 0), np.float32), *(part for _, part in known), *seasonal]
         return Inputs(
             panel,
             scaled.value[:, outputs],
-            past,
+            scaled.shock[:, outputs],
+            np.concatenate(past, 1),
             origins,
-            shared,
+            np.concatenate([averages, self._shared_formulas(panel)], 1)[origins],
             times,
             calendar,
             time_index,
-            ahead,
+            np.concatenate(ahead, -1),
             last,
             anchor,
-            size[:, None] * self._growth,
+            scale,
             scaled.long_size[origins, outputs] / size,
         )
 
+    def _usual_effects(
+        self, flagged: list[tuple[Array, Array, Array]], scaled: Scaled, panel: Panel, origins: Array
+    ) -> list[tuple[Array, Array]]:
+        """What each group of flags did to this symbol before: to a walk's volatility, and to any other's level."""
+        surprise = scaled.inputs[:, : self._recipe.outputs, 0].clip(-8, 8)
+        values = np.where(self._walks, np.abs(surprise) - 1, surprise)
+        effects = []
+        for echoes, (flags, table, index) in zip(self._echoes, flagged, strict=True):
+            now, later = echoes.feed(flags, values, panel.offsets, origins, table, index)
+            if self._walks.any():  # variances add up along a walk
+                variance = np.maximum(1 + later[..., self._walks], 0.5) ** 2
+                later[..., self._walks] = np.log(variance.cumsum(1) / (1 + np.arange(index.shape[1]))[:, None])
+            effects.append((now, later))
+        return effects
 
-def _varies(name: str, panel: Panel) -> bool:
-    """Whether the bars have this series, and it says anything: a currency file's volume is often all zero."""
-    columns = panel.columns.keys()
-    if not (set(CONTEXT[name]) <= columns and (name != "price" or {"close", "adj_close"} & columns)):
-        return False
-    values = series_of(name, panel)
-    known = values[np.isfinite(values)]
-    return bool(len(known) and known.min() < known.max())
+
+def _formula_inputs(formulas: Sequence[str], like: Panel) -> Callable[[Panel], Array]:
+    if not formulas:
+        return lambda panel: np.empty((len(panel), 0), np.float32)
+    from foretape.features.model_inputs import ScaledFormulaRun
+
+    run = ScaledFormulaRun(formulas, like)
+    return lambda panel: squashed(run.values(panel))

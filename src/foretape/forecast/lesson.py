@@ -1,22 +1,30 @@
 """The training bars as inputs and labels, split once in time for every predictor."""
 
-from typing import final
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
-from foretape.forecast.inputs import InputRun, Recipe
+from foretape.forecast.inputs import InputRun
+from foretape.forecast.predictor import Pass, Predictor
+from foretape.forecast.recipe import Recipe
+
+if TYPE_CHECKING:
+    from foretape.forecast.model import Model
 
 HOLDOUT_SHARE = 0.15
+MOST_SAMPLE_CELLS = 150_000  # origins × steps from the holdout, and as many from before it
+Made = TypeVar("Made")
 
 
 def values_ahead(panel: Panel, values: Array, rows: Array, horizon: int) -> Array:
     """The values of the `horizon` bars after each row, shaped (row, step, series); NaN past the symbol's end."""
     later = rows[:, None] + np.arange(1, horizon + 1)
     later[later >= panel.offsets[panel.symbol_index[rows] + 1, None]] = len(panel)
-    return np.asarray(np.concatenate([values, np.full((1, values.shape[1]), np.nan)])[later])
+    return np.asarray(np.concatenate([values, np.full((1, values.shape[1]), np.nan)]).take(later, 0))
 
 
 @final
@@ -25,9 +33,12 @@ class Lesson:
 
     def __init__(self, recipe: Recipe, panel: Panel, events: Timeline) -> None:
         self.recipe, self.panel, self.events = recipe, panel, events
-        self.inputs = inputs = InputRun(recipe, panel.symbols, events).feed(panel, np.arange(len(panel)))
-        truth = values_ahead(panel, inputs.value, inputs.origins, recipe.horizon)
-        self.labels = ((truth - inputs.last[:, None] - inputs.anchor) / inputs.scale).clip(-1e4, 1e4).astype(np.float32)
+        self.inputs = inputs = InputRun(recipe, panel, events).feed(panel, np.arange(len(panel)))
+        labels = values_ahead(panel, inputs.value, inputs.origins, recipe.horizon)
+        labels -= inputs.last[:, None]
+        labels -= inputs.anchor
+        labels /= inputs.scale
+        self.labels = labels.clip(-1e4, 1e4, out=labels).astype(np.float32)
         usable = np.isfinite(self.labels).any((1, 2))
         times = np.sort(panel.time[usable])
         self.split = int(times[int((1 - HOLDOUT_SHARE) * len(times))]) if len(times) else 0
@@ -35,8 +46,26 @@ class Lesson:
         self.early = np.flatnonzero(usable & (panel.time < self.split))
         before = np.bincount(panel.symbol_index[panel.time < self.split], minlength=len(panel.symbols))
         self._first_held_row = panel.offsets[:-1] + before
+        most, rng = max(MOST_SAMPLE_CELLS // recipe.horizon, 5000), np.random.default_rng(0)
+        drawn = [rng.permutation(rows)[:most] for rows in (self.early, self.holdout)]
+        self.sample = inputs.at(np.sort(np.concatenate(drawn)))  # where predictors are weighed and calibrated
+        self.warm: dict[Model, Predictor] = {}  # earlier fits to start from
+        self._pass = Pass(recipe, len(panel.symbols))
+        self._made: dict[Any, Any] = {}
 
     def early_labels(self, origins: Array, steps: Array) -> Array:
         """Labels `steps` + 1 bars after the origins, NaN where they lie past the split."""
         crosses = origins + steps + 1 >= self._first_held_row[self.panel.symbol_index[origins]]
         return np.where(crosses[..., None], np.nan, self.labels[origins, steps])
+
+    def once(self, make: Callable[["Lesson"], Made]) -> Made:
+        """Something that several models derive from this lesson."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]  # type: ignore[no-any-return]
+
+    def fit(self, model: "Model") -> tuple[Predictor, Array]:
+        """The model's predictor and its bands on the sample. A model that is asked for twice is fitted once."""
+        if model not in self._made:
+            self._made[model] = model.learn(self)
+        return self._made[model], self._pass.start(self._made[model])(self.sample)

@@ -7,22 +7,25 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from foretape.core.errors import InputError, require_between
+from foretape.core.errors import InputError, note, require_between
+from foretape.core.threads import thread_map
 from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.inputs import Recipe
 from foretape.forecast.lesson import Lesson
+from foretape.forecast.plans import without_future_rows
 from foretape.forecast.predictor import Predictor
+from foretape.forecast.recipe import Recipe
 from foretape.forecast.scaling import WARM_UP
 
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MOST_STEPS = 1000
-MOST_TRAINING_CELLS = 5_000_000  # bars × steps; older bars than fit in this are left out of training
-MOST_CALIBRATION_CELLS = 300_000  # from the holdout, and again from before it
+# Older bars than fit within these are left out of training.
+MOST_TRAINING_BARS = 400_000
+MOST_TRAINING_CELLS = 20_000_000  # bars × steps × targets
 Other = TypeVar("Other", bound="Model")
 
 
@@ -65,44 +68,57 @@ class Model(ABC):
         """Another kind of model with this one's targets, horizon, quantiles, inputs, calendar and seed."""
         return kind(**({field.name: getattr(self, field.name) for field in fields(Model)} | settings))
 
-    def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> Forecaster:
-        """Fit on all the bars, or on those before `until`."""
+    def fit(self, bars: Any, *, events: Any = None, until: Any = None, warm: Forecaster | None = None) -> Forecaster:
+        """Fit on all the bars, or on those before `until`; from the start, or on from a `warm` fit of this model."""
+        if warm is not None and warm.model != self:
+            raise InputError("A warm start needs an earlier fit of the same model.")
         panel = as_panel(bars)
         if until is not None:
             panel = panel.between(stop=panel.clock.instant(until, "until"))
-        return fit_together([self], panel, events)[0]
+        return fit_together([self], panel, events, [warm] if warm else [])[0]
 
     @abstractmethod
     def learn(self, lesson: Lesson) -> Predictor:
         """Fit the predictor on the lesson's early labels."""
 
 
-def fit_together(models: Sequence[Model], panel: Panel, events: Any = None) -> list[Forecaster]:
-    """Fit models of one task on one set of inputs."""
-    task = models[0]
-    for model in models:
+def fit_together(
+    models: Sequence[Model], panel: Panel, events: Any = None, warm: Sequence[Forecaster] = ()
+) -> list[Forecaster]:
+    """Fit models of one task on one set of inputs. Those with a `warm` earlier fit go on from it."""
+    panel = without_future_rows(panel, models[0].known)
+    for model in models[1:]:
         _require_bars(model, panel)
-    cutoff = int(panel.time.max())
-    calendar = Calendar.learn(panel, task.calendar)
-    if len(panel) > (most := MOST_TRAINING_CELLS // max(task.horizon, 10)):
-        longest_kept = np.sort(panel.time[panel.offsets[(s := panel.lengths.argmax())] : panel.offsets[s + 1]])
-        needed = longest_kept[-min(len(longest_kept), 4 * task.horizon + 250)]
+    lesson = lesson_for(models[0], panel, events, warm[0].recipe if warm else None)
+    if any(earlier.cutoff > panel.time.max() for earlier in warm):
+        raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
+    lesson.warm.update({earlier.model: earlier.predictor for earlier in warm})
+    fits = [lesson.fit(model) for model in models]
+    calibrators = thread_map(lambda fit: Calibrator.learn(lesson, fit[1], fixed_centre=fit[0].fixed_centre), fits)
+    return [
+        Forecaster(model, lesson.recipe, predictor, calibrator, lesson.events, int(panel.time.max()))
+        for model, (predictor, _), calibrator in zip(models, fits, calibrators, strict=True)
+    ]
+
+
+def lesson_for(task: Model, panel: Panel, events: Any = None, recipe: Recipe | None = None) -> Lesson:
+    """The inputs and labels for a model's task, by a given recipe or one that is learned from these bars."""
+    _require_bars(task, panel)
+    calendar = recipe.calendar if recipe else Calendar.learn(panel, task.calendar)
+    calendar.clock.require_like(panel.clock)
+    most = min(MOST_TRAINING_BARS, MOST_TRAINING_CELLS // (task.horizon * len(task.targets)))
+    if len(panel) > most:
+        longest = int(panel.lengths.argmax())
+        times = panel.time[panel.offsets[longest] : panel.offsets[longest + 1]]
+        needed = times[-min(len(times), 4 * task.horizon + 250)]
         panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
-    recipe = Recipe.learn(panel, calendar, task.targets, task.horizon)
-    lesson = Lesson(recipe, panel, Timeline.place(events, calendar))
-    for output, channel in enumerate(recipe.forecast_channels):
+        note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
+    timeline = Timeline.place(events, calendar)
+    lesson = Lesson(recipe or Recipe.learn(task, panel, calendar, timeline), panel, timeline)
+    for output, channel in enumerate(lesson.recipe.forecast_channels):
         if (count := int(np.isfinite(lesson.labels[:, 0, output]).sum())) < Model.fewest_bars // 2:
             raise InputError(f"{channel.name} has {count} usable values in the training bars. Supply more history.")
-    most = max(MOST_CALIBRATION_CELLS // task.horizon, 1000)
-    rng = np.random.default_rng(0)
-    origins = np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in (lesson.early, lesson.holdout)]))
-    sample = lesson.inputs.at(origins)
-    forecasters = []
-    for model in models:
-        predictor = model.learn(lesson)
-        calibrator = Calibrator.learn(lesson, origins, predictor.start(recipe, len(panel.symbols))(sample))
-        forecasters.append(Forecaster(model, recipe, predictor, calibrator, lesson.events, cutoff))
-    return forecasters
+    return lesson
 
 
 def _require_bars(model: Model, panel: Panel) -> None:
@@ -111,7 +127,7 @@ def _require_bars(model: Model, panel: Panel) -> None:
     if usable.sum() >= model.fewest_bars and usable.max() >= Model.fewest_bars:
         return
     longest = int(panel.lengths.argmax())
-    other_way = ", or use --model naive" if usable.max() >= Model.fewest_bars else ", or shorten the horizon"
+    other_way = ", or use --model har" if usable.max() >= Model.fewest_bars else ", or shorten the horizon"
     raise InputError(
         f"{panel.symbols[longest]} has {panel.lengths[longest]} bars to train on; {model.name} needs "
         f"{model.fewest_bars + overhead} at a horizon of {model.horizon}. Supply more history{other_way}."

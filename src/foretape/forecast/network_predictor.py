@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, final
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.forecast.inputs import Inputs, Recipe
+from foretape.core.errors import require_between
+from foretape.forecast.inputs import Inputs
 from foretape.forecast.networks import Network
-from foretape.forecast.predictor import Predict, Predictor
+from foretape.forecast.predictor import Pass, Predict, Predictor
+from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve
+from foretape.nets.steps import step_shapes
 
 if TYPE_CHECKING:
     from foretape.nets.bands import BandNet
@@ -36,13 +39,20 @@ class Members(Predictor):
     def curves(self) -> tuple[LossCurve, ...]:
         return self.loss_curves
 
-    def start(self, recipe: Recipe, symbols: int) -> Predict:
-        from foretape.nets.bands import step_shapes
-        from foretape.nets.running import BandRun
+    def require_fits(self, recipe: Recipe) -> None:
+        require_between("The number of networks", len(self._nets(recipe)), self.model.members, self.model.members)
+
+    def _nets(self, recipe: Recipe) -> list["BandNet"]:
         from foretape.nets.weights import with_weights
 
         template = new_net(self.model, recipe, np.random.default_rng(0))
-        runs = [BandRun(with_weights(template, weights), symbols) for weights in self.weights]
+        return [with_weights(template, weights) for weights in self.weights]
+
+    def start(self, through: Pass) -> Predict:
+        from foretape.nets.running import BandRun
+
+        recipe = through.recipe
+        runs = [BandRun(net, through.symbols) for net in self._nets(recipe)]
         step = step_shapes(recipe.horizon)
 
         def predict(inputs: Inputs) -> Array:

@@ -1,5 +1,6 @@
 """Whole-sequence training: one causal pass over a chunk of bars gives a forecast at every position."""
 
+from dataclasses import replace
 from typing import final
 
 import numpy as np
@@ -9,14 +10,16 @@ from foretape.core.threads import thread_map
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.network_predictor import Members, new_net
 from foretape.forecast.networks import Network
-from foretape.nets.bands import Batch, Query, band_loss, step_shapes
+from foretape.nets.bands import Batch, Query, band_loss
 from foretape.nets.settings import LossCurve
+from foretape.nets.steps import step_shapes
 from foretape.nets.training import train
-from foretape.nets.weights import weights_of
+from foretape.nets.weights import weights_of, with_weights
 
 ORIGINS_A_BATCH = 1024
 STEPS_AN_ORIGIN = 2  # neighbouring steps say much the same, so each origin is asked about a few drawn at random
 MOST_HOLDOUT_BATCHES = 24
+WARM_SHORTENING = 10
 
 
 def train_members(model: Network, lesson: Lesson) -> Members:
@@ -24,9 +27,14 @@ def train_members(model: Network, lesson: Lesson) -> Members:
         rng = np.random.default_rng([model.seed, number, *model.name.encode()])
         net = new_net(model, lesson.recipe, rng)
         chunks = Chunks(model, lesson, net.encoder.size, rng)
-        steps = int(np.clip(2 * np.sqrt(len(lesson.early)), 100, 900))
+        training = model.training
+        steps = training.steps or int(np.clip(2 * np.sqrt(len(lesson.early)), 100, 900))
+        if isinstance(warm := lesson.warm.get(model), Members):
+            net = with_weights(net, warm.weights[number])
+            steps, rate = -(-steps // WARM_SHORTENING), training.learning_rate / 3
+            training = replace(training, steps=steps, learning_rate=rate, checks=2)
         net, curve = train(
-            net, band_loss, chunks.draw, chunks.holdout(), model.training, default_steps=steps, label=model.name
+            net, band_loss, chunks.draw, chunks.holdout(), training, default_steps=steps, label=model.name
         )
         return weights_of(net), curve
 

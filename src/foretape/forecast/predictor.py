@@ -2,9 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import ClassVar, final
+
+import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.forecast.inputs import Inputs, Recipe
+from foretape.forecast.inputs import Inputs
+from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
@@ -12,11 +16,46 @@ Predict = Callable[[Inputs], Array]
 
 
 class Predictor(ABC):
+    fixed_centre: ClassVar[bool] = False  # whether calibration must leave the centre as it is
+
     @abstractmethod
-    def start(self, recipe: Recipe, symbols: int) -> Predict:
+    def start(self, through: "Pass") -> Predict:
         """A function to call on consecutive blocks of bars. It holds whatever state the predictor needs."""
+
+    @abstractmethod
+    def require_fits(self, recipe: Recipe) -> None:
+        """Refuse saved arrays whose shapes do not match the inputs."""
 
     @property
     def curves(self) -> tuple[LossCurve, ...]:
         """The loss curves of the networks in it."""
         return ()
+
+
+@final
+class Pass:
+    """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once."""
+
+    def __init__(self, recipe: Recipe, symbols: int) -> None:
+        self.recipe, self.symbols = recipe, symbols
+        self._started: dict[Predictor, Predict] = {}
+
+    def start(self, predictor: Predictor) -> Predict:
+        if predictor not in self._started:
+            predict, latest = predictor.start(self), dict[Inputs, Array]()
+
+            def once_a_block(inputs: Inputs) -> Array:
+                if inputs not in latest:
+                    latest.clear()
+                    latest[inputs] = predict(inputs)
+                return latest[inputs]
+
+            self._started[predictor] = once_a_block
+        return self._started[predictor]
+
+
+def as_bands(centre: Array, width: Array) -> Array:
+    """Symmetric bands; `width` broadcasts against `centre`."""
+    bands = np.empty((*centre.shape, 3), np.float32)
+    bands[..., 0], bands[..., 1], bands[..., 2] = centre, width, width
+    return bands

@@ -4,9 +4,13 @@ from foretape.forecast.baselines import LastValue
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.catalogue import MODELS
 from foretape.forecast.channels import Channel
+from foretape.forecast.ensemble import Ensemble
+from foretape.forecast.event_inputs import EventKind
 from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.inputs import Recipe
 from foretape.forecast.network_predictor import Members
+from foretape.forecast.plans import Plan
+from foretape.forecast.recipe import Recipe
+from foretape.forecast.regression import Regression
 
 SAVED = MODELS | {
     "forecaster": Forecaster,
@@ -15,4 +19,8 @@ SAVED = MODELS | {
     "calibrator": Calibrator,
     "last_value": LastValue,
     "members": Members,
+    "regression": Regression,
+    "ensemble": Ensemble,
+    "event_kind": EventKind,
+    "plan": Plan,
 }

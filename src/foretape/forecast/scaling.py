@@ -5,7 +5,9 @@ from typing import NamedTuple, final
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
+from foretape.features.seasons import Seasons, positions
 from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
 from foretape.forecast.channels import LEVEL_SPANS, Channel
 
@@ -26,16 +28,22 @@ class Scaled(NamedTuple):
 
     value: Array
     last: Array
-    level: Array
+    level: Array  # of what the season leaves
     size: Array  # the usual surprise; NaN during warm-up
     long_size: Array
+    shock: Array
     inputs: Array  # (row, channel, INPUT_NAMES), NaN where unknown
+    seasons: dict[int, tuple[Array, Array]]  # by channel, each (origin, step): the season, and its usual error
 
 
 @final
 class Scaler:
-    def __init__(self, channels: tuple[Channel, ...], symbols: int) -> None:
-        self._channels, count = channels, len(channels)
+    def __init__(self, channels: tuple[Channel, ...], calendar: Calendar, symbols: int) -> None:
+        self._channels, self._calendar, count = channels, calendar, len(channels)
+        self._seasons = {
+            at: Seasons(symbols, channel.periods) for at, channel in enumerate(channels) if channel.periods
+        }
+        self._plain = ExponentialMeans(symbols, count, (1, LEVEL_SPANS[-1]))
         self._levels = ExponentialMeans(symbols, count, LEVEL_SPANS)
         self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
         self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
@@ -45,15 +53,23 @@ class Scaler:
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
         self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in channels])
 
-    def feed(self, panel: Panel) -> Scaled:
+    def feed(self, panel: Panel, origins: Array, times: Array, time_index: Array) -> Scaled:
+        """`times[time_index]` are the times of the bars after each origin."""
         value = np.stack([channel.values(panel) for channel in self._channels], 1)
-        means = self._levels.feed(value, panel.offsets)
+        last, usual = np.moveaxis(self._plain.feed(value, panel.offsets), -1, 0)
+        rest, seasons = value.copy(), {}
+        for at, season in self._seasons.items():
+            here, there = positions(self._calendar, panel.time), positions(self._calendar, times)[time_index]
+            now, ahead = season.feed(value[:, at], here, panel.offsets, origins, there)
+            # A slot that was never seen, such as an hour outside the usual session, is expected to be as the last bar.
+            rest[:, at] -= now
+            seasons[at] = np.where(np.isnan(ahead[..., 0]), last[origins, at, None], ahead[..., 0]), ahead[..., 1]
+        means = self._levels.feed(rest, panel.offsets)
         level = means[:, self._anchors[0], self._anchors[1]]
-        surprise = value - self._previous.feed(level, panel.offsets)
-        sizes = self._sizes.feed(np.abs(surprise), panel.offsets)
-        floor = self._floors * np.where(self._logs, 1, np.abs(means[..., -1]))
-        sizes = np.maximum(sizes, np.maximum(floor, 1e-150)[..., None])
-        size = np.where(self._seen.feed(value, panel.offsets) >= WARM_UP, sizes @ SIZE_MIX, np.nan)
+        surprise = rest - self._previous.feed(level, panel.offsets)
+        floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
+        sizes = np.maximum(self._sizes.feed(np.abs(surprise), panel.offsets), floor[..., None])
+        size = np.where(self._seen.feed(rest, panel.offsets) >= WARM_UP, sizes @ SIZE_MIX, np.nan)
         inputs = np.empty((*value.shape, len(INPUT_NAMES)), np.float32)
         with np.errstate(over="ignore"):
             inputs[..., 0] = surprise / size
@@ -61,9 +77,11 @@ class Scaler:
         inputs[..., 8:13] = 2 * np.log((sizes / size[..., None]).astype(np.float32))
         inputs[..., 13] = np.isnan(value)
         inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
-        return Scaled(value, means[..., 0], level, size, sizes[..., -1], inputs)
+        return Scaled(value, last, level, size, sizes[..., -1], surprise / sizes[..., -1], inputs, seasons)
 
 
 def squashed(values: Array) -> Array:
     """Nearly unchanged up to 3 and never past 8, so that one wild bar cannot swamp a model; unknown becomes 0."""
-    return np.asarray(8 * np.tanh(np.where(np.isnan(values), 0, values) / 8), np.float32)
+    out = np.multiply(values, 1 / 8, dtype=np.float32)
+    np.copyto(out, 0, where=np.isnan(out))
+    return np.asarray(np.multiply(np.tanh(out, out=out), 8, out=out))

@@ -11,8 +11,8 @@ import numpy as np
 from foretape.core.losses import pinball
 from foretape.nets.encoders import Encoder
 from foretape.nets.layers import Linear
+from foretape.nets.steps import STEP_SHAPES
 
-STEP_SHAPES = 3
 TRAINED_LEVELS = (0.12, 0.33)  # with their mirror images and the median, these stand in for the nine deciles
 
 
@@ -33,12 +33,6 @@ class Batch(NamedTuple):
     keep: Any  # (row, encoder size): the dropout mask
     labels: Any  # (output, row × step)
     weights: Any  # like labels; zero where a label is missing
-
-
-def step_shapes(horizon: int) -> np.ndarray:
-    """A few smooth functions of the step, so that the head's size does not grow with the horizon."""
-    steps = np.arange(1, horizon + 1)
-    return np.column_stack([np.ones(horizon), 1 / steps, np.log(steps) / np.log(horizon + 1) - 0.5]).astype(np.float32)
 
 
 @final

@@ -1,0 +1,109 @@
+"""`auto`: networks and baselines, averaged with weights from one holdout."""
+
+from dataclasses import dataclass, field
+from typing import final
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.errors import require_between
+from foretape.core.modelfile import require_shape
+from foretape.core.threads import thread_map
+from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
+from foretape.forecast.inputs import Inputs
+from foretape.forecast.lesson import Lesson
+from foretape.forecast.model import Model
+from foretape.forecast.networks import LSTM, Network, WaveNet
+from foretape.forecast.predictor import Pass, Predict, Predictor
+from foretape.forecast.recipe import Recipe
+from foretape.nets.settings import LossCurve, Training
+
+FEWEST_ORIGINS_FOR_NETWORKS = 1500
+# The weights that hold until the holdout shows otherwise.
+PRIOR = {"wavenet": 0.25, "lstm": 0.25, "linear": 0.2, "har": 0.15, "garch": 0.1, "seasonal": 0.04, "naive": 0.01}
+MOST_WEIGHED_CELLS = 40_000
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Auto(Model):
+    """WaveNets and LSTMs, `members` of each, with the baselines. Short histories get the baselines alone."""
+
+    name = "auto"
+
+    members: int = 1
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("members", self.members, 1, 256)
+
+    def learn(self, lesson: Lesson) -> Predictor:
+        if isinstance(warm := lesson.warm.get(self), Ensemble):
+            lesson.warm.update(zip(warm.models, warm.predictors, strict=True))
+        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(lesson.early) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
+        networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
+        baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
+        groups = [*([network] for network in networks), [self.same_task(kind) for kind in baselines]]
+        fits = thread_map(lambda group: [lesson.fit(model) for model in group], groups)
+        models = [model for group in groups for model in group]
+        predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
+        held = np.flatnonzero(lesson.panel.time[lesson.sample.origins] >= lesson.split)
+        rows = lesson.sample.origins[held]
+        evidence = len(np.unique(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6
+        held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
+        labels, stacked = lesson.labels[lesson.sample.origins[held]], np.stack([part[held] for part in bands])
+        prior = np.array([PRIOR[model.name] for model in models])
+        weights = [_weigh(labels[..., at], stacked[:, :, :, at], prior, evidence) for at in range(labels.shape[-1])]
+        return Ensemble(tuple(models), predictors, np.stack(weights, 1).astype(np.float32))
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Ensemble(Predictor):
+    models: tuple[Model, ...]
+    predictors: tuple[Predictor, ...]
+    weights: Array  # (model, output, 3): for the centre and the two widths
+
+    @property
+    def curves(self) -> tuple[LossCurve, ...]:
+        return tuple(curve for predictor in self.predictors for curve in predictor.curves)
+
+    def require_fits(self, recipe: Recipe) -> None:
+        require_shape("The ensemble's weights", self.weights, (len(self.predictors), recipe.outputs, 3), kind="f")
+        for _, predictor in zip(self.models, self.predictors, strict=True):
+            predictor.require_fits(recipe)
+
+    def start(self, through: Pass) -> Predict:
+        predicts = [through.start(predictor) for predictor in self.predictors]
+
+        def predict(inputs: Inputs) -> Array:
+            return np.asarray(sum(weight * part(inputs) for weight, part in zip(self.weights, predicts, strict=True)))
+
+        return predict
+
+
+def _weigh(labels: Array, bands: Array, prior: Array, evidence: float) -> Array:
+    """Weights for one output's centre and widths, shaped (model, 3), by mirror descent on the holdout's loss.
+
+    They leave the prior only as far as `evidence`, the holdout's worth in independent origins, justifies.
+    """
+    known = np.isfinite(labels) & np.isfinite(bands).all((0, -1))
+    prior = prior / prior.sum()
+    if not known.any():
+        return np.tile(prior[:, None], 3)
+    labels, centres, widths = labels[known], bands[..., 0][:, known], bands[..., 1:].mean(-1)[:, known]
+    logits, size = np.zeros((2, len(prior))), None
+    for turn in range(60):
+        weights = prior * np.exp(logits - logits.max(1, keepdims=True))
+        weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+        errors, width = labels - weights[0] @ centres, weights[1] @ widths
+        ratio = np.minimum(np.abs(errors) / width, 20)
+        size = max(float(ratio.mean()), 1e-6)  # the calibrator sets the overall width, so only its changes are judged
+        slopes = np.stack([centres @ (-np.sign(errors) / width) / size, widths @ ((1 - ratio / size) / width)]) / len(
+            labels
+        )
+        slopes -= (slopes * weights).sum(1, keepdims=True)
+        rate = min(12.0, evidence / 2) / (1 + turn / 30)
+        logits -= np.clip(rate * (slopes + 2 * logits / evidence), -0.5, 0.5)
+    return np.asarray(weights[[0, 1, 1]].T)

@@ -1,0 +1,155 @@
+"""What the training bars settle about a model's inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, final
+
+import numpy as np
+
+from foretape.data.calendar import Calendar
+from foretape.data.panel import Panel
+from foretape.data.timeline import Timeline
+from foretape.features.calendar_inputs import CalendarInputs
+from foretape.forecast.channels import Channel, is_formula, series_of
+from foretape.forecast.event_inputs import EventKind
+from foretape.forecast.plans import Plan
+from foretape.forecast.scaling import INPUT_NAMES
+
+if TYPE_CHECKING:
+    from foretape.forecast.model import Model
+
+# Read whether or not they are targets, where the bars have one of these sets of columns.
+CONTEXT = {"price": ({"close"}, {"adj_close"}), "volume": ({"volume"},), "range": ({"high", "low"},)}
+LEVEL_INPUTS = ("mean 1", "mean 3", "mean 8", "mean 66", "mean 250")
+SHARED_INPUTS = {
+    "price": ("surprise size", "volatility 5", "volatility 20", "volatility 250"),
+    "volume": LEVEL_INPUTS,
+    "range": LEVEL_INPUTS,
+}
+FEWEST_SYMBOLS_POOLED = 5
+
+
+def channel_name(target: str) -> str:
+    return "price" if target == "return" else target
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The first `outputs` channels are forecast. Input names read "group: detail"."""
+
+    calendar: Calendar
+    channels: tuple[Channel, ...]
+    outputs: int
+    horizon: int
+    pools_symbols: bool
+    kinds: tuple[EventKind, ...]
+    plans: tuple[Plan, ...]
+    formulas: tuple[str, ...]
+    formula_names: tuple[str, ...]
+    shared_formulas: tuple[str, ...]  # those that read other symbols, and so may not tell a direction
+    shared_formula_names: tuple[str, ...]
+
+    @staticmethod
+    def learn(task: "Model", panel: Panel, calendar: Calendar, events: Timeline) -> "Recipe":
+        wanted = list(dict.fromkeys(map(channel_name, task.targets)))
+        context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
+        channels = tuple(
+            Channel.learn(name, panel, calendar, task.horizon * (name in wanted)) for name in wanted + context
+        )
+        pooled = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
+        real_events = events.take(np.flatnonzero([kind not in task.known for kind in events.kinds]))
+        shared = tuple(formula for formula in task.inputs if _pools([formula], panel))
+        own = tuple(formula for formula in task.inputs if formula not in shared)
+        return Recipe(
+            calendar,
+            channels,
+            len(wanted),
+            task.horizon,
+            bool(pooled or shared or _pools([name for name in wanted if is_formula(name, panel)], panel)),
+            EventKind.learn_all(real_events, panel),
+            tuple(Plan.learn(name, panel) for name in task.known),
+            own,
+            _input_names(own, panel),
+            shared,
+            _input_names(shared, panel),
+        )
+
+    @property
+    def forecast_channels(self) -> tuple[Channel, ...]:
+        return self.channels[: self.outputs]
+
+    @property
+    def has_walk(self) -> bool:
+        return any(channel.is_walk for channel in self.forecast_channels)
+
+    @cached_property
+    def calendar_inputs(self) -> CalendarInputs:
+        return CalendarInputs(self.calendar)
+
+    @property
+    def echo_groups(self) -> tuple[str, ...]:
+        """The groups of flags whose effect on each symbol is tracked."""
+        return ("calendar",) * bool(len(self.calendar_inputs.flags)) + tuple(kind.name for kind in self.kinds)
+
+    @cached_property
+    def past_names(self) -> tuple[str, ...]:
+        return (
+            *(f"{channel.name}: {name}" for channel in self.channels for name in INPUT_NAMES),
+            *(f"{name}: input" for name in self.formula_names),
+            *(f"calendar: {name}" for name in self.calendar_inputs.names),
+            *(name for kind in self.kinds for name in kind.past_names()),
+            *(f"{plan.name}: planned" for plan in self.plans),
+            *self._echo_names,
+        )
+
+    @cached_property
+    def averaged_names(self) -> tuple[str, ...]:
+        """The past inputs whose means over the panel are inputs too. None of them tells a direction."""
+        names = (f"{channel.name}: {name}" for channel in self.channels for name in SHARED_INPUTS.get(channel.name, ()))
+        return tuple(names) if self.pools_symbols else ()
+
+    @cached_property
+    def shared_names(self) -> tuple[str, ...]:
+        averaged = (f"other symbols: {name}" for name in self.averaged_names)
+        return (*averaged, *(f"{name}: input" for name in self.shared_formula_names))
+
+    @cached_property
+    def ahead_names(self) -> tuple[str, ...]:
+        seasonal = [channel.name for channel in self.forecast_channels if channel.periods]
+        return (
+            *(f"calendar: {name}" for name in self.calendar_inputs.names),
+            *(name for kind in self.kinds for name in kind.ahead_names(self.has_walk)),
+            *(f"{plan.name}: {detail}" for plan in self.plans for detail in ("planned", "planned, summed")),
+            *self._echo_names,
+            *(f"season: {detail} of {name}" for name in seasonal for detail in ("change", "usual error")),
+        )
+
+    @property
+    def _echo_names(self) -> list[str]:
+        return [f"{group}: usual effect on {c.name}" for group in self.echo_groups for c in self.forecast_channels]
+
+
+def _varies(name: str, panel: Panel) -> bool:
+    """Whether the bars have this series, and it says anything: a currency file's volume is often all zero."""
+    if not any(needed <= panel.columns.keys() for needed in CONTEXT[name]):
+        return False
+    values = series_of(name, panel)
+    known = values[np.isfinite(values)]
+    return bool(len(known) and known.min() < known.max())
+
+
+def _pools(formulas: list[str], panel: Panel) -> bool:
+    if not formulas:
+        return False
+    from foretape.features.running import FormulaRun
+
+    return FormulaRun(formulas, panel).pools_symbols
+
+
+def _input_names(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:
+    if not formulas:
+        return ()
+    from foretape.features.model_inputs import ScaledFormulaRun
+
+    return tuple(ScaledFormulaRun(formulas, panel).names)
