@@ -24,6 +24,8 @@ class CalendarInputs:
         self._weekdays = np.busdaycalendar(calendar.weekmask)
         columns = self._columns(np.zeros(1, np.int64))
         self.names = tuple(columns)
+        # The first inputs together name the date, so that a network could use them to learn its bars by heart.
+        self.telltale = sum(name.startswith(("year sin", "year cos", "day of month")) for name in columns)
         # The yes-or-no inputs that mark a whole bar, and how fast to learn what each does to a symbol.
         marks = [name for name, values in columns.items() if values.dtype == bool and calendar.spacing == DAY]
         self.flags = np.array([self.names.index(name) for name in marks], np.int64)
@@ -46,6 +48,7 @@ class CalendarInputs:
         year_turn = (days - days.astype("datetime64[Y]")).astype(float) / 365.25
         by_day = _waves("year", year_turn, (1, 2)) if calendar.spacing >= HOUR else {}
         if calendar.spacing <= DAY:
+            by_day["day of month"] = (days - days.astype("datetime64[M]")).astype(float) / 15 - 1
             by_day |= self._day_flags(days)
         columns = {name: values[position] for name, values in by_day.items()}
         return columns | (_waves("time of day", wall % DAY / DAY, DAILY_HARMONICS) if calendar.spacing < DAY else {})
@@ -60,16 +63,21 @@ class CalendarInputs:
         month_start = before.astype("datetime64[M]") != months
         third_friday = np.busday_offset(months.astype("datetime64[D]"), 2, "forward", weekmask="Fri")
         expiry = np.busday_offset(third_friday, 0, "backward", busdaycal=self._open)
+        before_holiday = after != np.busday_offset(days, 1, "backward", busdaycal=self._weekdays)
+        after_holiday = before != np.busday_offset(days, -1, "forward", busdaycal=self._weekdays)
         quarterly = month % 3 == 0
         early_closes = self._calendar.early_closes
         return {name: weekday == number for number, name in enumerate(WEEKDAYS) if self._open.weekmask[number]} | {
-            "before a holiday": after != np.busday_offset(days, 1, "backward", busdaycal=self._weekdays),
-            "after a holiday": before != np.busday_offset(days, -1, "forward", busdaycal=self._weekdays),
+            "before a holiday": before_holiday,
+            "after a holiday": after_holiday,
+            "between a holiday and a weekend": (after_holiday & (weekday == FRIDAY))
+            | (before_holiday & (weekday == 0)),
             "early close": np.isin(days.astype(int), early_closes),
             "after an early close": np.isin(before.astype(int), early_closes),
             "before an early close": np.isin(after.astype(int), early_closes),
             "days before Christmas": (month == 12) & (day >= 22) & (day <= 24),
             "year end": (month == 12) & (day > 24),
+            "last day of the year": month_end & (month == 12),
             "year start": (month == 1) & (day < 8),
             "late summer": (month == 8) & (day > 10),
             "month start": month_start,
@@ -81,7 +89,6 @@ class CalendarInputs:
             "quarterly expiry week": (days < expiry) & (days > expiry - 4) & quarterly,
             "June index rebalance": (month == 6) & (weekday == FRIDAY) & (day >= 22) & (day <= 28),
             "bank holiday": ((month == 10) & (weekday == 0) & (day >= 8) & (day <= 14)) | ((month == 11) & (day == 11)),
-            "day of month": day / 15.5 - 1,
         }
 
 

@@ -1,6 +1,7 @@
 """`auto`: networks and baselines, averaged with weights from one holdout."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
@@ -13,7 +14,7 @@ from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
-from foretape.forecast.networks import LSTM, Network, WaveNet
+from foretape.forecast.networks import CAUTIOUS, LSTM, Network, WaveNet
 from foretape.forecast.predictor import Pass, Predict, Predictor
 from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve, Training
@@ -32,7 +33,7 @@ class Auto(Model):
     name = "auto"
 
     members: int = 1
-    training: Training = field(default_factory=Training)
+    training: Training = CAUTIOUS
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,6 +45,7 @@ class Auto(Model):
         kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(lesson.early) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
         baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
+        lesson.fit(self.same_task(Linear))  # first, since the networks' threads both need it
         groups = [*([network] for network in networks), [self.same_task(kind) for kind in baselines]]
         fits = thread_map(lambda group: [lesson.fit(model) for model in group], groups)
         models = [model for group in groups for model in group]
@@ -68,6 +70,9 @@ class Ensemble(Predictor):
     @property
     def curves(self) -> tuple[LossCurve, ...]:
         return tuple(curve for predictor in self.predictors for curve in predictor.curves)
+
+    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
+        return replace(self, predictors=tuple(predictor.completed(refitted) for predictor in self.predictors))
 
     def require_fits(self, recipe: Recipe) -> None:
         require_shape("The ensemble's weights", self.weights, (len(self.predictors), recipe.outputs, 3), kind="f")

@@ -10,11 +10,11 @@ from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
 from foretape.features.echoes import Echoes
-from foretape.features.trailing import same_time_means
+from foretape.features.trailing import ExponentialMeans, same_time_means
 from foretape.forecast.channels import formula_run, is_formula
 from foretape.forecast.event_inputs import EVENT_FLAGS, EventRun
 from foretape.forecast.plans import PlanRun
-from foretape.forecast.recipe import Recipe
+from foretape.forecast.recipe import ECHO_SPANS, Recipe
 from foretape.forecast.scaling import Scaled, Scaler, squashed
 
 EVENT_ECHO_RATE = 0.12
@@ -70,6 +70,7 @@ class InputRun:
         rates = [recipe.calendar_inputs.echo_rates] * bool(len(recipe.calendar_inputs.flags))
         rates += [np.full(EVENT_FLAGS, EVENT_ECHO_RATE) for _ in recipe.kinds]
         self._echoes = [Echoes(symbols, recipe.outputs, rate) for rate in rates]
+        self._echo_means = [ExponentialMeans(symbols, recipe.outputs, ECHO_SPANS) for _ in rates]
         self.events = events
         self.know(events)
 
@@ -113,7 +114,12 @@ class InputRun:
             seasonal.append(squashed(np.stack([change, usual_error], -1)))
 
         own = scaled.inputs.reshape(len(panel), np.prod(scaled.inputs.shape[1:]))
-        past = [squashed(own), self._formulas(panel), calendar_now, *(part for part, _ in known)]
+        past = [
+            squashed(own),
+            self._formulas(panel),
+            calendar_now[:, recipe.calendar_inputs.telltale :],
+            *(part for part, _ in known),
+        ]
         averages = squashed(same_time_means(own[:, self._averaged].clip(-6, 6), panel.time))
         ahead = [np.empty((*time_index.shape, 0), np.float32), *(part for _, part in known), *seasonal]
         return Inputs(
@@ -140,12 +146,13 @@ class InputRun:
         surprise = scaled.inputs[:, : self._recipe.outputs, 0].clip(-8, 8)
         values = np.where(self._walks, np.abs(surprise) - 1, surprise)
         effects = []
-        for echoes, (flags, table, index) in zip(self._echoes, flagged, strict=True):
+        for echoes, means, (flags, table, index) in zip(self._echoes, self._echo_means, flagged, strict=True):
             now, later = echoes.feed(flags, values, panel.offsets, origins, table, index)
             if self._walks.any():  # variances add up along a walk
                 variance = np.maximum(1 + later[..., self._walks], 0.5) ** 2
                 later[..., self._walks] = np.log(variance.cumsum(1) / (1 + np.arange(index.shape[1]))[:, None])
-            effects.append((now, later))
+            past = means.feed(now.astype(np.float64), panel.offsets).astype(np.float32)
+            effects.append((past.reshape(len(now), len(ECHO_SPANS) * now.shape[1]), later))
         return effects
 
 

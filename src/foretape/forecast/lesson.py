@@ -1,6 +1,7 @@
 """The training bars as inputs and labels, split once in time for every predictor."""
 
 from collections.abc import Callable
+from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
@@ -23,16 +24,17 @@ Made = TypeVar("Made")
 def values_ahead(panel: Panel, values: Array, rows: Array, horizon: int) -> Array:
     """The values of the `horizon` bars after each row, shaped (row, step, series); NaN past the symbol's end."""
     later = rows[:, None] + np.arange(1, horizon + 1)
-    later[later >= panel.offsets[panel.symbol_index[rows] + 1, None]] = len(panel)
-    return np.asarray(np.concatenate([values, np.full((1, values.shape[1]), np.nan)]).take(later, 0))
+    ahead = np.asarray(values[later.clip(max=len(panel) - 1)], np.float64)
+    ahead[later >= panel.offsets[panel.symbol_index[rows] + 1, None]] = np.nan
+    return ahead
 
 
 @final
 class Lesson:
     """Every row is an origin. All symbols split at one time, and no label from after it is learned from."""
 
-    def __init__(self, recipe: Recipe, panel: Panel, events: Timeline) -> None:
-        self.recipe, self.panel, self.events = recipe, panel, events
+    def __init__(self, task: "Model", recipe: Recipe, panel: Panel, events: Timeline) -> None:
+        self.task, self.recipe, self.panel, self.events = task, recipe, panel, events
         self.inputs = inputs = InputRun(recipe, panel, events).feed(panel, np.arange(len(panel)))
         labels = values_ahead(panel, inputs.value, inputs.origins, recipe.horizon)
         labels -= inputs.last[:, None]
@@ -50,6 +52,8 @@ class Lesson:
         drawn = [rng.permutation(rows)[:most] for rows in (self.early, self.holdout)]
         self.sample = inputs.at(np.sort(np.concatenate(drawn)))  # where predictors are weighed and calibrated
         self.warm: dict[Model, Predictor] = {}  # earlier fits to start from
+        self.refitted: dict[Predictor, Predictor] = {}  # for use once the holdout has done its work
+        self._lock = RLock()
         self._pass = Pass(recipe, len(panel.symbols))
         self._made: dict[Any, Any] = {}
 
@@ -60,8 +64,9 @@ class Lesson:
 
     def once(self, make: Callable[["Lesson"], Made]) -> Made:
         """Something that several models derive from this lesson."""
-        if make not in self._made:
-            self._made[make] = make(self)
+        with self._lock:
+            if make not in self._made:
+                self._made[make] = make(self)
         return self._made[make]  # type: ignore[no-any-return]
 
     def fit(self, model: "Model") -> tuple[Predictor, Array]:

@@ -96,7 +96,9 @@ def fit_together(
     fits = [lesson.fit(model) for model in models]
     calibrators = thread_map(lambda fit: Calibrator.learn(lesson, fit[1], fixed_centre=fit[0].fixed_centre), fits)
     return [
-        Forecaster(model, lesson.recipe, predictor, calibrator, lesson.events, int(panel.time.max()))
+        Forecaster(
+            model, lesson.recipe, predictor.completed(lesson.refitted), calibrator, lesson.events, int(panel.time.max())
+        )
         for model, (predictor, _), calibrator in zip(models, fits, calibrators, strict=True)
     ]
 
@@ -114,20 +116,25 @@ def lesson_for(task: Model, panel: Panel, events: Any = None, recipe: Recipe | N
         panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
         note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
     timeline = Timeline.place(events, calendar)
-    lesson = Lesson(recipe or Recipe.learn(task, panel, calendar, timeline), panel, timeline)
+    lesson = Lesson(task, recipe or Recipe.learn(task, panel, calendar, timeline), panel, timeline)
     for output, channel in enumerate(lesson.recipe.forecast_channels):
         if (count := int(np.isfinite(lesson.labels[:, 0, output]).sum())) < Model.fewest_bars // 2:
             raise InputError(f"{channel.name} has {count} usable values in the training bars. Supply more history.")
     return lesson
 
 
+def can_fit(model: Model, panel: Panel) -> bool:
+    usable = (panel.lengths - WARM_UP - model.horizon).clip(0)
+    return bool(usable.sum() >= model.fewest_bars and usable.max() >= Model.fewest_bars)
+
+
 def _require_bars(model: Model, panel: Panel) -> None:
-    overhead = WARM_UP + model.horizon
-    usable = (panel.lengths - overhead).clip(0)
-    if usable.sum() >= model.fewest_bars and usable.max() >= Model.fewest_bars:
+    if can_fit(model, panel):
         return
-    longest = int(panel.lengths.argmax())
-    other_way = ", or use --model har" if usable.max() >= Model.fewest_bars else ", or shorten the horizon"
+    longest, overhead = int(panel.lengths.argmax()), WARM_UP + model.horizon
+    other_way = (
+        ", or use --model har" if panel.lengths.max() >= Model.fewest_bars + overhead else ", or shorten the horizon"
+    )
     raise InputError(
         f"{panel.symbols[longest]} has {panel.lengths[longest]} bars to train on; {model.name} needs "
         f"{model.fewest_bars + overhead} at a horizon of {model.horizon}. Supply more history{other_way}."

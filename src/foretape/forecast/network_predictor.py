@@ -1,6 +1,7 @@
 """Trained networks as a predictor."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, final
 
 import numpy as np
@@ -12,7 +13,7 @@ from foretape.forecast.networks import Network
 from foretape.forecast.predictor import Pass, Predict, Predictor
 from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve
-from foretape.nets.steps import step_shapes
+from foretape.nets.steps import STEP_SHAPES, step_shapes
 
 if TYPE_CHECKING:
     from foretape.nets.bands import BandNet
@@ -21,17 +22,24 @@ if TYPE_CHECKING:
 def new_net(model: Network, recipe: Recipe, rng: np.random.Generator) -> "BandNet":
     from foretape.nets.bands import BandNet
 
-    sizes = len(recipe.past_names), len(recipe.shared_names), len(recipe.ahead_names)
-    guarded = tuple(channel.wanders for channel in recipe.forecast_channels)
-    return BandNet(model.encoder(sizes[0], rng), sizes, model.head, guarded, rng)
+    ahead = len(recipe.ahead_names) - recipe.calendar_inputs.telltale + STEP_SHAPES
+    return BandNet(model.encoder(len(recipe.past_names), rng), ahead, model.head, recipe.outputs, rng)
+
+
+def ahead_inputs(recipe: Recipe, inputs: Inputs, origins: Array, steps: Array) -> Array:
+    """Inputs that identify a date, these and the panel's means, are left to the linear skip: layers overfit on them."""
+    known = inputs.ahead_of(origins, steps)[..., recipe.calendar_inputs.telltale :]
+    shapes = step_shapes(recipe.horizon).take(steps, 0)
+    return np.concatenate([known, np.broadcast_to(shapes, (*known.shape[:2], STEP_SHAPES))], -1)
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Members(Predictor):
-    """The mean band of several networks of one design."""
+    """The band of the linear skip, if there is one, with the mean correction of several networks of one design."""
 
     model: Network
+    skip: Predictor | None
     weights: tuple[dict[str, Array], ...]
     loss_curves: tuple[LossCurve, ...]
 
@@ -39,8 +47,13 @@ class Members(Predictor):
     def curves(self) -> tuple[LossCurve, ...]:
         return self.loss_curves
 
+    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
+        return replace(self, skip=self.skip and self.skip.completed(refitted))
+
     def require_fits(self, recipe: Recipe) -> None:
         require_between("The number of networks", len(self._nets(recipe)), self.model.members, self.model.members)
+        if self.skip is not None:
+            self.skip.require_fits(recipe)
 
     def _nets(self, recipe: Recipe) -> list["BandNet"]:
         from foretape.nets.weights import with_weights
@@ -49,18 +62,26 @@ class Members(Predictor):
         return [with_weights(template, weights) for weights in self.weights]
 
     def start(self, through: Pass) -> Predict:
-        from foretape.nets.running import BandRun
+        from foretape.nets.running import BandRun, by_blocks
 
-        recipe = through.recipe
+        recipe, steps = through.recipe, np.arange(through.recipe.horizon)[None]
         runs = [BandRun(net, through.symbols) for net in self._nets(recipe)]
-        step = step_shapes(recipe.horizon)
+        skip = None if self.skip is None else through.start(self.skip)
 
         def predict(inputs: Inputs) -> Array:
             states = [run.encode(inputs.past, inputs.panel.offsets)[inputs.origins] for run in runs]
+            base = np.array([0, 1, 1], np.float32) if skip is None else skip(inputs)
             if not len(inputs.origins):
                 return np.empty((0, recipe.horizon, recipe.outputs, 3), np.float32)
-            query = inputs.past[inputs.origins], inputs.shared, inputs.calendar, inputs.time_index, inputs.ahead, step
-            total = sum(run.bands(state, *query) for run, state in zip(runs, states, strict=True))
-            return np.asarray(total / len(runs))
+
+            def correction(origins: Array, *states: Array) -> Array:
+                ahead = ahead_inputs(recipe, inputs, origins[:, None], steps)
+                parts = [run.corrections(state, ahead) for run, state in zip(runs, states, strict=True)]
+                return np.asarray(sum(np.asarray(part) for part in parts) / len(runs))
+
+            raw = by_blocks(correction, (np.arange(len(inputs.origins)), *states), (1, 64, 512))
+            centre, lower, upper = np.split(raw, 3, -1)
+            width = base[..., 1]
+            return np.stack([base[..., 0] + centre, np.exp(lower) * width, np.exp(upper) * width], -1)
 
         return predict

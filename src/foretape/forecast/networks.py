@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, final
 
 import numpy as np
@@ -16,17 +16,24 @@ from foretape.nets.settings import Training
 if TYPE_CHECKING:
     from foretape.nets.encoders import Encoder
 
+# Markets are mostly noise, so the layers learn slowly and are held close to zero.
+CAUTIOUS = Training(learning_rate=0.005, weight_decay=1.0, checks=8)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Network(Model):
-    """`members` networks are trained from different starts and averaged; `head` is the width of the last layer."""
+    """`members` networks are trained from different starts and averaged; `head` is the width of the last layer.
+
+    The `linear_skip` from inputs to outputs is solved first, as `Linear` is, so the layers learn only what it cannot.
+    """
 
     fewest_bars: ClassVar[int] = 200
 
     head: int = 32
     dropout: float = 0.0
     members: int = 2
-    training: Training = field(default_factory=Training)
+    linear_skip: bool = True
+    training: Training = CAUTIOUS
 
     def __post_init__(self) -> None:
         super().__post_init__()

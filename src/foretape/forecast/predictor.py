@@ -1,7 +1,7 @@
 """The middle part of a forecaster: scaled inputs in, scaled bands out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import ClassVar, final
 
 import numpy as np
@@ -25,6 +25,10 @@ class Predictor(ABC):
     @abstractmethod
     def require_fits(self, recipe: Recipe) -> None:
         """Refuse saved arrays whose shapes do not match the inputs."""
+
+    def completed(self, refitted: Mapping["Predictor", "Predictor"]) -> "Predictor":
+        """This predictor with each part that was fitted again, on the holdout too, in its place."""
+        return refitted.get(self, self)
 
     @property
     def curves(self) -> tuple[LossCurve, ...]:

@@ -22,11 +22,21 @@ if TYPE_CHECKING:
 CONTEXT = {"price": ({"close"}, {"adj_close"}), "volume": ({"volume"},), "range": ({"high", "low"},)}
 LEVEL_INPUTS = ("mean 1", "mean 3", "mean 8", "mean 66", "mean 250")
 SHARED_INPUTS = {
-    "price": ("surprise size", "volatility 5", "volatility 20", "volatility 250"),
+    "price": (
+        "surprise",
+        "mean 8",
+        "mean 20",
+        "mean 66",
+        "surprise size",
+        "volatility 5",
+        "volatility 20",
+        "volatility 250",
+    ),
     "volume": LEVEL_INPUTS,
     "range": LEVEL_INPUTS,
 }
 FEWEST_SYMBOLS_POOLED = 5
+ECHO_SPANS = (1, 20)  # the mean effect says how far special bars have bent the level
 
 
 def channel_name(target: str) -> str:
@@ -97,15 +107,15 @@ class Recipe:
         return (
             *(f"{channel.name}: {name}" for channel in self.channels for name in INPUT_NAMES),
             *(f"{name}: input" for name in self.formula_names),
-            *(f"calendar: {name}" for name in self.calendar_inputs.names),
+            *(f"calendar: {name}" for name in self.calendar_inputs.names[self.calendar_inputs.telltale :]),
             *(name for kind in self.kinds for name in kind.past_names()),
             *(f"{plan.name}: planned" for plan in self.plans),
-            *self._echo_names,
+            *(f"{name} {span}" for name in self._echo_names for span in ECHO_SPANS),
         )
 
     @cached_property
     def averaged_names(self) -> tuple[str, ...]:
-        """The past inputs whose means over the panel are inputs too. None of them tells a direction."""
+        """The past inputs whose means over the panel are inputs too. They reach no centre that tells a direction."""
         names = (f"{channel.name}: {name}" for channel in self.channels for name in SHARED_INPUTS.get(channel.name, ()))
         return tuple(names) if self.pools_symbols else ()
 

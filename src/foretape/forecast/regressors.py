@@ -1,18 +1,19 @@
 """Any scikit-learn regressor as a predictor."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.forecast.baselines import Linear
+from foretape.forecast.cells import Cells
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Pass, Predict, Predictor
 from foretape.forecast.recipe import Recipe
-from foretape.forecast.regression import Cells
 
 
 @final
@@ -32,7 +33,7 @@ class Regressor(Model):
 
         cells, estimators = lesson.once(Cells), []
         for output, channel in enumerate(lesson.recipe.forecast_channels):
-            known = np.isfinite(cells.labels[:, output])
+            known = np.isfinite(cells.early_labels[:, output])
             estimator = clone(self.estimator)
             unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, self.seed % 2**32))
@@ -46,6 +47,9 @@ class Regressor(Model):
 class Estimators(Predictor):
     estimators: tuple[Any, ...]
     widths: Predictor
+
+    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
+        return replace(self, widths=self.widths.completed(refitted))
 
     def require_fits(self, recipe: Recipe) -> None:
         self.widths.require_fits(recipe)

@@ -9,7 +9,6 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.threads import thread_map
-from foretape.nets.bands import BandNet, Query
 from foretape.nets.encoders import State
 from foretape.nets.weights import Layout
 
@@ -33,9 +32,9 @@ def by_blocks(function: Callable[..., Any], arrays: tuple[Array, ...], sizes: tu
 
 @final
 class BandRun:
-    """A band network with the encoder state of each of several series."""
+    """A network that has an `encoder`, with the state of each of several series."""
 
-    def __init__(self, net: BandNet, series: int) -> None:
+    def __init__(self, net: Any, series: int) -> None:
         self._layout, vector = Layout.flatten(net)
         self._weights = jax.device_put(vector)
         self._size = net.encoder.size
@@ -63,16 +62,8 @@ class BandRun:
                 kept[:, group] = np.asarray(part)[:, : len(group)]
         return output
 
-    def bands(
-        self, states: Array, past: Array, shared: Array, table: Array, index: Array, ahead: Array, step: Array
-    ) -> Array:
-        """Shaped (row, step, output, 3). Each step's inputs are `table[index]`, then `ahead`."""
-
-        def block(states: Array, past: Array, shared: Array, index: Array, ahead: Array) -> jax.Array:
-            query = Query(past, shared, np.concatenate([table[index], ahead], -1), step[None])
-            return _bands(self._weights, states, query, self._layout)  # type: ignore[no-any-return]
-
-        return by_blocks(block, (states, past, shared, index, ahead), (1, 64, 512))
+    def corrections(self, states: Array, ahead: Array) -> jax.Array:
+        return _corrections(self._weights, states, ahead, self._layout)  # type: ignore[no-any-return]
 
 
 @partial(jax.jit, static_argnums=4)
@@ -81,6 +72,5 @@ def _encode(weights: jax.Array, x: jax.Array, state: State, lengths: jax.Array, 
 
 
 @partial(jax.jit, static_argnums=3)
-def _bands(weights: jax.Array, states: jax.Array, query: Query, layout: Layout) -> Any:
-    bands = layout.build(weights).bands(states, query)
-    return bands.reshape(3, -1, *query.ahead.shape[:2]).transpose(2, 3, 1, 0)
+def _corrections(weights: jax.Array, states: jax.Array, ahead: jax.Array, layout: Layout) -> Any:
+    return layout.build(weights).corrections(states, ahead)

@@ -1,0 +1,50 @@
+"""A lesson as one design matrix, which all the regressions share."""
+
+from itertools import pairwise
+from typing import final
+
+import numpy as np
+
+from foretape.forecast.lesson import Lesson
+from foretape.nets.steps import STEP_SHAPES, step_shapes
+
+MOST_CELLS = 100_000
+EARLY_FOLDS = 4
+
+
+@final
+class Cells:
+    """A sample of (origin, step) pairs in order of time, cut into folds of which the last is the holdout."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        recipe, inputs, rng = lesson.recipe, lesson.inputs, np.random.default_rng(0)
+        rows = np.concatenate([lesson.early, lesson.holdout])
+        rows, total = rows[np.argsort(lesson.panel.time[rows], kind="stable")], len(rows) * recipe.horizon
+        origins, steps = np.divmod(np.sort(rng.choice(total, min(total, MOST_CELLS), replace=False)), recipe.horizon)
+        edges = np.linspace(0, np.searchsorted(origins, len(lesson.early)), EARLY_FOLDS + 1).astype(int).tolist()
+        self.folds = [slice(*edge) for edge in pairwise([*edges, len(origins)])]
+        self.origins, self.steps = origins, steps = rows[origins], steps
+        self.labels, self.early_labels = lesson.labels[origins, steps], lesson.early_labels(origins, steps)
+        self.cells_an_origin = max(1.0, len(origins) / len(rows))
+
+        # A slow input's weight changes smoothly with the step. That the origin was a special day only fades.
+        names = (*recipe.past_names, *recipe.shared_names, "constant: ")
+        lasting = {channel.name for channel in recipe.channels} | {"other symbols", "constant"}
+        slow = [name.partition(": ")[0] in lasting or name.endswith((": input", " 20")) for name in names]
+        self.used = np.column_stack([slow, np.ones(len(names), bool), slow]) & [
+            recipe.horizon > 1,
+            True,
+            recipe.horizon > 2,
+        ]
+        now = np.concatenate([inputs.past[origins], inputs.shared[origins], np.ones((len(origins), 1), np.float32)], 1)
+        shapes = step_shapes(recipe.horizon)[steps]
+        parts = [now.compress(self.used[:, shape], 1) * shapes[:, [shape]] for shape in range(STEP_SHAPES)]
+        self.matrix = np.concatenate([*parts, inputs.ahead_of(origins, steps)], 1)
+        positions = np.nonzero(self.used.T)[1]
+        self.names = [*(names[at] for at in positions), *recipe.ahead_names]
+        self.is_ahead = np.arange(len(self.names)) >= len(positions)
+        self.is_shared = np.isin(
+            np.arange(len(self.names)),
+            np.flatnonzero(np.isin(positions - len(recipe.past_names), range(len(recipe.shared_names)))),
+        )
+        self.products = np.stack([self.matrix[fold].T @ self.matrix[fold] for fold in self.folds]).astype(np.float64)

@@ -1,0 +1,111 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foretape as ft
+from benchmarks.trading_cases import sometimes_predictable
+from foretape.forecast.coding.codes import decoded
+
+
+def test_a_thermometer_abstains_where_a_one_follows_a_zero_or_a_bit_is_unsure():
+    model = ft.Classifier(target="x", thresholds=(30, 10, 20))
+    above = np.array([[0.9, 0.8, 0.1], [0.9, 0.2, 0.8], [0.9, 0.52, 0.1], [0.1, 0.1, 0.1]])[:, None]
+    found = decoded(model, above)
+    assert list(found["code"]) == ["110", "101", "1?0", "000"]
+    assert list(found["label"]) == ["20 to 30", "abstain", "abstain", "up to 10"]
+    assert list(found["signal"]) == [1, 0, 0, -1]
+
+
+def test_opposite_outputs_act_only_where_they_agree():
+    found = decoded(ft.Classifier(), np.array([[0.7, 0.6], [0.3, 0.4], [0.9, 0.3], [0.9, 0.5]])[..., None])
+    assert list(found["code"]) == ["1", "0", "x", "?"]
+    assert list(found["label"]) == ["up", "down", "abstain", "abstain"]
+
+
+@pytest.fixture(scope="module")
+def sometimes():
+    bars = sometimes_predictable(4500, 0)
+    return bars, ft.classify(bars, ft.Classifier(members=1), start=bars["time"][3000])
+
+
+def test_it_is_more_accurate_where_it_acts(sometimes):
+    bars, result = sometimes
+    found = result.summary()
+    assert 0.15 < found["acts"] < 0.75
+    assert found["accuracy"] > found["accuracy_all"] + 0.05
+    assert found["verdict"] == "edge"
+    assert found["calibration_error"] < 0.08
+    busy = bars["volume"][3000:].to_numpy() > np.exp(14.5)
+    assert result.calls["acts"][busy].mean() > result.calls["acts"][~busy].mean() + 0.3
+
+
+def test_the_scores_are_those_of_the_calls(sometimes):
+    bars, result = sometimes
+    calls, found = result.calls, result.summary()
+    assert np.allclose(calls["truth"], bars["close"].pct_change().shift(-1)[3000:], equal_nan=True)
+    acted = calls[calls["acts"]].dropna()
+    assert found["accuracy"] == pytest.approx(((acted["label"] == "up") == (acted["truth"] > 0)).mean())
+    assert found["base_rate"] == pytest.approx((acted["truth"] > 0).value_counts(normalize=True).max())
+    assert result.calibration["cases"].sum() == found["bars"] == len(calls) - 1
+
+
+def test_it_finds_no_edge_in_noise_and_ignores_stale_prices():
+    bars = sometimes_predictable(3000, 1, pull=0)
+    bars["close"] = bars["close"].mask(np.random.default_rng(0).random(3000) < 0.3).ffill()
+    result = ft.classify(bars, ft.Classifier(members=1))
+    assert result.verdict == "no edge"
+    assert result.summary()["acts"] < 0.3
+    assert result.calls["p_above"].mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_smooth_target_is_judged_against_its_own_past_and_on_the_raw_price():
+    model = ft.Classifier(target="sma(close, 20) - lag(sma(close, 20), 5)", members=1)
+    found = ft.classify(ft.simulate_market(2000), model).summary()
+    assert min(found["accuracy"], found["persistence"]) > 0.85 > 0.7 > found["base_rate"]
+    assert found["price_accuracy"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_other_symbols_never_inform_direction():
+    market = ft.simulate_market(500, 5, autocorrelation=0.5)
+    fitted = ft.Classifier(members=1, training=ft.Training(steps=40)).fit(market, until="2011-07-01")
+    others = (market["symbol"] != "SIM0") * np.random.default_rng(0).normal(0, 0.1, len(market))
+    changed = market.assign(**{name: market[name] * np.exp(others) for name in ("close", "high", "volume")})
+    first, second = (fitted.predict(bars).query("symbol == 'SIM0'")["p_above"] for bars in (market, changed))
+    assert first.std() > 0.01
+    assert np.allclose(first, second, atol=1e-6)
+
+
+def test_the_command_scores_saves_and_loads(cli, tmp_path):
+    prices, model = tmp_path / "p.csv", tmp_path / "m.foretape"
+    ft.simulate_market(900).to_csv(prices, index=False)
+    question = "--target", "rsi(close, 14)", "--thresholds", "40,50,60"
+    first = json.loads(cli("classify", prices, *question, "--save", model, "--json").out)
+    assert first["accuracy"] > first["base_rate"] + 0.2
+    assert json.loads(cli("classify", prices, "--load", model, "--json").out) == first
+    assert len(cli("classify", prices, "--load", model, "--last").out.splitlines()) == 2
+    cli("classify", prices, "--load", model, "--horizon", 3).refused("--horizon", "saved")
+    cli("classify", prices, "--load", model, "--start", "2010-06-01").refused("has seen")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--thresholds", "5"], ["direction runs from", "--thresholds"]),
+        (["--thresholds", "nan"], ["finite"]),
+        (["--code", "oposite"], ["Did you mean opposite"]),
+        (["--network", "har"], ["dense"]),
+        (["--confidence", "0.2"], ["0.5"]),
+        (["--last", "--json"], ["--last"]),
+        (["--start", "2010-02-01"], ["Supply more history"]),
+    ],
+)
+def test_bad_questions_are_refused(cli, market_file, options, words):
+    cli("classify", market_file, *options).refused(*words)
+
+
+def test_an_update_with_no_bars_gives_the_empty_table(sometimes):
+    bars, result = sometimes
+    empty = result.fitted.stream(bars[:3100]).update([])
+    pd.testing.assert_frame_equal(empty, result.fitted.predict(bars[:3100])[:0])
