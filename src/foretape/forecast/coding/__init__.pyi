@@ -1,0 +1,2 @@
+from .classifier import Classifier as Classifier
+from .fitted import FittedClassifier as FittedClassifier

@@ -1,0 +1,92 @@
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from foretape.cli.executing import Device
+from foretape.cli.fitting import ModelFile, Seed, numbers
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Json, Output
+from foretape.cli.sources import CalendarName, EventSource, Source
+from foretape.cli.terminal import say, show_table, show_text
+from foretape.cli.walking import Folds
+from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    from foretape.evaluate.trading.classifying import Classification
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Model", show_default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    target: Annotated[str | None, _option("direction (default), a column or a formula.", "T")] = None
+    thresholds: Annotated[str | None, _option("Such as 20,30,40. Default: 0.", "X,X")] = None
+    horizon: Annotated[int | None, _option("How many bars ahead. Default: 1.", "H")] = None
+    code: Annotated[str | None, _option("opposite (default for one threshold) or thermometer.")] = None
+    confidence: Annotated[float | None, _option("How sure each output must be to act. Default: 0.55.")] = None
+    network: Annotated[str | None, _option("dense (default), wavenet or lstm.", "NAME")] = None
+    calendar: CalendarName = None
+    seed: Seed = None
+
+    def chosen(self, file: ModelFile, inputs: tuple[str, ...]) -> Any:
+        from foretape.forecast.coding import Classifier, FittedClassifier
+
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        if (fitted := file.loaded(FittedClassifier)) is None:
+            levels = {} if self.thresholds is None else {"thresholds": numbers(self.thresholds, "--thresholds")}
+            return Classifier(**given | levels, inputs=inputs)
+        if options := [f"--{name}" for name in given] + ["-f"] * len(inputs):
+            raise InputError(f"{options[0]} cannot change a saved model. Leave it out, or fit again without --load.")
+        return fitted
+
+
+def classify(
+    source: Source,
+    output: Output,
+    question: Question,
+    formulas: FormulaOptions,
+    folds: Folds,
+    happenings: EventSource,
+    file: ModelFile,
+    _device: Device,
+    last: Annotated[bool, typer.Option("--last", help="Fit on all the bars, and give the latest call alone.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Call the direction, or the level of any formula, and abstain where unsure; scored out of sample.
+
+    Example: foretape classify msft.csv --target 'adx(14)' --thresholds 20,30,40 --horizon 5
+    """
+    from foretape.evaluate.trading import classifying
+
+    if last and (as_json or folds != Folds()):
+        raise InputError("--last scores nothing, so it cannot go with --json, --start or --refit.")
+    bars, events = source.read(), happenings.read()
+    model = question.chosen(file, formulas.chosen(bars))
+    if last:
+        fitted = model if file.load else model.fit(bars, events=events)
+        calls = fitted.predict(bars, events=events).drop_duplicates("symbol", keep="last")
+        if calls.empty:
+            raise InputError(
+                f"The bars end before the model's cut-off, {bars.clock.text(fitted.cutoff)}. Add newer ones."
+            )
+        file.keep(fitted)
+        output.emit(lambda: calls, bars=bars)
+        return
+    result = classifying.classify(bars, model, start=folds.start, refit=folds.every(), events=events)
+    file.keep(result.fitted)
+    summary = result.summary() if as_json else None
+    output.emit(lambda: result.calls, show=lambda: _show(result), summary=summary, result=result, bars=bars)
+    if not (as_json or sys.stdout.isatty()):
+        say(result.explanation)
+
+
+def _show(result: "Classification") -> None:
+    show_table(result.calls.drop_duplicates("symbol", keep="last").drop(columns="truth"), "Latest calls")
+    show_table(result.calibration.round(3), "Calibration")
+    show_text(result.explanation)
+    if not result.fitted.model.is_direction and (share := result.summary()["price_accuracy"]) is not None:
+        show_text(f"The raw price went the way of its signal {share:.1%} of the time.")

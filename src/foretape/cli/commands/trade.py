@@ -1,0 +1,96 @@
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from foretape.cli.executing import Device
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Json, Output
+from foretape.cli.sources import EventSource, Source
+from foretape.cli.terminal import say, show_table, show_text
+from foretape.cli.walking import Walk
+from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    from foretape.evaluate.trading.result import TradingTest
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Trading")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dealing:
+    cost_bps: Annotated[float, _option("The cost of a purchase or a sale, in basis points of its value.")] = 5
+    cost_points: Annotated[float, _option("A further cost for each unit traded, in the price's units.")] = 0
+    fill: Annotated[str, _option("Fill at the next bar's open, where it has one, or its close.", "open|close")] = "open"
+    risk: Annotated[float | None, _option("Size positions for this yearly volatility, such as 0.1.")] = None
+    volatility: Annotated[str | None, _option("One bar's volatility, to size by.", "FORMULA|MODEL")] = None
+    drift: Annotated[float, _option("Trade a position back to its size once it is off by this share.")] = 0.2
+    trials: Annotated[int | None, _option("How many variants you have tried in all, these included.")] = None
+    bars_a_year: Annotated[float | None, _option("For yearly figures. Default: counted.")] = None
+
+
+def trade(
+    source: Source,
+    signal: Annotated[
+        list[str],
+        typer.Option(help="Long above zero, short below. Repeat it to try variants.", metavar="FORMULA|MODEL"),
+    ],
+    output: Output,
+    dealing: Dealing,
+    walk: Walk,
+    formulas: FormulaOptions,
+    happenings: EventSource,
+    _device: Device,
+    positions: Annotated[Path | None, typer.Option(help="Write what is held on each bar.")] = None,
+    trades: Annotated[Path | None, typer.Option(help="Write each trade, from entry to exit.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Test whether a signal makes money after costs, and whether that is more than luck.
+
+    Example: foretape trade msft.csv --signal 'price - sma(price, 200)'
+    """
+    from foretape.data.writing import require_table_path, write_table
+    from foretape.evaluate.trading import testing
+
+    files = {name: path for name, path in (("positions", positions), ("trades", trades)) if path is not None}
+    for path in files.values():
+        require_table_path(path)
+    paths = [path.resolve() for path in (*files.values(), output.out) if path is not None]
+    if len(set(paths)) < len(paths):
+        raise InputError("-o, --positions and --trades write different tables; give each a file of its own.")
+    bars = source.read()
+    inputs = formulas.chosen(bars)
+    walking = {"models": walk.models(inputs), "settings": walk.settings(inputs), "refit": walk.every()}
+    result = testing.trade(bars, signal, start=walk.start, events=happenings.read(), **walking, **asdict(dealing))
+    for name, path in files.items():
+        write_table(getattr(result, name), path)
+        say(f"Wrote {path}")
+    summary = result.summary()
+    output.emit(
+        lambda: result.table,
+        show=lambda: _show(result, summary),
+        summary=summary if as_json else None,
+        result=result,
+        bars=bars,
+    )
+    if not (as_json or sys.stdout.isatty()):
+        for line in (result.explanation, *result.cautions):
+            say(line)
+
+
+def _show(result: "TradingTest", summary: dict[str, Any]) -> None:
+    if len(result.variants) > 1:
+        show_table(result.variants.head(10).round(2), f"The best of {len(result.variants):,} variants")
+    title = f"{result.signal}: {summary['start']} to {summary['end']}, {summary['trades']:,} trades"
+    show_table(result.readable_figures(), title)
+    show_text(result.explanation)
+    show_text(
+        f"Timing alone: Sharpe ratio {result.timing_sharpe:.2f}. "
+        f"Deflated Sharpe ratio: {result.deflated_sharpe:.3f}, with {result.trials:,} tried."
+    )
+    for caution in result.cautions:
+        show_text(f"Caution: {caution}")

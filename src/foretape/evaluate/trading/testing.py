@@ -1,0 +1,139 @@
+"""`trade`: would this signal have made money, and can that be told from luck?"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError, note, require_between
+from foretape.core.threads import thread_map
+from foretape.data.reading import as_panel
+from foretape.evaluate.trading.account import Account, Terms
+from foretape.evaluate.trading.judging import Judgement
+from foretape.evaluate.trading.market import Market
+from foretape.evaluate.trading.result import TradingTest
+from foretape.evaluate.trading.signals import Signals, values_of
+from foretape.evaluate.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility
+from foretape.evaluate.trading.statistics import SURE, Sharpe, sharpe_ratio
+
+MOST_VARIANTS = 10_000
+POINTS_RISK = 0.1  # points of different series cannot be added, so a panel of them is sized to this yearly volatility
+
+
+def trade(
+    bars: Any,
+    signal: Any,
+    *,
+    cost_bps: float = 5,
+    cost_points: float = 0,
+    fill: str = "open",
+    risk: float | None = None,
+    volatility: Any = None,
+    drift: float = 0.2,
+    trials: int | None = None,
+    start: Any = None,
+    bars_a_year: float | None = None,
+    models: Any = None,
+    refit: int | None = None,
+    events: Any = None,
+    settings: Mapping[str, Any] | None = None,
+) -> TradingTest:
+    """Hold a long position while `signal` is above zero and a short one while it is below, and judge the result.
+
+    `signal` is a formula, a model, a model's name or file, or a list of variants, of which the best is reported.
+    `trials` counts all the variants ever tried, if there were more. Orders fill at the next bar's open, or its close.
+
+    `risk` sizes positions for that yearly volatility, by a trailing estimate or by `volatility`, a formula or a
+    forecaster. A position is traded back to its size once it is off by the share `drift`.
+
+    Formulas may read the outputs of `models`, which are walked forward as by `walk_forward`. A model that is only
+    named, as in `trend.p_up`, has its defaults and those of the `settings` that apply to it.
+    """
+    requests = list(signal) if isinstance(signal, list | tuple) else [signal]
+    terms = _terms(cost_bps, cost_points, drift)
+    _check(len(requests), fill, risk, trials, bars_a_year)
+    panel = as_panel(bars)
+    first = None if start is None else panel.clock.instant(start, "--start")
+    whole = Market.of(panel, use_opens=fill == "open")
+    year = bars_a_year or whole.bars_a_year
+    many = len(whole.first_rows) > 1
+    if volatility is not None and risk is None and not many:
+        raise InputError("--volatility sizes nothing for one symbol without --risk. Add --risk 0.1, or leave it out.")
+    if whole.in_points:
+        note("Prices go to zero or below, so gains are counted in points and are not compounded.")
+
+    wanted = Signals(panel, models, settings or {})
+    formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
+    sizer = None if volatility is None else wanted.formula(volatility, "volatility")
+    panel = wanted.bars(start, refit, events)
+    sides, begins = [], []
+    for formula in formulas:
+        values = values_of(formula, panel)[whole.rows]
+        begins.append(_first_known(values, whole, f"The signal {formula}"))
+        sides.append((values > 0).astype(np.int8) - (values < 0))
+
+    plain = budget = np.ones(len(whole.rows))
+    if many or risk is not None:
+        spread = trailing_volatility(whole) if sizer is None else values_of(sizer, panel)[whole.rows]
+        what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
+        begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))
+        if many:
+            plain = budgets(whole, spread, POINTS_RISK if whole.in_points else None, year)
+        budget = plain if risk is None else budgets(whole, spread, risk, year)
+
+    # Variants are compared on the same bars, so all wait for the slowest to warm up.
+    begin = max(begins if first is None else [first, *begins])
+    if len(whole.times) < 2 or begin > whole.times[-2]:
+        since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
+        raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
+    market, kept = whole.since(begin)
+    budget, tried = budget[kept], max(trials or 1, len(formulas))
+
+    def account(variant: int) -> Account:
+        return Account.run(market, sides[variant][kept].astype(float), budget, terms)
+
+    ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
+    ranked = np.argsort(-ratios, kind="stable").tolist()
+    best, strategy = ranked[0], account(ranked[0])
+    judged = Judgement.of(strategy, terms, tried)
+    for variant in ranked[1:]:  # the highest ratio may be mere exposure, and a lower one a true edge
+        if judged.verdict == "edge" or Sharpe(ratios[variant], len(market.times) ** -0.5).deflated(tried) <= SURE:
+            break
+        if (other := Judgement.of(rival := account(variant), terms, tried)).verdict == "edge":
+            best, strategy, judged = variant, rival, other
+    accounts = {
+        "strategy": strategy,
+        "buy_and_hold": Account.run(market, np.ones(len(kept)), plain[kept], terms),
+        "one_bar_later": Account.run(market, market.previous(sides[best][kept].astype(float)), budget, terms),
+    }
+    variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
+    return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
+
+
+def _terms(cost_bps: float, cost_points: float, drift: float) -> Terms:
+    require_between("--cost-bps", cost_bps, 0, 1000)
+    require_between("--cost-points", cost_points, 0, 10**15)
+    require_between("--drift", drift, 0, math.inf)
+    return Terms(cost_bps / 1e4, cost_points, drift)
+
+
+def _check(variants: int, fill: str, risk: float | None, trials: int | None, bars_a_year: float | None) -> None:
+    require_between("The number of signals", variants, 1, MOST_VARIANTS)
+    if fill not in ("open", "close"):
+        raise InputError(f"--fill is {fill!r}; give open or close.")
+    if risk is not None and not 0 < risk <= 2:
+        raise InputError(f"--risk is {risk}; give a yearly volatility above 0 and up to 2, such as 0.1 for 10%.")
+    if trials is not None:
+        require_between("--trials", trials, 1, 10**12)
+    if bars_a_year is not None:
+        require_between("--bars-a-year", bars_a_year, 1, 10**10)
+
+
+def _first_known(values: Array, market: Market, what: str) -> int:
+    known = ~np.isnan(values)
+    if not known.any():
+        raise InputError(f"{what} has no value on any bar. Supply more history, or shorten its windows.")
+    return int(market.panel.time[known].min())

@@ -1,0 +1,105 @@
+"""A fitted classifier, and the run that takes it through bars in batch or live."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array
+from foretape.core.errors import require_between
+from foretape.core.modelfile import Savable, require_shape
+from foretape.core.plotting import with_plot
+from foretape.data.clock import LATEST
+from foretape.data.live import Stream
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+from foretape.forecast.channels import formula_run, is_formula
+from foretape.forecast.coding.classifier import Classifier
+from foretape.forecast.coding.codes import ahead_inputs, decoded
+from foretape.forecast.forecaster import BLOCK_CELLS
+from foretape.forecast.inputs import InputRun
+from foretape.forecast.recipe import Recipe
+from foretape.nets.settings import LossCurve
+
+if TYPE_CHECKING:
+    from foretape.forecast.coding.network import CodeNet
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class FittedClassifier(Savable):
+    """What `Classifier.fit` returns. It has seen no bar after `cutoff`."""
+
+    model: Classifier
+    recipe: Recipe
+    weights: tuple[dict[str, Array], ...]  # the members of each polarity in turn
+    curves: tuple[LossCurve, ...]
+    base: Array  # (threshold,): the logit of the base rate
+    trust: Array  # (polarity, threshold): how much of a departure from it is kept
+    events: Timeline
+    cutoff: int
+
+    def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The call on every bar from the cut-off on: `symbol, time, p_above, code, level, acts, label, signal`."""
+        panel = as_panel(bars)
+        return with_plot(ClassifierRun(self, panel, events).feed(panel), panel)
+
+    def stream(self, history: Any, *, events: Any = None) -> Stream:
+        """Live calls: each `update` gives that bar's rows of `predict`."""
+        return Stream(lambda panel: ClassifierRun(self, panel, events), history)
+
+    def networks(self) -> list["CodeNet"]:
+        from foretape.forecast.coding.network import CodeNet
+        from foretape.nets.weights import with_weights
+
+        template = CodeNet(self.model, self.recipe, np.random.default_rng(0))
+        return [with_weights(template, weights) for weights in self.weights]
+
+    def check_saved(self) -> None:
+        model, recipe = self.model, self.recipe
+        require_shape("The base rates", self.base, (len(model.thresholds),))
+        require_shape("The trust", self.trust, (model.polarities, len(model.thresholds)))
+        for position, channel in enumerate(recipe.channels):
+            require_shape("A channel's growth", channel.growth, (model.horizon * (position == 0),))
+        count = model.polarities * model.task.members
+        require_between("The number of networks", len(self.networks()), count, count)
+
+
+@final
+class ClassifierRun:
+    def __init__(self, fitted: FittedClassifier, like: Panel, events: Any = None) -> None:
+        from foretape.forecast.coding.network import LogitRun
+
+        fitted.recipe.calendar.clock.require_like(like.clock)
+        self._fitted, target = fitted, fitted.recipe.channels[0].name
+        self.pools_symbols = is_formula(target, like) and formula_run(target, like).pools_symbols
+        self._inputs = InputRun(fitted.recipe, like, fitted.events)
+        self._logits = LogitRun(fitted.model, fitted.networks(), len(like.symbols))
+        self.add_events(events)
+
+    def add_events(self, events: Any) -> None:
+        if events is not None:
+            self._inputs.know(self._inputs.events.joined(Timeline.place(events, self._fitted.recipe.calendar)))
+
+    def skip(self, panel: Panel) -> None:
+        self._advance(panel, LATEST)
+
+    def feed(self, panel: Panel) -> pd.DataFrame:
+        symbol, time, logits = self._advance(panel, self._fitted.cutoff)
+        base, order = self._fitted.base, np.argsort(symbol, kind="stable")
+        above = 0.5 + 0.5 * np.tanh((base + self._fitted.trust * (logits[order] - base)) / 2)
+        keys = {"symbol": panel.symbol_names(symbol[order]), "time": panel.clock.stamps(time[order])}
+        return pd.DataFrame(keys | decoded(self._fitted.model, above), copy=False)
+
+    def _advance(self, panel: Panel, since: int) -> list[Array]:
+        """The symbol, time and logits of each bar from `since` on that is past its symbol's warm-up."""
+        model, channel = self._fitted.model, self._fitted.recipe.channels[0]
+        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, *self._fitted.trust.shape)))]
+        for block in panel.blocks(BLOCK_CELLS // model.horizon) if len(panel) else ():
+            inputs = self._inputs.feed(block, np.flatnonzero(block.time >= since))
+            inputs = inputs.at(np.flatnonzero(np.isfinite(inputs.scale[:, -1, 0])))
+            logits = self._logits.feed(inputs, ahead_inputs(model, channel, inputs))
+            parts.append((block.symbol_index[inputs.origins], block.time[inputs.origins], logits))
+        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]

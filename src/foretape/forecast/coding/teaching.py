@@ -1,0 +1,104 @@
+"""Fitting a classifier: the forecasters' lesson with bits for labels, then a check of how far to trust the outputs."""
+
+from typing import final
+
+import numpy as np
+from scipy.special import expit, logit
+
+from foretape.core.arrays import Array
+from foretape.core.bootstrap import mean_interval
+from foretape.core.errors import InputError
+from foretape.core.threads import thread_map
+from foretape.data.panel import Panel
+from foretape.forecast.coding.classifier import Classifier
+from foretape.forecast.coding.codes import ahead_inputs, bits_of, later, outcomes
+from foretape.forecast.coding.fitted import FittedClassifier
+from foretape.forecast.coding.network import Batch, CodeNet, LogitRun, code_loss
+from foretape.forecast.lesson import Lesson
+from foretape.forecast.model import lesson_for
+from foretape.forecast.network_training import Chunks
+from foretape.forecast.networks import Network
+from foretape.nets.settings import LossCurve
+from foretape.nets.training import train
+from foretape.nets.weights import weights_of
+
+FEWEST_CASES = 10  # on each side of a threshold
+SPARSITY = 0.017  # over the root of the number of training bars, as the noise in a gradient is
+TRUSTS = np.linspace(0, 2, 81)
+
+
+def fit(model: Classifier, panel: Panel, events: object) -> FittedClassifier:
+    task = model.task
+    lesson = lesson_for(task, panel, events)
+    if pooled := lesson.recipe.shared_formulas:
+        raise InputError(f"The input {pooled[0]} reads other symbols' bars, which a classifier may not. Leave it out.")
+    channel, rows, time = lesson.recipe.channels[0], lesson.inputs.origins, lesson.panel.time
+    values = outcomes(model, channel, lesson.panel, rows)
+    crosses = (time < lesson.split) & (later(lesson.panel, time >= lesson.split, rows, model.horizon) == 1)
+    values[crosses | np.isnan(lesson.inputs.scale[:, -1, 0])] = np.nan
+    bits, ahead, base = bits_of(model, values), ahead_inputs(model, channel, lesson.inputs), _base_rates(model, values)
+
+    def member(number: int) -> tuple[CodeNet, LossCurve]:
+        rng, is_opposite = np.random.default_rng([model.seed, number]), number >= task.members
+        net, sign = CodeNet(model, lesson.recipe, rng), -1 if is_opposite else 1
+        if model.is_direction:
+            net.to_bits.bias[:] = sign * base
+        else:  # start from the guess that the target stays on its side of each threshold
+            np.fill_diagonal(net.distance_skip.weight, sign)
+        chunks = CodeChunks(task, lesson, net.encoder.size, rng, ahead, 1 - bits if is_opposite else bits)
+        steps = int(np.clip(2 * np.sqrt(len(lesson.early)), 150, 900))
+        return train(net, code_loss, chunks.draw, chunks.holdout(), task.training, default_steps=steps, label="codes")
+
+    nets, curves = zip(*thread_map(member, range(model.polarities * task.members)), strict=True)
+    held = lesson.holdout[np.isfinite(values[lesson.holdout])]
+    leanings = LogitRun(model, nets, len(panel.symbols)).feed(lesson.inputs.at(held), ahead[held]) - base
+    trust = np.zeros(leanings.shape[1:])
+    for polarity, bit in np.ndindex(trust.shape):
+        trust[polarity, bit] = _trust(leanings[:, polarity, bit], bits[held, bit], time[held], base[bit], model.horizon)
+    weights = tuple(map(weights_of, nets))
+    return FittedClassifier(model, lesson.recipe, weights, curves, base, trust, lesson.events, int(panel.time.max()))
+
+
+@final
+class CodeChunks(Chunks):
+    def __init__(
+        self, task: Network, lesson: Lesson, size: int, rng: np.random.Generator, ahead: Array, bits: Array
+    ) -> None:
+        super().__init__(task, lesson, size, rng)
+        self._ahead, self._bits = ahead, bits
+
+    def _batch(self, picks: Array, starts: Array, *, learning: bool) -> Batch:
+        past, rows, real = self.cut(picks, starts)
+        bits, is_early = self._bits[rows], self._lesson.panel.time[rows] < self._lesson.split
+        known = (real & np.isfinite(bits[:, 0]) & (is_early == learning)).astype(np.float32)
+        keep = self.dropout_mask(len(rows), learning=learning)
+        sparsity = np.float32(learning * SPARSITY / np.sqrt(len(self._lesson.early)))
+        return Batch(past, keep, self._ahead[rows], np.nan_to_num(bits), known[:, None], sparsity)
+
+
+def _base_rates(model: Classifier, values: Array) -> Array:
+    """The logit of how often the target is above each threshold."""
+    known = values[np.isfinite(values)]
+    above = bits_of(model, known).sum(0, np.float64)
+    if np.minimum(above, len(known) - above).max() < FEWEST_CASES:
+        seen = f"runs from {known.min():.4g} to {known.max():.4g}" if len(known) else "never moves"
+        raise InputError(
+            f"In the training bars {model.target} {seen}; a threshold needs {FEWEST_CASES} cases on each side. "
+            "Choose --thresholds within that range."
+        )
+    return np.asarray(logit((above + 0.5) / (len(known) + 1)))
+
+
+def _trust(leaning: Array, truth: Array, time: Array, base: float, horizon: int) -> float:
+    """The share of a departure from the base rate that the holdout bears out; none, if luck could explain it."""
+    if not len(leaning):
+        return 0.0
+    losses = [(np.logaddexp(0, logits := base + trust * leaning) - truth * logits).sum() for trust in TRUSTS]
+    best = float(TRUSTS[np.argmin(losses)])
+    chance = expit(base + best * leaning)
+    slope = mean_interval((truth - chance) * leaning, time, overlap=horizon)
+    curvature = float(np.mean(chance * (1 - chance) * leaning**2))
+    if not (best and curvature and slope.bounded):
+        return 0.0
+    error = (slope.high - slope.low) / 4 / curvature
+    return best * max(0, 1 - (error / best) ** 2)
