@@ -1,8 +1,12 @@
 """The options that say where the work runs."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -11,6 +15,8 @@ from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+DAYS_KEPT = 30  # what an interrupted run left in the cache
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -53,3 +59,28 @@ class Executing(Cluster, Device):
         if self.cluster is not None and self.device is not None:
             raise InputError("--device cannot go with --cluster: each worker picks its own. Set JAX_PLATFORMS there.")
         super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resuming:
+    resume: Annotated[
+        Path | None,
+        _option("Keep finished folds and trials here for later runs. Default: cached until done.", "FOLDER"),
+    ] = None
+
+    @contextmanager
+    def folder(self, *identity: object) -> Iterator[Path]:
+        """The user's folder; else one in the cache, named after the run, which goes once the run has succeeded."""
+        import hashlib
+
+        if self.resume is not None:
+            yield self.resume
+            return
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foretape" / "resume"
+        with suppress(OSError):
+            for old in home.iterdir():
+                if old.stat().st_mtime < time.time() - DAYS_KEPT * 86_400:
+                    shutil.rmtree(old)
+        folder = home / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,2 +1,4 @@
-from .backtesting import Backtest as Backtest
 from .backtesting import backtest as backtest
+from .results import Backtest as Backtest
+from .tuning import Tuning as Tuning
+from .tuning import tune as tune

@@ -1,93 +1,98 @@
 """Walk-forward tests of forecasters, with the baselines beside them."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, final
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.core.losses import pinball
+from foretape.core.files import PathLike
+from foretape.data.events import read_events
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
+from foretape.evaluate.cases import Truth
+from foretape.evaluate.checkpoints import Checkpoints
 from foretape.evaluate.folds import folds
+from foretape.evaluate.record import Record
+from foretape.evaluate.results import Backtest
+from foretape.evaluate.tallies import Groups
+from foretape.evaluate.verdicts import FITTED, SIMPLE
+from foretape.evaluate.walking import Course, walk_forward
 from foretape.forecast.baselines import Naive
-from foretape.forecast.channels import series_of
-from foretape.forecast.forecaster import Forecaster, ForecastRun
-from foretape.forecast.forecasts import Forecasts
-from foretape.forecast.lesson import values_ahead
-from foretape.forecast.model import Model, fit_together
-
-
-@final
-@dataclass(frozen=True, eq=False)
-class Backtest:
-    """Out-of-sample forecasts from every origin, and how they scored."""
-
-    panel: Panel
-    fitted: Forecaster  # of the last fold
-    results: dict[str, Forecasts]  # by model name, the tested model first
-    rows: Array  # the origins' rows in the panel
-
-    @cached_property
-    def forecasts(self) -> pd.DataFrame:
-        """The tested model's forecast table, with `truth`."""
-        tested = next(iter(self.results.values()))
-        return tested.table(self.panel, {target: self._truth(target, tested) for target in tested.targets})
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """Pinball loss and the outer band's coverage, by model, target and step."""
-        tables = []
-        for name, result in self.results.items():
-            for target in result.targets:
-                output = result.output_of(target)
-                truth = self._ahead(result.channels[output].values(self.panel)) - result.last[:, [output]]
-                error = truth[..., None].astype(np.float32) - result.change[:, :, output]
-                known = np.isfinite(error[..., 0])
-                loss = np.where(known, pinball(error, np.array(result.levels, np.float32)).mean(-1), 0)
-                inside, count = (error[..., 0] >= 0) & (error[..., -1] <= 0), known.sum(0).clip(1)
-                scores = {"pinball": loss.sum(0) / count, "coverage": inside.sum(0) / count}
-                tables.append(
-                    pd.DataFrame({"model": name, "target": target, "step": 1 + np.arange(len(count)), **scores})
-                )
-        return pd.concat(tables, ignore_index=True)
-
-    def _ahead(self, values: Array) -> Array:
-        return values_ahead(self.panel, values[:, None], self.rows, self.fitted.model.horizon)[..., 0]
-
-    def _truth(self, target: str, result: Forecasts) -> Array:
-        output = result.output_of(target)
-        channel = result.channels[output]
-        truth = self._ahead(series_of(channel.name, self.panel))
-        if target != "return":
-            return truth
-        last = result.last[:, [output]]
-        return np.asarray(truth / np.exp(last) - 1 if channel.log else truth - last)
+from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.model import Model
+from foretape.forecast.plans import without_future_rows
 
 
 def backtest(
-    model: Model | Forecaster, bars: Any, *, start: Any, refit: int | None = None, events: Any = None
+    model: Model | Forecaster | Sequence[Model | Forecaster] | Mapping[str, Model | Forecaster],
+    bars: Any,
+    *,
+    start: Any,
+    refit: int | None = None,
+    window: int | None = None,
+    warm: bool = True,
+    events: Any = None,
+    executor: Executor | None = None,
+    resume: PathLike | None = None,
 ) -> Backtest:
-    """Forecast from every bar from `start` on, fitting once before it, or again every `refit` bars."""
-    panel = as_panel(bars)
-    parts: dict[str, list[Forecasts]] = {}
-    schedule = folds(panel, start, refit)
-    for fold in schedule:
-        history, seen = panel.between(stop=fold.start), panel.between(stop=fold.stop)
-        if isinstance(model, Forecaster):
-            if fold.start <= model.cutoff:
-                cutoff = panel.clock.text(model.cutoff)
-                raise InputError(f"The saved model has seen the bars up to {cutoff}; --start must be later.")
-            groups = [[model], fit_together([model.model.same_task(Naive)], history, events)]
-            model = model.model
-        else:
-            groups = [fit_together(list(dict.fromkeys([model, model.same_task(Naive)])), history, events)]
-        for group in groups:
-            results = ForecastRun(group, seen, events).advance(seen, since=fold.start)
-            for fitted, result in zip(group, results, strict=True):
-                parts.setdefault(fitted.model.name, []).append(result)
-    joined = {name: Forecasts.joined(results) for name, results in parts.items()}
-    return Backtest(panel, groups[0][0], joined, np.flatnonzero(panel.time >= schedule[0].start))
+    """Forecast from every bar from `start` on, and judge the forecasts against the baselines.
+
+    `model` may be a list of models, or a dict that names them.
+    Models are fitted once before `start`, or again every `refit` bars; on all earlier bars, or the last `window`.
+    Refits go on from an earlier fit unless `warm` is false. A fitted model is used as it is until the first refit.
+    Folds run on `executor`. Fits are kept in the folder `resume`, and found there by a later run.
+    """
+    given = list(model.values() if isinstance(model, Mapping) else model if isinstance(model, Sequence) else [model])
+    tested = [each.model if isinstance(each, Forecaster) else each for each in given]
+    require_one_task(tested)
+    whole, task = as_panel(bars), tested[0]
+    panel = without_future_rows(whole, tuple(task.known))
+    schedule = folds(panel, start, refit, window)
+    saved = {at: each for at, each in enumerate(given) if isinstance(each, Forecaster)}
+    for each in saved.values():
+        _require_unseen(each, panel, schedule[0].start)
+    baselines = [baseline for kind in (*SIMPLE, *FITTED) if (baseline := task.same_task(kind)) not in tested]
+    groups = Groups.of(panel, schedule[0].start, task.horizon)
+    course = Course((*tested, *baselines), len(tested), whole, event_table(events), groups)
+    checkpoints = None if resume is None else Checkpoints(resume)
+    sums, blocks, fits = groups.empty(len(course.models), len(task.targets)), {}, {}
+    for fold, walked in walk_forward(course, schedule, saved, warm=warm, executor=executor, checkpoints=checkpoints):
+        sums += walked.sums
+        blocks[fold] = walked.blocks
+        if fold in (schedule[0], schedule[-1]):
+            fits[fold] = walked.fitted[: len(tested)]
+    in_order = [block for fold in schedule for block in blocks[fold]]
+    if not any(np.isfinite(block[0].change[:, 0, :, 0]).any() for block in in_order):
+        raise InputError(f"No symbol has enough history for a forecast from {start} on. Supply more, or start earlier.")
+    names = list(model) if isinstance(model, Mapping) else [each.name for each in tested]
+    record = Record(course, _unique([*names, *(each.name for each in baselines)]), Truth(panel), sums, in_order)
+    return Backtest(record, schedule, fits[schedule[0]], fits[schedule[-1]][0])
+
+
+def event_table(events: Any) -> pd.DataFrame | None:
+    """Events read once, so that folds and workers need no files."""
+    return None if events is None else read_events(events)
+
+
+def require_one_task(models: Sequence[Model]) -> None:
+    if not models or not all(isinstance(each, Model) for each in models):
+        raise InputError("A backtest needs a forecasting model, such as foretape.Auto(), or a list of them.")
+    if len({each.same_task(Naive, seed=0, target=each.targets, quantiles=each.levels) for each in models}) > 1:
+        raise InputError("Models in one backtest need the same targets, horizon, quantiles, inputs and calendar.")
+
+
+def _require_unseen(saved: Forecaster, panel: Panel, start: int) -> None:
+    saved.recipe.calendar.clock.require_like(panel.clock)
+    if start <= saved.cutoff:
+        raise InputError(
+            f"The saved model has seen the bars up to {panel.clock.text(saved.cutoff)}; --start must be later."
+        )
+
+
+def _unique(names: Sequence[str]) -> tuple[str, ...]:
+    """Later models of one name are numbered: wavenet, wavenet 2."""
+    counts = [names[: at + 1].count(name) for at, name in enumerate(names)]
+    return tuple(name if count == 1 else f"{name} {count}" for name, count in zip(names, counts, strict=True))

@@ -1,13 +1,24 @@
-from typing import Annotated
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from foretape.cli.executing import Executing, Resuming
 from foretape.cli.fitting import ModelFile
 from foretape.cli.forecasting import ForecastOptions
-from foretape.cli.output import Output
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Json, Output
 from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import show_table
+from foretape.cli.terminal import say, show_table, show_text
 from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from foretape.evaluate.results import Backtest
+
+Breakdown = Literal["step", "symbol", "period", "level", "input"]
 
 
 def backtest(
@@ -15,22 +26,72 @@ def backtest(
     start: Annotated[str, typer.Option(help="The first origin; only earlier bars are fitted on.", metavar="DATE")],
     output: Output,
     options: ForecastOptions,
+    formulas: FormulaOptions,
     happenings: EventSource,
     file: ModelFile,
+    where: Executing,
+    resuming: Resuming,
     refit: Annotated[str, typer.Option(help="never, or fit again every N bars.", metavar="never|N")] = "never",
+    window: Annotated[int | None, typer.Option(help="Fit on the last N bars. Default: all.", metavar="N")] = None,
+    cold: Annotated[bool, typer.Option("--cold", help="Start every refit afresh.")] = False,
+    by: Annotated[
+        Breakdown | None, typer.Option(help="Give scores, calibration or inputs' importance in place of the forecasts.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
-    """Test a forecaster walk-forward, against the baselines.
+    """Test forecasters walk-forward, and say whether they beat the baselines.
 
     Example: foretape backtest prices/ --start 2017-01-01 --target volume
     """
     from foretape.evaluate import backtesting
+    from foretape.evaluate.results import records
 
-    if refit != "never" and not refit.isdecimal():
+    if refit.lower() != "never" and not refit.isdecimal():
         raise InputError(f"--refit is {refit!r}; give never, or a number of bars.")
-    every = None if refit == "never" else int(refit)
-    result = backtesting.backtest(
-        options.chosen(file), source.read(), start=start, refit=every, events=happenings.read()
-    )
-    file.keep(result.fitted)
-    means = result.scores.drop(columns="step").groupby(["target", "model"], sort=False, as_index=False).mean()
-    output.emit(lambda: result.forecasts, show=lambda: show_table(means))
+    every = int(refit) if refit.isdecimal() else None
+    models = options.chosen_all(file, formulas.chosen())
+    bars, events = source.read(), happenings.read()
+    worth_resuming = every is not None or resuming.resume is not None
+    with (
+        resuming.folder(source, start, options, refit, window) if worth_resuming else nullcontext() as folder,
+        where.executor() as executor,
+    ):
+        result = backtesting.backtest(
+            models,
+            bars,
+            start=start,
+            refit=every,
+            window=window,
+            warm=not cold,
+            events=events,
+            executor=executor,
+            resume=folder,
+        )
+        file.keep(result.fitted)
+        table = None if by is None else _breakdown(result, by)
+        summary: dict[str, Any] | None = result.summary() if as_json else None
+        for target, found in summary["targets"].items() if summary and table is not None else ():
+            found[f"by_{by}"] = records(table, target)
+        output.emit(
+            lambda: result.forecast_blocks() if table is None else table,
+            show=lambda: _show(result, table),
+            summary=summary,
+            result=result,
+            bars=result.panel,
+        )
+    if not (as_json or sys.stdout.isatty()):
+        for verdicts in result.verdicts_by_model.values():
+            for verdict in verdicts.values():
+                say(verdict.sentence)
+
+
+def _breakdown(result: "Backtest", by: Breakdown) -> "pd.DataFrame":
+    return result.calibration if by == "level" else result.importance if by == "input" else result.scores_by(by)
+
+
+def _show(result: "Backtest", table: "pd.DataFrame | None") -> None:
+    show_table(result.scores.drop(columns=["cases", "gain", "low", "high", "verdict"]) if table is None else table)
+    if "return" in result.targets and table is None:
+        show_table(result.breaches().drop(columns="target"), "Breaches at the last step")
+    for line in repr(result).splitlines():
+        show_text(line)

@@ -1,0 +1,58 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from foretape.cli.executing import Executing, Resuming
+from foretape.cli.fitting import ModelFile
+from foretape.cli.forecasting import ForecastOptions
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Json, Output
+from foretape.cli.sources import EventSource, Source
+from foretape.cli.terminal import say, show_table, show_text
+from foretape.core.errors import InputError
+
+
+def tune(
+    source: Source,
+    start: Annotated[
+        str, typer.Option(help="The search sees earlier bars; the report is on the rest.", metavar="DATE")
+    ],
+    output: Output,
+    options: ForecastOptions,
+    formulas: FormulaOptions,
+    happenings: EventSource,
+    file: ModelFile,
+    where: Executing,
+    resuming: Resuming,
+    trials: Annotated[int, typer.Option(help="How many settings to try.", metavar="N")] = 20,
+    at_once: Annotated[int, typer.Option(help="Trials proposed together; raise it for a cluster.", metavar="N")] = 4,
+    as_json: Json = False,
+) -> None:
+    """Search for a model's settings, and test the best on bars that the search never saw.
+
+    Example: foretape tune prices/ --start 2017-01-01 --target volume --model wavenet
+    """
+    from foretape.evaluate import tuning
+    from foretape.forecast.model import Model
+
+    model = options.chosen(file, formulas.chosen())
+    if not isinstance(model, Model):
+        raise InputError("--load cannot go with tune, which fits every trial afresh. Name a model with --model.")
+    bars, events = source.read(), happenings.read()
+    with resuming.folder(source, start, options, "tune") as folder, where.executor() as executor:
+        result = tuning.tune(
+            model, bars, start=start, trials=trials, at_once=at_once, events=events, executor=executor, resume=folder
+        )
+        file.keep(result.backtest.fitted)
+
+        def show() -> None:
+            show_table(result.trials.nsmallest(5, "loss"), "The best trials, by loss over the untuned model's")
+            for line in repr(result).splitlines():
+                show_text(line)
+
+        summary = result.summary() if as_json else None
+        output.emit(lambda: result.trials, show=show, summary=summary, result=result.backtest, bars=bars)
+    if not (as_json or sys.stdout.isatty()):
+        for sentence in result.sentences:
+            say(sentence)

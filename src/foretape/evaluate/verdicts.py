@@ -1,0 +1,91 @@
+"""The verdicts: is the series predictable, is the band's width, and was the model worth more than a baseline?"""
+
+from dataclasses import dataclass, replace
+from typing import Any, final
+
+from foretape.core.bootstrap import Outcome
+from foretape.evaluate.comparisons import Comparison, beyond_drift
+from foretape.evaluate.illusions import LaggedCopy, lagged_copy, on_raw_series
+from foretape.evaluate.record import Record
+from foretape.evaluate.tallies import ABSOLUTE, CASES, DRIFTING, PINBALL, STILL, WIDTH
+from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
+from foretape.forecast.model import Model
+
+SIMPLE: tuple[type[Model], ...] = (Naive, Seasonal)
+FITTED: tuple[type[Model], ...] = (Linear, HAR, GARCH)
+
+
+@final
+@dataclass(frozen=True)
+class Verdict:
+    """All that a backtest concludes about one model on one target. Printing it gives the sentences."""
+
+    target: str
+    model: str
+    on_direction: bool  # whether the target is a walk, so that the headline judges the median alone
+    headline: Comparison
+    band: Comparison | None  # for a walk
+    baseline: Comparison
+    raw: Comparison | None  # for a smoothed formula
+    lagged_copy: LaggedCopy
+
+    @property
+    def verdict(self) -> Outcome:
+        return self.headline.verdict
+
+    @property
+    def sentence(self) -> str:
+        on = " on direction" * self.on_direction
+        return f"{self.target}: {self.verdict}{on}. {self.model}: {self.headline}."
+
+    @property
+    def details(self) -> list[str]:
+        """The sentences that stand beside the headline."""
+        others = {
+            "On the raw series": self.raw,
+            "The band's width": self.band,
+            "Against fitted baselines": self.baseline,
+        }
+        lines = [f"{title}: {each.verdict}, with {each}." for title, each in others.items() if each]
+        return [*lines, f"A lagged copy: {self.lagged_copy}."]
+
+    def summary(self) -> dict[str, Any]:
+        others = {"band": self.band, "baseline": self.baseline, "raw": self.raw, "lagged_copy": self.lagged_copy}
+        own = {"sentence": self.sentence, "model": self.model, "on_direction": self.on_direction}
+        return self.headline.summary() | own | {name: each and each.summary() for name, each in others.items()}
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.sentence, *self.details])
+
+
+def judge(record: Record, model: int, target: str) -> Verdict:
+    course, sums = record.course, record.sums_by("date", target)
+
+    def against(kinds: tuple[type[Model], ...], measure: int, name: str, *, itself: bool = True) -> Comparison:
+        rivals = [course.models.index(course.models[0].same_task(kind)) for kind in kinds]
+        losses = {record.names[at]: sums[at, :, measure] for at in rivals if itself or at != model}
+        return settled(Comparison.of(course.groups, name, sums[model, :, measure], losses))
+
+    def settled(found: Comparison) -> Comparison:
+        """A narrower band around a series that stands still is no skill."""
+        if sums[model, :, STILL].any():
+            return found
+        caveat = "it never moved in the test" if sums[model, :, CASES].any() else "no forecast's outcome is known yet"
+        return replace(found, verdict="no edge", gain=float("nan"), low=float("nan"), high=float("nan"), caveat=caveat)
+
+    if is_walk := record.is_walk(target):
+        benchmarks = {"no change": sums[model, :, STILL], "past drift": sums[model, :, DRIFTING]}
+        headline = settled(Comparison.of(course.groups, "error", sums[model, :, ABSOLUTE], benchmarks))
+        headline = beyond_drift(headline, record, model, target)
+    else:
+        headline = against(SIMPLE, PINBALL, "pinball loss")
+    return Verdict(
+        target,
+        record.names[model],
+        is_walk,
+        headline,
+        against((Naive,), WIDTH, "pinball loss") if is_walk else None,
+        against(FITTED, PINBALL, "pinball loss", itself=False),
+        on_raw_series(record, model, target),
+        lagged_copy(record, model, target),
+    )
