@@ -1,0 +1,124 @@
+"""The autoencoder detector. JAX is loaded only when one is fitted or run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, final
+
+import numpy as np
+
+from foretape.anomaly.model import AnomalyModel
+from foretape.anomaly.rebuilder import Rebuilder, Rebuilding
+from foretape.anomaly.recipe import RANGE, Recipe
+from foretape.anomaly.surroundings import Inputs
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError, require_between
+from foretape.nets.settings import LossCurve, Training
+
+if TYPE_CHECKING:
+    from foretape.anomaly.network import MaskedAutoencoder
+
+# A large move on heavy volume is consistent, so it takes a larger one to raise an alarm.
+WHOLE_BAR_WEIGHT = 0.6
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Autoencoder(AnomalyModel):
+    """A masked autoencoder: it hides the prices, or one other column, and rebuilds them from the rest.
+
+    The encoder takes a `window` of bars through `layers` to a `code` of that many numbers, and the decoder mirrors
+    it. By default the window holds about 18 values and the code a third as many. With `peers`, a panel of five or
+    more symbols also tells the decoder what the others did at the same time.
+    """
+
+    name: ClassVar[str] = "autoencoder"
+
+    layers: Sequence[int] = (64, 32)
+    code: int | None = None
+    window: int | None = None
+    peers: bool = True
+    training: Training = field(default_factory=lambda: Training(learning_rate=0.015))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("The number of layers", len(self.layers), 1, 16)
+        for width in self.layers:
+            require_between("A layer's width", width, 1, 2048)
+        if self.code is not None:
+            require_between("code", self.code, 1, 256)
+        if self.window is not None:
+            require_between("window", self.window, 1, 256)
+
+    @property
+    def uses_peers(self) -> bool:
+        return self.peers
+
+    def window_for(self, recipe: Recipe) -> int:
+        return self.window or max(2, -(-18 // len(recipe.parts)))
+
+    def new_net(self, like: Inputs, rng: np.random.Generator) -> "MaskedAutoencoder":
+        from foretape.anomaly.network import MaskedAutoencoder, widths_of
+
+        values = like.bar.shape[1] + like.past.shape[1]
+        code = self.code or max(1, values // 3)
+        if code >= values:
+            raise InputError(
+                f"A code of {code} for a window of {values} values is no bottleneck. "
+                "Make the code smaller, or the window longer."
+            )
+        return MaskedAutoencoder(widths_of(like), tuple(self.layers), code, rng)
+
+    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+        from foretape.anomaly.network import fit_network
+        from foretape.nets.weights import weights_of
+
+        rng = np.random.default_rng(self.seed)
+        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), self.training, rng)
+        return FittedNetwork(self, weights_of(net), curve)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class FittedNetwork(Rebuilder):
+    model: Autoencoder
+    weights: dict[str, Array]
+    curve: LossCurve
+
+    @property
+    def losses(self) -> LossCurve:
+        return self.curve
+
+    def check_fits(self, recipe: Recipe, like: Inputs) -> None:
+        self._net(like)
+
+    def _net(self, like: Inputs) -> "MaskedAutoencoder":
+        from foretape.nets.weights import with_weights
+
+        return with_weights(self.model.new_net(like, np.random.default_rng(0)), self.weights)
+
+    def start(self, recipe: Recipe, like: Inputs) -> Rebuilding:
+        from foretape.anomaly.network import NetworkRun
+
+        run, masks = NetworkRun(self._net(like)), _masks(recipe)
+        own, part = masks.argmax(0), np.arange(len(recipe.parts))
+
+        def judge(inputs: Inputs) -> tuple[Array, Array]:
+            centre, below, above = run.guess(inputs, masks).transpose(1, 0, 2, 3)
+            miss = inputs.bar[:, None] - centre
+            errors = miss / np.where(miss < 0, below, above)
+            given_rest, given_past = errors[:, own, part], WHOLE_BAR_WEIGHT * errors[:, -1]
+            whole = np.abs(given_past) > np.abs(given_rest)
+            return np.where(whole, given_past, given_rest), np.where(whole, centre[:, -1], centre[:, own, part])
+
+        def denoise(inputs: Inputs) -> tuple[Array, Array]:
+            out = run.denoise(inputs)
+            return out[:, : len(part)], out[:, len(part) :]
+
+        return Rebuilding(judge, denoise)
+
+
+def _masks(recipe: Recipe) -> Array:
+    """(mask, part): the candle, each other column, and last the whole bar."""
+    group = np.maximum(np.arange(len(recipe.parts)) - RANGE * recipe.has_candle, 0)
+    masks = np.unique(group)[:, None] == group
+    return masks if len(masks) == 1 else np.concatenate([masks, np.ones((1, len(group)), bool)])

@@ -1,0 +1,115 @@
+"""Anomalies in one call: choose the split, fit, and score the later bars."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.anomaly.autoencoder import Autoencoder
+from foretape.anomaly.detector import Detector
+from foretape.anomaly.model import FEWEST_BARS, AnomalyModel
+from foretape.core.errors import InputError, note
+from foretape.core.plotting import Plottable, with_plot
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+
+TRAINING_SHARE = 0.6
+FEWEST_SCORED_BARS = 5
+
+
+@final
+@dataclass(frozen=True, eq=False, repr=False)
+class Anomalies(Plottable):
+    """`scores` has a row for each scored bar. All of them come after the training bars."""
+
+    scores: pd.DataFrame
+    fitted: Detector
+    bars: Panel
+
+    @property
+    def cutoff(self) -> int:
+        return self.fitted.cutoff
+
+    @property
+    def threshold(self) -> float:
+        return self.fitted.threshold
+
+    @cached_property
+    def alarms(self) -> pd.DataFrame:
+        return with_plot(self.scores[self.scores["alarm"]].reset_index(drop=True), self.bars)
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """`symbol, start, end, bars` (those with an alarm), and the `peak` bar's time, `score` and `reason`."""
+        groups = self.alarms.groupby(["symbol", "episode"], sort=False)
+        peaks = self.alarms.loc[groups["score"].idxmax()].reset_index(drop=True)
+        spans = groups["time"].agg(start="min", end="max", bars="size").reset_index().drop(columns="episode")
+        return spans.assign(peak=peaks["time"], score=peaks["score"], reason=peaks["reason"], event=peaks["event"])
+
+    @property
+    def losses(self) -> pd.DataFrame:
+        """`step, training, validation`. A baseline has no rows."""
+        curve = self.fitted.rebuilder.losses
+        columns = ((), (), ()) if curve is None else (curve.steps, curve.training, curve.holdout)
+        return pd.DataFrame(dict(zip(("step", "training", "validation"), columns, strict=True)))
+
+    @property
+    def summary(self) -> str:
+        model, alarms = self.fitted.model, len(self.alarms)
+        source = "as given" if model.threshold is not None else f"for a false-alarm rate of {100 * model.rate:g}%"
+        return (
+            f"Alarms on {alarms:,} of {len(self.scores):,} bars ({alarms / len(self.scores):.2%}), in "
+            f"{len(self.episodes):,} episodes. The {model.name} was trained on the bars up to "
+            f"{self.bars.clock.text(self.cutoff)}, and only later ones are scored. "
+            f"The threshold is {self.threshold:.3g}, {source}."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Anomalies: {self.summary}>"
+
+
+def find_anomalies(
+    bars: Any, model: AnomalyModel | Detector | None = None, *, train_until: Any = None, events: Any = None
+) -> Anomalies:
+    """Fit `model`, an autoencoder by default, on the bars before `train_until`, and score the rest.
+
+    With no `train_until`, the first 60% of the bars are trained on. A fitted detector is used as it is.
+    """
+    panel, fitted = as_panel(bars), model or Autoencoder()
+    if isinstance(fitted, AnomalyModel):
+        end = _split(panel) if train_until is None else panel.clock.instant(train_until, "The end of training")
+        _require_later_bars(panel, end - 1)
+        fitted = fitted.fit(panel.between(stop=end), events=events)
+    elif train_until is not None:
+        raise InputError("A fitted detector's training has ended already. Leave out the end of training, or fit again.")
+    _require_later_bars(panel, fitted.cutoff)
+    scores = fitted.predict(panel, events=events)
+    if (unscored := scores["score"].isna()).all():
+        raise InputError("No bar after the training bars has enough known values to be scored. Supply more history.")
+    if unscored.any():
+        note(f"{unscored.sum():,} bars have no score, being blank or among the first of their symbol.")
+        scores = with_plot(scores[~unscored].reset_index(drop=True), panel)
+    return Anomalies(scores, fitted, panel)
+
+
+def _split(panel: Panel) -> int:
+    longest = int(panel.lengths.argmax())
+    if (count := panel.lengths[longest]) < (needed := FEWEST_BARS + FEWEST_SCORED_BARS):
+        raise InputError(f"{panel.symbols[longest]} has {count} bars; finding anomalies needs {needed}. Supply more.")
+    share = int(TRAINING_SHARE * len(panel))
+    end = int(max(np.partition(panel.time, share)[share], panel.time[panel.offsets[longest] + FEWEST_BARS]))
+    note(
+        f"Training on the {np.mean(panel.time < end):.0%} of the bars before {panel.clock.text(end)}, and scoring the "
+        "rest. Choose another split with --train-until."
+    )
+    return end
+
+
+def _require_later_bars(panel: Panel, cutoff: int) -> None:
+    if not (panel.time > cutoff).any():
+        raise InputError(
+            f"The bars end at {panel.clock.text(int(panel.time.max()))}, within the training period, and training bars "
+            "are never scored. End training earlier, or supply later bars."
+        )

@@ -1,0 +1,131 @@
+"""What all anomaly models have in common: what they read, their alarm settings, and how they are fitted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foretape.anomaly.detector import Detector, DetectorRun
+from foretape.anomaly.inputs import FormulaColumns, InputRun
+from foretape.anomaly.parts import WARM_UP
+from foretape.anomaly.rebuilder import Rebuilder
+from foretape.anomaly.recipe import Recipe, default_columns
+from foretape.anomaly.surroundings import Inputs
+from foretape.core.errors import InputError, require_between, suggestion
+from foretape.data.calendar import Calendar
+from foretape.data.clock import EARLIEST
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+
+OUTPUTS = ("code", "rebuilt")
+FEWEST_BARS = 30
+HOLDOUT_SHARE = 0.25
+MOST_HOLDOUT_ROWS = 100_000
+MOST_SAMPLE_CELLS = 25_000_000  # of the inputs; a larger training set is sampled
+MOST_RECIPE_ROWS = 200_000
+MOST_KEPT_SCORES = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnomalyModel(ABC):
+    """A frozen description of a detector. `fit` returns a new fitted object and leaves this one as it is.
+
+    `inputs` are columns or formulas; the default is the bars themselves. Alarms go off on `rate` of the ordinary
+    bars, or above a manual `threshold`, and those up to `merge` bars apart form one episode. With `novel`, a bar
+    scores only by how far it goes beyond all that its symbol has shown. `outputs` may name `code` and `rebuilt`.
+    """
+
+    name: ClassVar[str]
+
+    inputs: Sequence[str] = ()
+    rate: float = 0.005
+    threshold: float | None = None
+    merge: int = 3
+    novel: bool = False
+    outputs: Sequence[str] = ()
+    calendar: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, list | np.ndarray) or (field.name in ("inputs", "outputs") and isinstance(value, str)):
+                object.__setattr__(self, field.name, (value,) if isinstance(value, str) else tuple(value))
+        require_between("rate", self.rate, 1e-9, 0.2)
+        require_between("merge", self.merge, 0, 1_000_000)
+        require_between("seed", self.seed, 0, 2**63)
+        if self.threshold is not None:
+            require_between("threshold", self.threshold, 0, 1e9)
+        for output in self.outputs:
+            if output not in OUTPUTS:
+                raise InputError(f"There is no output {output!r}. {suggestion(output, OUTPUTS)}")
+
+    @property
+    def uses_peers(self) -> bool:
+        return False
+
+    def window_for(self, recipe: Recipe) -> int:
+        """How many bars it reads at once."""
+        return 1
+
+    @abstractmethod
+    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+        """Fit on the early bars. The holdout may say when to stop."""
+
+    def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> Detector:
+        """Fit on all the bars, or on those before `until`. The latest quarter of them sets the threshold."""
+        panel = as_panel(bars)
+        if until is not None:
+            panel = panel.between(stop=panel.clock.instant(until, "The end of training"))
+        longest = int(panel.lengths.argmax())
+        if panel.lengths[longest] < FEWEST_BARS:
+            raise InputError(
+                f"{panel.symbols[longest]} has {panel.lengths[longest]} bars to train on; a detector needs "
+                f"{FEWEST_BARS}. Supply more history, or end training later."
+            )
+        recipe, held_from = self._recipe(panel), _holdout_start(panel)
+        rebuilder = self.learn(recipe, *self._samples(recipe, panel, held_from))
+        timeline = Timeline.place(events, recipe.calendar)
+        watched_from = EARLIEST if self.novel else held_from
+        unset = Detector(self, recipe, rebuilder, np.empty(0), timeline, watched_from, int(panel.time.max()))
+        scores = np.sort(DetectorRun(unset, panel).scores_from(panel, held_from))
+        kept = np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)
+        return replace(unset, held_out=scores[kept])
+
+    def _recipe(self, panel: Panel) -> Recipe:
+        calendar, span = Calendar.learn(panel, self.calendar), int(np.ptp(panel.time))
+        if len(panel) > MOST_RECIPE_ROWS:
+            rows_each = max(MOST_RECIPE_ROWS // len(panel.symbols), 250)
+            panel = panel.take(np.concatenate([np.arange(r.start, r.stop)[-rows_each:] for _, r in panel.segments()]))
+        formulas = tuple(text for text in self.inputs if text not in panel.columns)
+        computed = FormulaColumns(formulas, panel)
+        named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
+        columns = named or default_columns(panel)
+        return Recipe.learn(computed.feed(panel), columns, formulas, calendar, span, self.uses_peers)
+
+    def _samples(self, recipe: Recipe, panel: Panel, held_from: int) -> tuple[Inputs, Inputs]:
+        run, rng = InputRun(recipe, panel, self.window_for(recipe)), np.random.default_rng(self.seed)
+        early, holdout = [], []
+        for block in panel.blocks(run.block_rows):
+            inputs = run.feed(block)[1]
+            share = MOST_SAMPLE_CELLS / (len(panel) * sum(array.shape[1] for array in inputs))
+            usable = np.isfinite(inputs.bar).any(1) & (rng.random(len(block)) < share)
+            early.append(inputs.take(np.flatnonzero(usable & (block.time < held_from))))
+            holdout.append(inputs.take(np.flatnonzero(usable & (block.time >= held_from))))
+        samples = Inputs.joined(early), Inputs.joined(holdout)
+        if min(len(sample.bar) for sample in samples) < 3:
+            raise InputError(
+                f"After a warm-up of {WARM_UP} known values, {len(samples[0].bar)} bars are left to fit on and "
+                f"{len(samples[1].bar)} to set the threshold. Supply more history, or end training later."
+            )
+        return samples
+
+
+def _holdout_start(panel: Panel) -> int:
+    """The time from which training bars are held out: the latest quarter, less in a long history."""
+    warm = np.concatenate([panel.time[rows][WARM_UP:] for _, rows in panel.segments()])
+    count = int(min(HOLDOUT_SHARE * len(warm), max(MOST_HOLDOUT_ROWS, 50 * len(panel.symbols))))
+    return int(np.partition(warm, -count)[-count])

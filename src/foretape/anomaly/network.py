@@ -1,0 +1,136 @@
+"""The masked autoencoder: it hides some parts of a bar, and rebuilds them with a centre and a spread each way."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foretape.anomaly.surroundings import MOST_INPUT, Inputs
+from foretape.core.arrays import Array
+from foretape.nets.layers import Linear, Perceptron
+from foretape.nets.running import by_blocks
+from foretape.nets.settings import LossCurve, Training
+from foretape.nets.training import train
+from foretape.nets.weights import Layout
+
+BATCH = 512
+MOST_HOLDOUT_BATCHES = 24
+FREEDOM = 7.0  # of the Student's t whose likelihood is the loss; its tails let a faulty training bar count for little
+LEAST_SPREAD = 0.05
+DENOISING_SHARE = 0.12
+LONELY_SHARE = 0.08  # of bars are shown without their peers, so that a symbol can be scored alone
+
+
+class Batch(NamedTuple):
+    shown: Array  # NaN where hidden
+    past: Array
+    context: Array
+    truth: Array
+    weight: Array
+
+
+@final
+class MaskedAutoencoder(eqx.Module):
+    """The encoder squeezes a window of bars into the code. The decoder sees those bars through the code alone."""
+
+    encoder: Perceptron
+    entry: Linear
+    context: Linear
+    decoder: Perceptron
+    skip: Linear
+
+    def __init__(self, widths: tuple[int, int, int], layers: tuple[int, ...], code: int, rng: np.random.Generator):
+        parts, past, context = widths
+        self.encoder = Perceptron((3 * parts + past, *layers, code), rng)
+        self.entry = Linear(code, layers[-1], rng)
+        self.context = Linear(context, layers[-1], rng, gain=0.3, bias=False)
+        self.decoder = Perceptron((*reversed(layers), 3 * parts), rng)
+        self.skip = Linear(code + context, 3 * parts, rng, gain=0, bias=False)
+
+    def encode(self, shown: Any, past: Any) -> jax.Array:
+        hidden = jnp.isnan(shown)
+        values = jnp.where(hidden, 0, shown).clip(-MOST_INPUT, MOST_INPUT)
+        return self.encoder(jnp.concatenate([values, jnp.abs(values), hidden, past], -1))
+
+    def decode(self, code: jax.Array, context: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Each part's centre, and its spreads below and above that."""
+        out = 0.3 * self.decoder(jax.nn.relu(self.entry(code) + self.context(context)))
+        centre, size, skew = jnp.split(out + 0.3 * self.skip(jnp.concatenate([code, context], -1)), 3, -1)
+        below, above = (LEAST_SPREAD + jnp.exp(jnp.minimum(size + side * skew, 4) - 0.3) for side in (-0.5, 0.5))
+        return centre, below, above
+
+
+def widths_of(inputs: Inputs) -> tuple[int, int, int]:
+    return inputs.bar.shape[1], inputs.past.shape[1], inputs.context.shape[1] + inputs.peers.shape[1]
+
+
+def fit_network(
+    net: MaskedAutoencoder, early: Inputs, holdout: Inputs, masks: Array, training: Training, rng: np.random.Generator
+) -> tuple[MaskedAutoencoder, LossCurve]:
+    """Most bars are shown with one of the `masks`. The rest are shown whole but noisy, which teaches denoising."""
+
+    def batch(source: Inputs) -> Batch:
+        inputs = source.take(rng.integers(len(source.bar), size=BATCH))
+        hidden, chance = masks[rng.integers(len(masks), size=BATCH)], rng.random((BATCH, 2))
+        whole = chance[:, 0] < DENOISING_SHARE
+        shown = np.where(hidden, np.float32("nan"), inputs.bar)
+        shown[whole] = inputs.bar[whole] + 0.3 * rng.standard_t(2, (whole.sum(), masks.shape[1]))
+        lonely = (whole | (chance[:, 1] < LONELY_SHARE))[:, None]
+        context = np.concatenate([inputs.context, inputs.peers * ~lonely], 1)
+        weight = np.isfinite(inputs.bar) & (whole[:, None] | (hidden & inputs.moved))
+        share = np.where(whole, 0.3 / masks.shape[1] ** 0.5, hidden.sum(1) ** -0.5)[:, None]
+        return Batch(shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32))
+
+    held = [
+        batch(holdout) for _ in range(int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES)))
+    ]
+    steps = int(np.clip(4 * np.sqrt(len(early.bar)), 120, 1200))
+    return train(net, _loss, lambda: batch(early), held, training, default_steps=steps, label="autoencoder")
+
+
+def _loss(net: MaskedAutoencoder, batch: Batch) -> jax.Array:
+    centre, below, above = net.decode(net.encode(batch.shown, batch.past), batch.context)
+    error = (batch.truth - centre) / jnp.where(batch.truth < centre, below, above)
+    surprise = jnp.log(below + above) + (FREEDOM + 1) / 2 * jnp.log1p(error**2 / FREEDOM)
+    return (surprise * batch.weight).sum() / (batch.weight.sum() + 1e-6)
+
+
+@final
+class NetworkRun:
+    def __init__(self, net: MaskedAutoencoder) -> None:
+        self._layout, vector = Layout.flatten(net)
+        self._weights = jax.device_put(vector)
+
+    def guess(self, inputs: Inputs, masks: Array) -> Array:
+        """The centre and the two spreads under each mask, shaped (row, 3, mask, part)."""
+        context = np.concatenate([inputs.context, inputs.peers], 1)
+        return self._apply(partial(_guess, masks=masks), inputs.bar, inputs.past, context)
+
+    def denoise(self, inputs: Inputs) -> Array:
+        """The rebuilt parts, then the code. Other symbols are left out, since these outputs carry direction."""
+        context = np.concatenate([inputs.context, np.zeros_like(inputs.peers)], 1)
+        return self._apply(_denoise, inputs.bar, inputs.past, context)
+
+    def _apply(self, function: Callable[..., jax.Array], *arrays: Array) -> Array:
+        return by_blocks(partial(function, self._weights, self._layout), arrays)
+
+
+@partial(jax.jit, static_argnums=1)
+def _guess(weights: jax.Array, layout: Layout, bar: Array, past: Array, context: Array, masks: Array) -> jax.Array:
+    net = layout.build(weights)
+
+    def under(mask: jax.Array) -> jax.Array:
+        return jnp.stack(net.decode(net.encode(jnp.where(mask, jnp.nan, bar), past), context), 1)
+
+    return jax.vmap(under, out_axes=2)(jnp.asarray(masks))
+
+
+@partial(jax.jit, static_argnums=1)
+def _denoise(weights: jax.Array, layout: Layout, bar: Array, past: Array, context: Array) -> jax.Array:
+    net = layout.build(weights)
+    code = net.encode(bar, past)
+    return jnp.concatenate([net.decode(code, context)[0], code], 1)

@@ -1,0 +1,133 @@
+"""What a detector reads, chosen from the training bars: the columns, and the parts that a bar is broken into."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, final
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError, note, require_between
+from foretape.data.calendar import Calendar
+from foretape.data.clock import DAY, WEEK
+from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.features.calendar_inputs import WEEKDAYS, CalendarInputs
+from foretape.forecast.channels import Channel
+
+CANDLE = ("open", "high", "low", "close")
+PRICES = (*CANDLE, "adj_close")
+GAP, MOVE, UPPER_WICK, LOWER_WICK, RANGE = range(5)
+MOST_COLUMNS = 64
+FEWEST_PEERS = 5
+MOST_SLOTS = 288
+WIDTH_OFFSET = 0.25  # of the usual range; it keeps the logarithm of an absent wick finite
+
+
+@final
+@dataclass(frozen=True)
+class Part:
+    """One number about a bar, in units of its trailing scale, and bent so that its tails are mild.
+
+    A `change` is from the last value, a `level` from the trailing mean, and a `width` from zero.
+    """
+
+    name: str
+    kind: Literal["change", "level", "width"]
+    log: bool
+    usual: float  # the scale that a series with no moves yet is given, under logs
+
+    def bent(self, scaled: Array) -> Array:
+        if self.kind == "width":
+            return np.asarray(2 * np.log((np.maximum(scaled, 0) + WIDTH_OFFSET) / (0.5 + WIDTH_OFFSET)))
+        return np.asarray(3 * np.arcsinh(scaled / 3))
+
+    def unbent(self, bent: Array) -> Array:
+        if self.kind == "width":
+            return np.asarray(np.maximum(np.exp(bent / 2) * (0.5 + WIDTH_OFFSET) - WIDTH_OFFSET, 0))
+        return np.asarray(3 * np.sinh(bent / 3))
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A candle's four columns come first and make five parts. Each other column makes one."""
+
+    columns: tuple[str, ...]
+    formulas: tuple[str, ...]
+    parts: tuple[Part, ...]
+    calendar: Calendar
+    calendar_inputs: tuple[str, ...]
+    pools_symbols: bool
+
+    @staticmethod
+    def learn(
+        sample: Panel, columns: tuple[str, ...], formulas: tuple[str, ...], calendar: Calendar, span: int, peers: bool
+    ) -> "Recipe":
+        """`sample` has the formulas' columns already, and `span` is the time that the training bars cover."""
+        require_between("The number of columns", len(columns), 1, MOST_COLUMNS)
+        empty = [name for name in columns if not np.isfinite(sample.column(name)).any()]
+        if len(empty) == len(columns):
+            raise InputError(f"{', '.join(empty)} has no values in the training bars. Train on later bars.")
+        if empty:
+            note(f"Left out, having no values in the training bars: {', '.join(empty)}.")
+        columns = tuple(name for name in columns if name not in empty)
+        candle = CANDLE if set(CANDLE) <= set(columns) else ()
+        others = tuple(name for name in columns if name not in candle)
+        parts = [_part(name, sample, calendar) for name in others]
+        if candle:
+            close = _part("close", sample, calendar)
+            changes = [Part(name, "change", close.log, close.usual) for name in ("gap", "close")]
+            widths = [Part(name, "width", close.log, close.usual) for name in ("upper wick", "lower wick", "range")]
+            parts = [*changes, *widths, *parts]
+        together = np.unique(sample.time, return_counts=True)[1]
+        pools = peers and bool(np.median(together) >= FEWEST_PEERS)
+        return Recipe(candle + others, formulas, tuple(parts), calendar, _calendar_inputs(calendar, span), pools)
+
+    def check_saved(self) -> None:
+        if len(self.parts) != len(self.columns) + self.has_candle or not self.columns:
+            raise InputError("its columns and parts do not match")
+
+    @property
+    def has_candle(self) -> bool:
+        return self.columns[:4] == CANDLE
+
+    @cached_property
+    def column_parts(self) -> tuple[Part, ...]:
+        """The part that says how each column is transformed."""
+        return (self.parts[MOVE],) * 4 + self.parts[RANGE + 1 :] if self.has_candle else self.parts
+
+    def unbent(self, bent: Array) -> Array:
+        """(row, part) values, back in units of their trailing scales."""
+        return np.stack([part.unbent(bent[:, index]) for index, part in enumerate(self.parts)], 1)
+
+    @property
+    def slots(self) -> int:
+        """How many times of day have a memory of their own."""
+        return min(DAY // self.calendar.spacing, MOST_SLOTS) if self.calendar.clock.kind == "time" else 0
+
+
+def default_columns(panel: Panel) -> tuple[str, ...]:
+    """A candle, its volume and any series joined to it. Without a candle, every numeric column."""
+    names = [name for name in panel.columns if name != "adj_close" or "close" not in panel.columns]
+    if not set(CANDLE) <= set(names):
+        return tuple(names)
+    if ignored := [name for name in names if name not in BAR_COLUMNS and "." not in name]:
+        note(f"Not scored: {', '.join(ignored)}. Name the columns to score with -f.")
+    return tuple(name for name in names if name not in ignored)
+
+
+def _part(name: str, sample: Panel, calendar: Calendar) -> Part:
+    channel = Channel.learn(name, sample, calendar, 0)
+    steps = np.abs(np.diff(channel.values(sample)))[np.diff(sample.symbol_index) == 0]
+    steps = steps[steps > 0]
+    usual = float(np.median(steps)) if channel.log and len(steps) else 0.01
+    return Part(name, "change" if channel.is_walk else "level", channel.log, usual)
+
+
+def _calendar_inputs(calendar: Calendar, span: int) -> tuple[str, ...]:
+    """Those whose cycle the training bars go through often enough to learn from."""
+
+    def needed(name: str) -> int:
+        return 2 * DAY if name.startswith("time of day") else 4 * WEEK if name in WEEKDAYS else 150 * WEEK
+
+    return tuple(name for name in CalendarInputs(calendar).names if span >= needed(name))

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foretape.cli.detecting import DetectorOptions
+from foretape.cli.executing import Device
+from foretape.cli.fitting import ModelFile
+from foretape.cli.output import Output
+from foretape.cli.sources import EventSource, Source
+from foretape.cli.terminal import say, show_table, show_text
+from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    from foretape.anomaly.finding import Anomalies
+
+MOST_EPISODES_SHOWN = 20
+
+
+def anomalies(
+    source: Source,
+    output: Output,
+    options: DetectorOptions,
+    happenings: EventSource,
+    file: ModelFile,
+    device: Device,
+    train_until: Annotated[
+        str | None, typer.Option(help="Train on the bars before this. Default: the first 60%.", metavar="DATE")
+    ] = None,
+    every_bar: Annotated[bool, typer.Option("--all", help="Write every scored bar, not only the alarms.")] = False,
+    episodes: Annotated[bool, typer.Option("--episodes", help="Write one row for each episode of alarms.")] = False,
+    losses: Annotated[Path | None, typer.Option(help="Write the training and validation loss curves here.")] = None,
+) -> None:
+    """Find abnormal bars, and say what is wrong with each.
+
+    Example: foretape anomalies prices/ --train-until 2017-01-01 --rate 0.005
+    """
+    from foretape.anomaly.finding import find_anomalies
+    from foretape.data.writing import require_table_path, write_table
+
+    if episodes and every_bar:
+        raise InputError("--episodes and --all ask for different tables. Give one of them.")
+    if losses is not None:
+        require_table_path(losses)
+    bars = source.read()
+    found = find_anomalies(bars, options.detector(file, bars), train_until=train_until, events=happenings.read())
+    file.keep(found.fitted)
+    if losses is not None:
+        write_table(found.losses, losses)
+        say(f"Wrote {losses}")
+    output.emit(
+        lambda: found.episodes if episodes else found.scores if every_bar else found.alarms,
+        show=lambda: _show(found, every_bar and output.out is None),
+        result=found,
+        bars=found.bars,
+    )
+
+
+def _show(found: "Anomalies", every_bar: bool) -> None:
+    show_text(found.summary)
+    if every_bar:
+        show_table(found.scores.drop(columns=["episode", "event"]))
+    elif len(found.episodes):
+        worst = found.episodes.nlargest(MOST_EPISODES_SHOWN, "score").sort_values(["start", "symbol"])
+        title = "Episodes" if len(worst) == len(found.episodes) else f"The {len(worst)} worst episodes"
+        show_table(worst[["symbol", "start", "bars", "score", "reason"]].round({"score": 1}), title)
