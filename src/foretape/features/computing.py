@@ -1,0 +1,52 @@
+"""`compute` and `Features`: formulas in, the features table out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, final
+
+import pandas as pd
+
+from foretape.core.errors import InputError
+from foretape.core.modelfile import Savable
+from foretape.core.plotting import with_plot
+from foretape.data.live import Stream
+from foretape.data.reading import as_panel
+from foretape.features.program import Program, listed
+from foretape.features.running import FormulaRun
+
+
+def compute(bars: Any, formulas: str | Iterable[str]) -> pd.DataFrame:
+    """The features table: `symbol`, `time`, and a column for each output, named `x` for `x = …`."""
+    if not (formulas := listed(formulas)):
+        raise InputError("There is no formula to compute. Give one, such as 'rsi(close, 14)'.")
+    panel = as_panel(bars)
+    return with_plot(FormulaRun(formulas, panel, resumable=False).feed(panel), panel)
+
+
+@final
+@dataclass(frozen=True, init=False)
+class Features(Savable):
+    """Formulas, checked, that can be computed, streamed, saved and audited as a fitted model can."""
+
+    formulas: tuple[str, ...]
+
+    def __init__(self, formulas: str | Iterable[str]) -> None:
+        object.__setattr__(self, "formulas", Program(formulas).formulas)
+
+    def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The features table. Formulas read no events."""
+        return compute(bars, self.formulas)
+
+    def stream(self, history: Any, *, events: Any = None) -> Stream:
+        """Carry on from these bars, one time at a time."""
+        return Stream(partial(FormulaRun, self.formulas), history)
+
+    def price_powers(self) -> dict[str, float | None]:
+        """For each output, the power of the prices' unit that it has; None where it declares no unit."""
+        units = {output.name: output.series.quantity.unit for output in Program(self.formulas).outputs}
+        return {name: None if unit is None else dict(unit).get("price", 0) for name, unit in units.items()}
+
+    @property
+    def reads_calendar(self) -> bool:
+        return any("time" in output.series.columns for output in Program(self.formulas).outputs)

@@ -1,0 +1,107 @@
+"""A list of formulas, read and checked, with no bars yet."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import final
+
+from foretape.core.errors import InputError
+from foretape.features import arguments
+from foretape.features.catalogue import find
+from foretape.features.graph import Bound, Graph, Scope, Series, Step
+from foretape.features.syntax import Call, Part, Statement, Tree, parse, shortened, written
+
+MOST_FORMULAS = 2000
+KEY_COLUMNS = ("symbol", "time")
+
+
+@final
+@dataclass(frozen=True)
+class Output:
+    """One column of the features table."""
+
+    name: str
+    formula: str
+    series: Series
+    optional: bool  # left out where the bars lack a column that it reads
+
+
+@final
+class Program:
+    def __init__(self, formulas: str | Iterable[str], *, late_pools: bool = False) -> None:
+        self.formulas = listed(formulas)
+        self._graph, self._scope = Graph(late_pools), Scope()
+        outputs: dict[str, Output] = {}
+        for formula in self.formulas:
+            with _blaming(formula):
+                for output in self._add(parse(formula)):
+                    if outputs.setdefault(output.name, output).series.slot != output.series.slot:
+                        raise InputError(f"another formula is already named {output.name!r}. Rename one.")
+        self.outputs = tuple(outputs.values())
+
+    def steps_for(self, outputs: Sequence[Output]) -> list[Step]:
+        """The steps that these outputs need, in an order in which they can run."""
+        needed = {output.series.slot.source for output in outputs}
+        for step in reversed(self._graph.steps.values()):
+            if step in needed:
+                needed.update(slot.source for slot in step.inputs)
+        return [step for step in self._graph.steps.values() if step in needed]
+
+    def _add(self, statement: Statement) -> list[Output]:
+        name, text, tree, optional = statement
+        if (name or text) in KEY_COLUMNS:
+            raise InputError(f"the table has its own {name or text} column. Use another name.")
+        bound: Bound = self._graph.bind(tree, Scope(self._scope.names))
+        if name is not None:
+            self._scope.names[name] = lambda: bound
+        if isinstance(bound, Series):
+            return [Output(name or text, text, bound, optional)]
+        suffixes = [f".{part}" for part in bound.shown]
+        if bound.function.has_main:
+            suffixes[0] = ""
+        parts = zip(suffixes, bound.shown, strict=True)
+        return [Output((name or text) + suffix, text + suffix, bound.part(part), optional) for suffix, part in parts]
+
+
+def listed(formulas: str | Iterable[str]) -> tuple[str, ...]:
+    """One formula or several, as a tuple."""
+    texts = tuple(formulas) if isinstance(formulas, Iterable) and not isinstance(formulas, str) else (formulas,)
+    if wrong := [text for text in texts if not isinstance(text, str)]:
+        raise InputError(f"A formula is text, such as 'rsi(close, 14)', not a {type(wrong[0]).__name__}.")
+    if len(texts) > MOST_FORMULAS:
+        raise InputError(f"There are {len(texts):,} formulas; the limit is {MOST_FORMULAS:,}. Compute them in groups.")
+    return texts
+
+
+def columns_read(formulas: str | Iterable[str]) -> tuple[str, ...]:
+    """The columns that formulas read, as they spell them. `price` is listed as such, and `range` as high and low."""
+    names = (name for output in Program(formulas).outputs for name in output.series.columns)
+    return tuple(name for name in dict.fromkeys(names) if name != "time")
+
+
+def unsmoothed(formula: str) -> str | None:
+    """The raw series' formula, if this one only smooths it: `close` for `ema(kalman(close), 5)`. Otherwise None."""
+    Program(formula)
+    tree = raw = parse(formula).tree
+    while (inner := _smoothed_by(raw)) is not None:
+        raw = inner
+    return None if raw is tree else written(raw)
+
+
+def _smoothed_by(tree: Tree) -> Tree | None:
+    call = tree.whole if isinstance(tree, Part) and tree.name.lower() in ("value", "level", "mama", "fama") else tree
+    if not isinstance(call, Call) or (function := find(call.function)) is None or not function.smooths:
+        return None
+    given = arguments.assign(function, call, lambda each: not Program(written(each)).outputs[0].series.columns)
+    role, default = next(iter(function.series.items()))
+    return given[role] if role in given else parse(str(default)).tree
+
+
+@contextmanager
+def _blaming(formula: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the formula {shortened(formula)}: {error}") from None
+    except RecursionError:
+        raise InputError(f"In the formula {shortened(formula)}: it is nested too deeply. Name its parts.") from None

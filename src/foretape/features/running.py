@@ -1,0 +1,158 @@
+"""Runs formulas on bars, carrying their state from one call to the next."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError, note, suggestion
+from foretape.core.threads import thread_map
+from foretape.data.panel import Panel
+from foretape.features.actions import Block, without_infinities
+from foretape.features.catalogue import find
+from foretape.features.graph import Slot, Step
+from foretape.features.program import Output, Program
+from foretape.features.syntax import shortened
+
+BLOCK_ROWS = 40_000  # few enough that a block's intermediate series stay in the processor's cache
+
+
+@final
+class FormulaRun:
+    """The formulas' outputs for the symbols and columns of `like`. However the bars are cut in time, they are equal.
+
+    With `late_pools`, a statistic across symbols arrives one bar late unless it is of volumes and ranges alone: markets
+    close at different hours, so one's move on a date can give away another's. With `blanks`, an optional formula that
+    these bars cannot feed stays, as NaN. A run that is not `resumable` takes one call, and keeps no state.
+    """
+
+    def __init__(
+        self,
+        formulas: str | Iterable[str],
+        like: Panel,
+        *,
+        late_pools: bool = False,
+        blanks: bool = False,
+        resumable: bool = True,
+    ) -> None:
+        program = Program(formulas, late_pools=late_pools)
+        read = {name for output in program.outputs for name in output.series.columns}
+        self._columns = {name: found for name in read if (found := _column_for(name, like))}
+        fed = _feedable(program.outputs, self._columns, like)
+        self.outputs = program.outputs if blanks else fed
+        self.names = tuple(output.name for output in self.outputs)
+        self._slots = [output.series.slot if output in fed else Slot(np.nan) for output in self.outputs]
+        self.steps = program.steps_for(fed)
+        self.pools_symbols = any(step.function.pools_symbols for step in self.steps)
+        actions = [(step.function.action, step) for step in self.steps]
+        self._workers = [action.start(step.settings, step.outputs, resumable) for action, step in actions if action]
+        last_use = {slot.source: step for step in self.steps for slot in step.inputs}
+        kept = {slot.source for slot in self._slots}
+        self._read = [source for source in {*last_use, *kept} if isinstance(source, str)]
+        self._spent: dict[Step, list[Step]] = {step: [] for step in self.steps}
+        for source, step in last_use.items():
+            if isinstance(source, Step) and source not in kept:
+                self._spent[step].append(source)
+
+    def values(self, panel: Panel) -> Array:
+        """Take in the next bars, and give their outputs, shaped (row, output)."""
+        table = np.empty((len(self._slots), len(panel)))
+
+        def fill(symbols: tuple[int, int]) -> None:
+            rows = slice(panel.offsets[symbols[0]], panel.offsets[symbols[1]])
+            for column, values in zip(table, self._run(panel, *symbols), strict=True):
+                column[rows] = values
+
+        thread_map(fill, self._groups(panel))
+        return table.T
+
+    def feed(self, panel: Panel) -> pd.DataFrame:
+        """As `values`, as rows of the features table."""
+        lone_step = len(self.steps) == 1 and len(set(self._slots)) == len(self._slots)
+        if lone_step and all(slot.source is self.steps[0] for slot in self._slots) and len(self._groups(panel)) == 1:
+            # One indicator on one long series takes little longer than copying its result would.
+            inputs = [panel.column(self._columns[name]) for name in self._read]
+            results = self._run(panel, 0, len(panel.symbols))
+            columns: Any = [
+                each.copy() if any(np.may_share_memory(each, x) for x in inputs) else each for each in results
+            ]
+        else:
+            columns = self.values(panel).T
+        return panel.table(dict(zip(self.names, columns, strict=True)))
+
+    def skip(self, panel: Panel) -> None:
+        thread_map(lambda symbols: self._run(panel, *symbols) and None, self._groups(panel))
+
+    def add_events(self, events: Any) -> None:
+        """Formulas read none."""
+
+    def _groups(self, panel: Panel) -> list[tuple[int, int]]:
+        """Runs of symbols that can be worked on apart."""
+        if self.pools_symbols or len(panel) <= BLOCK_ROWS:
+            return [(0, len(panel.symbols))] if len(panel) else []
+        edges = np.searchsorted(panel.offsets, np.arange(0, len(panel), BLOCK_ROWS))
+        groups = pairwise([*edges.tolist(), len(panel.symbols)])
+        return [(first, last) for first, last in groups if panel.offsets[last] > panel.offsets[first]]
+
+    def _run(self, panel: Panel, first: int, last: int) -> list[Any]:
+        rows = slice(panel.offsets[first], panel.offsets[last])
+        block = Block(first, panel.offsets[first : last + 1] - rows.start, panel.time[rows], panel.clock)
+        held: dict[Any, Any] = {}
+        for name in self._read:
+            column = np.ascontiguousarray(panel.column(self._columns[name])[rows], np.float64)
+            if np.isfinite(column).all():
+                block.complete.add(id(column))
+            else:
+                column = without_infinities(column)
+            held[name] = (column,)
+
+        def values_of(slots: Iterable[Slot]) -> list[Any]:
+            return [source if isinstance(source, float) else held[source][output] for source, output in slots]
+
+        with np.errstate(all="ignore"):
+            for step, worker in zip(self.steps, self._workers, strict=True):
+                held[step] = worker(block, values_of(step.inputs))
+                for source in self._spent[step]:
+                    del held[source]
+        return values_of(self._slots)
+
+
+def _column_for(name: str, like: Panel) -> str | None:
+    """The column that a name means. As in files' headers, letter case and spacing do not matter."""
+    if name == "time":
+        return None if like.clock.kind == "count" else name
+    if name in like.columns or (name == "price" and {"adj_close", "close"} & set(like.columns)):
+        return name
+    alike = [column for column in like.columns if _plain(column) == _plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+
+
+def _feedable(outputs: tuple[Output, ...], columns: dict[str, str], like: Panel) -> tuple[Output, ...]:
+    """The outputs whose columns exist. It is an error if any other is not optional."""
+    lacking = {output: [name for name in output.series.columns if name not in columns] for output in outputs}
+    for output, names in lacking.items():
+        if names and not output.optional:
+            raise InputError(f"In the formula {shortened(output.formula)}: {_no_column(names[0], like)}")
+    if missing := list(dict.fromkeys(name for names in lacking.values() for name in names)):
+        count = sum(map(bool, lacking.values()))
+        note(f"The bars have no {' or '.join(missing)}, so {count} of the {len(outputs)} features are left out.")
+    return tuple(output for output, names in lacking.items() if not names)
+
+
+def _no_column(name: str, like: Panel) -> str:
+    if name == "time":
+        return "it needs dates, and these bars have none."
+    if function := find(name.lower()):
+        return f"{name} is a function, not a column. Write {function.signature}."
+    market = name.partition(".")[0]
+    unjoined = "." in name and not any(column.startswith(f"{market}.") for column in like.columns)
+    hint = f"Join that market with --with {market}=FILE." if unjoined else suggestion(name, like.columns)
+    return f"the bars have no column {name!r}. {hint}"
