@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from foretape.cli.terminal import say, show_table
+from foretape.core.errors import InputError
 from foretape.core.files import require_writable
 from foretape.core.registry import public_object
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from foretape.data.writing import Table
 
 Json = Annotated[bool, typer.Option("--json", help="Print the summary alone, as JSON.")]
 
@@ -22,8 +23,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print the summary alone, as 
 @dataclass(frozen=True, kw_only=True)
 class Output:
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Write a .csv, .parquet, .json or .html file.")] = None
+    append: Annotated[bool, typer.Option("--append", help="Add to the -o file the rows that it lacks.")] = False
 
     def __post_init__(self) -> None:
+        if self.append and (self.out is None or self._is_page):
+            raise InputError("--append needs a table to add to. Name a .csv, .parquet or .json file with -o.")
         if self.out is not None:
             from foretape.data.writing import require_table_path
 
@@ -35,7 +39,7 @@ class Output:
 
     def emit(
         self,
-        table: Callable[[], "pd.DataFrame"],
+        table: Callable[[], "Table"],
         *,
         show: Callable[[], None] | None = None,
         summary: dict[str, Any] | None = None,
@@ -47,17 +51,21 @@ class Output:
         With a `summary`, standard output is that alone, as JSON. The table is built only if it is needed.
         An HTML page draws `result`, else the table, over the `bars`.
         """
-        from foretape.data.writing import write_csv, write_table
+        from foretape.data.writing import whole, write_csv, write_table
 
-        if self.out is not None:
+        if self.out is not None and self.append:
+            from foretape.data.appending import append_table
+
+            say(f"Added {append_table(whole(table()), self.out):,} rows to {self.out}")
+        elif self.out is not None:
             if self._is_page:
-                public_object("write_page")(table() if result is None else result, self.out, bars)
+                public_object("write_page")(whole(table()) if result is None else result, self.out, bars)
             else:
                 write_table(table(), self.out)
             say(f"Wrote {self.out}")
         if summary is not None:
             print(json.dumps(summary, indent=2, allow_nan=False))
         elif sys.stdout.isatty():
-            show() if show else show_table(table())
+            show() if show else show_table(whole(table()))
         elif self.out is None:
             write_csv(table(), sys.stdout.buffer)

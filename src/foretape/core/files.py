@@ -1,5 +1,6 @@
 """Writing a file whole, or not at all."""
 
+import glob
 import os
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from typing import BinaryIO
 from foretape.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LOCK_SECONDS = 600
 
 
 def require_writable(path: PathLike) -> None:
@@ -27,7 +29,7 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete and on disk."""
     require_writable(path)
     target = Path(path).resolve()  # through a link, so that the link survives
-    draft = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.part")
+    draft = _beside(target, f"{uuid.uuid4().hex[:8]}.part")
     try:
         if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
             with target.open("wb") as file:
@@ -40,8 +42,46 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+        _sync_folder(target.parent)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def locked(path: PathLike, seconds: float = LOCK_SECONDS) -> Iterator[None]:
+    """Keep out other processes that lock this path. The lock ends with its process, however that ends."""
+    import filelock
+
+    require_writable(path)
+    target = Path(path).resolve()
+    lock = filelock.FileLock(_beside(target, "lock"), timeout=seconds)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another process is writing {path}. Let it finish, or name another file.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
+    try:
+        for draft in target.parent.glob(glob.escape(f".{target.name}.") + "[0-9a-f]" * 8 + ".part"):
+            with suppress(OSError):
+                draft.unlink()  # left by a process that was killed
+        yield
+    finally:
+        lock.release()
+
+
+def _beside(target: Path, ending: str) -> Path:
+    return target.with_name(f".{target.name[:100]}.{ending}")
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename outlast a power cut, on systems that can open a folder."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,32 +1,42 @@
 """The model file: safetensors arrays, and a JSON header that names registered types only."""
 
-import dataclasses
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
 import safetensors.numpy
 
 from foretape.core.arrays import Array
+from foretape.core.encoding import decode, encode
 from foretape.core.errors import InputError
 from foretape.core.files import PathLike, atomic_writer
-from foretape.core.registry import saved_name, saved_type
 
 FORMAT = 1
 MOST_BYTES = 1 << 30
+# What the constructors of saved types raise when they meet content that no release wrote.
+NONSENSE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, MemoryError)
 
 
 class Savable:
-    """A frozen dataclass, registered in its package's `saved.py`, that users save."""
+    """A frozen dataclass, registered in its package's `saved.py`, that users save.
+
+    Fields are checked against their type hints on saving and loading. A saved type whose arrays must agree in shape
+    also has a method `check_saved`, which raises `InputError`; compiled loops check no bounds.
+    """
 
     def save(self, path: PathLike) -> None:
         """Write the model file, atomically. `foretape.load` reads it back."""
         arrays: dict[str, Array] = {}
-        header = json.dumps({"format": FORMAT, **_encode(self, arrays)}, allow_nan=False)
-        content = safetensors.numpy.save(arrays, {"foretape": header, "sha256": _digest(header, arrays)})
+        try:
+            header = json.dumps({"format": FORMAT, **encode(self, arrays)}, allow_nan=False)
+            decode(json.loads(header), dict(arrays))  # never replace a good file by one that will not open
+        except InputError as error:
+            raise InputError(f"This model cannot be saved: {str(error).rstrip('.')}.") from None
+        content = packed(header, arrays)
+        if len(content) > MOST_BYTES:
+            raise InputError(f"This model has {len(content):,} bytes; a model file has at most {MOST_BYTES:,}.")
         with atomic_writer(path) as file:
             file.write(content)
 
@@ -38,24 +48,53 @@ def load(path: PathLike) -> Any:
     if (size := Path(path).stat().st_size) > MOST_BYTES:
         raise InputError(f"{path} has {size:,} bytes; a model file has at most {MOST_BYTES:,}. Is it the right file?")
     try:
+        header, arrays = unpacked(path)
+        model = decode(header, arrays)
+        if not isinstance(model, Savable) or arrays:
+            raise InputError("it does not hold one whole model")
+        return model
+    except InputError as error:
+        raise InputError(f"Cannot open {path}: {str(error).rstrip('.')}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror or error}.") from None
+    except NONSENSE:
+        raise InputError(f"Cannot open {path}: its content is damaged; restore it or fit again.") from None
+
+
+def require_shape(name: str, array: Array, shape: tuple[int | None, ...], kind: str = "f") -> None:
+    """For `check_saved`. None is any length, and `kind` lists NumPy's dtype kinds."""
+    if array.dtype.kind not in kind:
+        raise InputError(f"{name} holds {array.dtype} values")
+    if array.ndim != len(shape) or any(size not in (None, found) for size, found in zip(shape, array.shape)):  # noqa: B905
+        raise InputError(f"{name} has the shape {array.shape}, not {str(shape).replace('None', 'any')}")
+
+
+def packed(header: str, arrays: dict[str, Array]) -> bytes:
+    return bytes(safetensors.numpy.save(arrays, {"foretape": header, "sha256": _digest(header, arrays)}))
+
+
+def unpacked(path: PathLike) -> tuple[Any, dict[str, Array]]:
+    """The header and the arrays of a file of a known format, with the right checksum."""
+    with Path(path).open("rb") as raw:
+        start = raw.read(200)
+    try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             if "foretape" not in metadata:
-                raise InputError("it is another program's safetensors file")
+                raise InputError("it is another program's safetensors file, not a foretape model file")
             header = json.loads(metadata["foretape"])
             if header["format"] > FORMAT:
                 raise InputError(f"it has format {header['format']} and this release reads {FORMAT}; upgrade foretape")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        if metadata.get("sha256") != _digest(metadata["foretape"], arrays):
-            raise InputError("its checksum is wrong, so it is damaged; restore it or fit again")
-        model = _decode(header, arrays)
-        if not isinstance(model, Savable):
-            raise InputError("it holds a part of a model, not a whole one")
-        return model
-    except InputError as error:
-        raise InputError(f"Cannot open {path}: {str(error).rstrip('.')}.") from None
-    except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
-        raise InputError(f"Cannot open {path}: it is cut short, damaged or not a foretape model file.") from None
+    except safetensors.SafetensorError:
+        if b'"foretape"' in start or not start:
+            raise InputError("it is cut short or damaged; restore it or fit again") from None
+        raise InputError("it is not a foretape model file, or is cut short. Make one with --save") from None
+    if metadata.get("sha256") != _digest(metadata["foretape"], arrays):
+        raise InputError("its checksum is wrong, so it is damaged; restore it or fit again")
+    if header["format"] not in range(1, FORMAT + 1):
+        raise InputError(f"no release wrote its format, {header['format']}")
+    return header, arrays
 
 
 def _digest(header: str, arrays: dict[str, Array]) -> str:
@@ -63,40 +102,3 @@ def _digest(header: str, arrays: dict[str, Array]) -> str:
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
-
-
-def _encode(value: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float) and not np.isfinite(value):
-        return {"float": repr(value)}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, np.ndarray):
-        name = str(len(arrays))
-        arrays[name] = np.array(value, order="C")
-        return {"array": name}
-    if isinstance(value, tuple | list):
-        return [_encode(item, arrays) for item in value]
-    if isinstance(value, dict):
-        return {"map": {key: _encode(item, arrays) for key, item in value.items()}}
-    if (kind := saved_name(type(value))) is None:
-        raise InputError(f"A model with a {type(value).__name__} in it cannot be saved: a model file holds data only.")
-    fields = [field.name for field in dataclasses.fields(value) if field.init]
-    return {"kind": kind, "fields": {name: _encode(getattr(value, name), arrays) for name in fields}}
-
-
-def _decode(value: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, list):
-        return tuple(_decode(item, arrays) for item in value)
-    if not isinstance(value, dict):
-        return value
-    if "float" in value:
-        return float(value["float"])
-    if "array" in value:
-        return arrays[value["array"]]
-    if "map" in value:
-        return {key: _decode(item, arrays) for key, item in value["map"].items()}
-    if (cls := saved_type(value["kind"])) is None:
-        raise InputError(f"it holds a {value['kind']!r}, which this release does not know; upgrade foretape")
-    return cls(**{name: _decode(item, arrays) for name, item in value["fields"].items()})

@@ -1,11 +1,15 @@
 """Live use. A batch call feeds a run all the bars at once, and a stream feeds the same run one time at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Protocol, final
 
+import numpy as np
 import pandas as pd
 
 from foretape.core.errors import InputError
+from foretape.data.live_bars import BarParser, panel_of
+from foretape.data.live_gate import Gate, Row
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 
@@ -21,7 +25,7 @@ class Run(Protocol):
         """Take in bars whose results nobody wants."""
 
     def feed(self, panel: Panel) -> pd.DataFrame:
-        """Take in the next bars, and return their rows of the batch table."""
+        """Take in the next bars, which may be none, and return their rows of the batch table."""
 
     def add_events(self, events: Any) -> None:
         """Learn of more events. A run that uses none ignores them."""
@@ -33,15 +37,62 @@ class Stream:
 
     def __init__(self, start: Callable[[Panel], Run], history: Any) -> None:
         """`start` makes a fresh run for the symbols, clock and columns of a panel."""
-        self._history = as_panel(history)
-        self._run = start(self._history)
-        self._run.skip(self._history)
+        self._start, self._is_fresh = start, True
+        self._begin(as_panel(history))
 
-    def update(self, bars: pd.DataFrame, *, events: Any = None) -> pd.DataFrame:
-        """The results for the next bar of every symbol."""
+    def update(self, bars: Any = None, *, events: Any = None) -> pd.DataFrame:
+        """Take in a bar or several, and any new events. Return the rows of the batch table that are now known.
+
+        A bar is a dict, a Series or a named tuple with the history's columns; several are a list of those, or a frame.
+        A malformed bar raises `InputError`, and the whole update then changes nothing. A bar that is late, revised or
+        of an unknown symbol is ignored with a note, and an exact repeat without one. Where symbols inform each other,
+        the bars of one time are held until all have come, a later time comes, or `flush` is called.
+        """
+        parsed = self._parser.parse(bars)
         if events is not None:
             self._run.add_events(events)
-        panel = as_panel(bars)
-        if panel.symbols != self._history.symbols:
-            raise InputError("An update needs one bar for each symbol of the history.")
-        return self._run.feed(Panel(panel.symbols, panel.offsets, panel.time, self._history.clock, panel.columns))
+        self._is_fresh = False
+        return self._feed(self._gate.admit(parsed))
+
+    def flush(self) -> pd.DataFrame:
+        """The rows of the bars that are being held, without waiting for any others."""
+        self._is_fresh = False
+        return self._feed(self._gate.flush())
+
+    def expect(self, *symbols: str) -> "Stream":
+        """Before the first update, name symbols that have no bars in the history but will have some later."""
+        if not self._is_fresh:
+            raise InputError("Symbols must be expected before the first update. Start a new stream to add one.")
+        self._begin(with_symbols(self._history, symbols))
+        return self
+
+    def _begin(self, history: Panel) -> None:
+        self._history, self._run = history, self._start(history)
+        self._parser, self._gate = BarParser(history), Gate(history, self._run.pools_symbols)
+        # The history may end partway through a time. Those bars wait for the rest, and give no rows of their own.
+        self._unwanted = list(self._gate.held)
+        self._run.skip(history.between(stop=self._unwanted[0][1]) if self._unwanted else history)
+        self._empty: pd.DataFrame | None = None
+
+    def _feed(self, rows: list[Row]) -> pd.DataFrame:
+        if not rows:
+            if self._empty is None:
+                self._empty = self._run.feed(panel_of([], self._history))
+            return self._empty.copy(deep=False)
+        table = self._run.feed(panel_of(rows, self._history))
+        if self._unwanted:
+            keys, self._unwanted = panel_of(self._unwanted, self._history).table({}), []
+            old = table["symbol"].isin(keys["symbol"]) & (table[bar_time_column(table)] == keys["time"][0])
+            table = table[~old].reset_index(drop=True)
+        return table
+
+
+def with_symbols(panel: Panel, symbols: Iterable[str]) -> Panel:
+    """The same bars, and more symbols that have none."""
+    names = tuple(dict.fromkeys([*panel.symbols, *map(str, symbols)]))
+    return replace(panel, symbols=names, offsets=np.pad(panel.offsets, (0, len(names) - len(panel.symbols)), "edge"))
+
+
+def bar_time_column(table: Any) -> str:
+    """The column of a result that says at which bar a row became known."""
+    return "origin" if "origin" in table and "step" in table else "time"

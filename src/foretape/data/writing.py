@@ -1,7 +1,11 @@
 """Result tables as CSV, Parquet or JSON."""
 
+import json
+import math
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +16,10 @@ import pyarrow.csv
 from foretape.core.errors import InputError
 from foretape.core.files import PathLike, atomic_writer, require_writable
 from foretape.core.threads import core_count, thread_map
-from foretape.data.clock import DAY
+from foretape.data.clock import DAY, Clock
 
+# A table too large to hold may come as consecutive blocks, at least one, with the same columns and types.
+Table: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 FORMATS = (".csv", ".parquet", ".json")
 ROWS_A_WRITE = 50_000
 # A spreadsheet runs a cell that starts like this, unless the rest is a number.
@@ -26,22 +32,54 @@ def require_table_path(path: PathLike) -> None:
     require_writable(path)
 
 
-def write_table(table: pd.DataFrame, path: PathLike) -> None:
+def write_table(table: Table, path: PathLike) -> None:
     """Write atomically, in the format that the extension names."""
     require_table_path(path)
     suffix = Path(path).suffix.lower()
     with atomic_writer(path) as file:
         if suffix == ".parquet":
-            table.to_parquet(file, index=False)
+            _write_parquet(table, file)
         elif suffix == ".json":
-            file.write(with_iso_times(table).to_json(orient="records", double_precision=15).encode())
+            file.write(b"[")
+            write_json_rows(table, file)
         else:
             write_csv(table, file)
 
 
-def write_csv(table: pd.DataFrame, file: BinaryIO, *, header: bool = True) -> None:
+def whole(table: Table) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else pd.concat(table, ignore_index=True)
+
+
+def _blocks(table: Table) -> Iterator[pd.DataFrame]:
+    return iter([table] if isinstance(table, pd.DataFrame) else table)
+
+
+def _iso_blocks(table: Table) -> Iterator[pd.DataFrame]:
+    """Once a block has had a time of day, no later block is written with plain dates."""
+    daily = True
+    for block in _blocks(table):
+        block, daily = _iso_times(block, daily)
+        yield block
+
+
+def _write_parquet(table: Table, file: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    blocks = (pa.Table.from_pandas(block, preserve_index=False) for block in _blocks(table))
+    first = next(blocks)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        for block in chain([first], blocks):
+            writer.write_table(block)
+
+
+def write_csv(table: Table, file: BinaryIO, *, header: bool = True) -> None:
     """CSV with ISO times, in which no text can run as a spreadsheet formula."""
-    arrow = pa.Table.from_pandas(with_iso_times(table), preserve_index=False)
+    for number, block in enumerate(_iso_blocks(table)):
+        _write_csv_block(block, file, header and not number)
+
+
+def _write_csv_block(table: pd.DataFrame, file: BinaryIO, header: bool) -> None:
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
     names, quote_names = _as_text(pa.array(arrow.column_names, pa.string()))
     columns, quoted = zip(*(_as_text(column.combine_chunks()) for column in arrow.columns), strict=True)
     arrow = pa.Table.from_arrays(list(columns), names=names.to_pylist())
@@ -61,12 +99,55 @@ def write_csv(table: pd.DataFrame, file: BinaryIO, *, header: bool = True) -> No
         file.writelines(thread_map(render, starts[first : first + group]))
 
 
+def write_json_rows(table: Table, file: BinaryIO) -> None:
+    """The rest of a JSON array that has been opened: one object a line."""
+    lead = "\n"
+    for block in _iso_blocks(table):
+        for start in range(0, len(block), ROWS_A_WRITE):
+            file.write((lead + ",\n".join(json_rows(block.iloc[start : start + ROWS_A_WRITE]))).encode())
+            lead = ",\n"
+    file.write(b"\n]\n")
+
+
+def json_rows(table: pd.DataFrame, clock: Clock | None = None) -> list[str]:
+    """Each row as a JSON object, with every digit of its numbers, and null for what is missing or infinite.
+
+    Times are in ISO form, and are plain dates if the `clock` says so.
+    """
+    fields = ", ".join(json.dumps(str(name)).replace("%", "%%") + ": %s" for name in table)
+    columns = [_json_values(column, clock) for _, column in table.items()]
+    return list(map(f"{{{fields}}}".__mod__, zip(*columns, strict=True)))
+
+
+def _json_values(column: pd.Series, clock: Clock | None) -> list[str]:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
+        numbers = column.to_numpy()
+        if len(numbers) > 200:  # Arrow is slower to start than `repr`, and then several times faster
+            return list(pa.array(numbers, mask=~np.isfinite(numbers)).cast(pa.string()).fill_null("null").to_pylist())
+        return [repr(number) if math.isfinite(number) else "null" for number in numbers.tolist()]
+    values = column.tolist()
+    texts = {value: _json_value(value, clock) for value in set(values)}
+    return [texts[value] for value in values]
+
+
+def _json_value(value: Any, clock: Clock | None) -> str:
+    if pd.isna(value) or value in (math.inf, -math.inf):
+        return "null"
+    if isinstance(value, pd.Timestamp):
+        value = value.date().isoformat() if clock and clock.kind == "date" else value.isoformat()
+    return json.dumps(value, default=str)
+
+
 def with_iso_times(table: pd.DataFrame) -> pd.DataFrame:
     """Times as text in their own local time; plain dates if the table has no time of day."""
+    return _iso_times(table, True)[0]
+
+
+def _iso_times(table: pd.DataFrame, daily: bool) -> tuple[pd.DataFrame, bool]:
     times = {name: pd.factorize(table[name]) for name in table if table[name].dtype.kind == "M"}
-    daily = not any(unique.tz or (unique.as_unit("us").asi8 % DAY).any() for _, unique in times.values())
+    daily &= not any(unique.tz or (unique.as_unit("us").asi8 % DAY).any() for _, unique in times.values())
     texts = {name: pd.Categorical.from_codes(codes, _iso(unique, daily)) for name, (codes, unique) in times.items()}
-    return table.assign(**texts) if texts else table
+    return table.assign(**texts) if texts else table, daily
 
 
 def _iso(times: pd.DatetimeIndex, daily: bool) -> pd.Index:

@@ -1,0 +1,108 @@
+"""Models as JSON and bare arrays, and back. Every field is checked against its type as it is rebuilt."""
+
+import dataclasses
+import types
+import typing
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError
+from foretape.core.registry import saved_name, saved_type, saved_types
+
+ARRAY_KINDS = "biuf"
+
+
+def encode(value: Any, arrays: dict[str, Array]) -> Any:
+    """A value as JSON data. Its arrays move into `arrays`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
+        name = str(len(arrays))
+        arrays[name] = np.array(value, order="C")
+        return {"array": name}
+    if isinstance(value, tuple | list):
+        return [encode(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"map": {key: encode(item, arrays) for key, item in value.items()}}
+    if (kind := saved_name(type(value))) is None:
+        raise InputError(f"it has a {type(value).__name__} in it, and a model file holds data only")
+    fields = [field.name for field in dataclasses.fields(value) if field.init]
+    return {"kind": kind, "fields": {name: encode(getattr(value, name), arrays) for name in fields}}
+
+
+def decode(value: Any, arrays: dict[str, Array]) -> Any:
+    """The inverse of `encode`. It empties `arrays`, so that no array serves twice."""
+    if isinstance(value, list):
+        return tuple(decode(item, arrays) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "float" in value:
+        return float(value["float"])
+    if "array" in value:
+        return arrays.pop(value["array"])
+    if "map" in value:
+        return {key: decode(item, arrays) for key, item in value["map"].items()}
+    return _build(value["kind"], {name: decode(item, arrays) for name, item in value["fields"].items()})
+
+
+def _build(kind: str, values: dict[str, Any]) -> Any:
+    if (cls := saved_type(kind)) is None:
+        raise InputError(f"it holds a {kind!r}, which this release does not know; upgrade foretape")
+    hints = _hints(kind)
+    for name, value in values.items():
+        if name not in hints:
+            raise InputError(f"its {kind} has a {name!r}, which this release does not know; upgrade foretape")
+        if not _fits(value, hints[name]):
+            raise InputError(f"the {name} of its {kind} has the wrong type; fit the model again")
+    try:
+        built = cls(**values)
+        if hasattr(built, "check_saved"):
+            built.check_saved()
+    except InputError as error:
+        raise InputError(f"its {kind} is not valid: {error}") from None
+    return built
+
+
+@cache
+def _hints(kind: str) -> dict[str, Any]:
+    """The types of a saved class's fields. A name that its module imports only for mypy is found in the registry."""
+    cls: Any = saved_type(kind)
+    known = {base.__name__: base for saved in saved_types(kind.rpartition(".")[0]).values() for base in saved.__mro__}
+    missing: dict[str, Any] = {}
+    while True:
+        try:
+            hints = typing.get_type_hints(cls, localns=missing)
+            return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
+        except NameError as error:
+            if not error.name or error.name in missing:
+                raise
+            missing[error.name] = known.get(error.name, Any)
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if hasattr(origin, "__value__"):  # a `type` alias, as NDArray is in newer NumPy
+        return _fits(value, origin.__value__)
+    if origin is Any or getattr(origin, "_is_protocol", False):
+        return True
+    if origin in (typing.Union, types.UnionType):
+        return any(_fits(value, part) for part in parts)
+    if origin is typing.Literal:
+        return any(type(value) is type(part) and value == part for part in parts)
+    if origin is tuple and parts and parts[-1] is not ...:
+        return isinstance(value, tuple) and len(value) == len(parts) and all(map(_fits, value, parts))
+    if origin in (tuple, list, Sequence):
+        return isinstance(value, tuple) and (not parts or all(_fits(item, parts[0]) for item in value))
+    if origin in (dict, Mapping):
+        return isinstance(value, dict) and (not parts or all(_fits(item, tuple[parts]) for item in value.items()))  # type: ignore[valid-type]
+    if origin is np.ndarray:
+        return isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS
+    return isinstance(value, int | float if origin is float else origin)
