@@ -7,8 +7,10 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
+from foretape.forecast.evidence import belief, earned_share, time_blocks
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
+from foretape.forecast.predictor import Predictor
 
 LOWER_LEVELS = np.array([0.002, 0.01, 0.05, 0.1, 0.2, 0.35])
 LEVELS = np.concatenate([LOWER_LEVELS, [0.5], 1 - LOWER_LEVELS[::-1]])
@@ -16,7 +18,6 @@ MIDDLE = len(LOWER_LEVELS)
 STUDENT_5 = np.array([-3.896, -2.606, -1.561, -1.143, -0.712, -0.316])  # at unit variance: the shape before any data
 PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
 PRIOR_CASES_IN_A_TAIL = 2
-EARNED_T = 2.0
 ADAPTATION = 0.003  # of the log width, for each bar time
 MOST_DRIFT = 1.5  # of the log width, either way
 
@@ -35,7 +36,7 @@ class Calibrator:
     shape: Array  # (step, output, level), zero at the median
 
     @staticmethod
-    def learn(lesson: Lesson, bands: Array, *, fixed_centre: bool) -> "Calibrator":
+    def learn(lesson: Lesson, predictor: Predictor, bands: Array) -> "Calibrator":
         """From a predictor's bands on the lesson's sample: origins of the holdout, and earlier ones for the tails."""
         origins = lesson.sample.origins
         labels, time = lesson.labels[origins], lesson.panel.time[origins]
@@ -45,35 +46,15 @@ class Calibrator:
         drift = np.zeros((horizon, len(channels)))
         for output, channel in enumerate(channels):
             label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)
-            if channel.is_walk and not fixed_centre:
-                trust[output] = earned_share(label[held], centre[held], time[held])
+            if channel.is_walk and not predictor.fixed_centre:
+                earned = earned_share(label[held], centre[held], time_blocks(time[held], horizon))
+                trust[output] = max(earned, predictor.proven_share(output))
             error = label - trust[output] * centre
-            drift[:, output] = 0 if fixed_centre else _drift(error, time)
+            drift[:, output] = 0 if predictor.fixed_centre else _drift(error, time)
             error = error - drift[:, output]
             standardised = error / np.where(error < 0, lower, upper)
             shape[:, output] = _shape(standardised, held, overlapping=channel.is_walk)
         return Calibrator(trust, drift, shape)
-
-
-def earned_share(label: Array, centre: Array, time: Array) -> float:
-    """How much of a forecast of change to keep: none, unless it helped on the holdout by more than chance would."""
-    known = np.isfinite(label) & np.isfinite(centre)
-    label, centre = np.where(known, label, 0), np.where(known, centre, 0)
-    if not centre.any():
-        return 0.0
-    shares = np.linspace(0, 1, 11)
-    share = shares[np.argmin([np.abs(label - share * centre).mean() for share in shares])]
-    return float(share * _belief((np.sign(label) * centre).sum(1), time, label.shape[1]))
-
-
-def _belief(gains: Array, time: Array, horizon: int) -> float:
-    """From 0 to 1 as the gains' mean rises clear of chance. Blocks of dates allow for overlap and co-movement."""
-    _, position = np.unique(time, return_inverse=True)
-    sums = np.bincount(position // (2 * horizon), gains)
-    if len(sums) < 3 or sums.mean() <= 0:
-        return 0.0
-    chance = EARNED_T**2 * (1 + 4 / len(sums)) * sums.var(ddof=1) / len(sums)
-    return max(0.0, 1 - float(chance / sums.mean() ** 2) ** 2)
 
 
 def _drift(error: Array, time: Array) -> Array:
@@ -81,7 +62,7 @@ def _drift(error: Array, time: Array) -> Array:
     known = np.isfinite(error)
     medians = np.array([np.median(e[k]) if k.any() else 0 for e, k in zip(error.T, known.T, strict=True)])
     gains = np.sign(np.where(known, error, 0)) @ medians
-    return np.asarray(medians * _belief(gains, time, error.shape[1]))
+    return np.asarray(medians * belief(gains, time_blocks(time, error.shape[1])))
 
 
 def _shape(standardised: Array, held: Array, *, overlapping: bool) -> Array:

@@ -20,6 +20,7 @@ WALK_SPAN, REVERTING_SPAN, STEADY_SPAN = 1, 20, 250
 MOST_ZEROS, MOST_NEGATIVES = 0.03, 0.002  # the shares that may count as strays, and go missing under logs
 FLOOR_SHARE = 0.05  # of the usual surprise
 MOST_TRIAL_BARS = 60_000
+STRETCH = 50  # bars over which the size of changes is measured
 SEASON_MUST_GAIN = 0.97
 NEVER_DIRECTIONAL = ("volume", "range")
 
@@ -63,16 +64,17 @@ class Channel:
     growth: Array  # of the anchor's error, for each step
 
     @staticmethod
-    def learn(name: str, panel: Panel, calendar: Calendar, horizon: int) -> "Channel":
-        """A `horizon` of 0 is for a series that is read and not forecast."""
+    def learn(name: str, panel: Panel, calendar: Calendar, horizon: int, *, relative: bool = False) -> "Channel":
+        """A `horizon` of 0 is for a series that is read and not forecast. A `relative` one takes logs if it can."""
         raw = series_of(name, panel)
         known = raw[np.isfinite(raw)]
         if not len(known):
             raise InputError(f"{name} has no values in the training bars; choose another target.")
         log = bool(np.mean(known <= 0) <= MOST_ZEROS and (known < 0).sum() <= max(1, MOST_NEGATIVES * len(known)))
+        rows = _trial_rows(panel)
+        log = log and (relative or name in NEVER_DIRECTIONAL or not _moves_in_points(panel.take(rows), raw[rows]))
         if log and (strays := int((known <= 0).sum())):
             note(f"{name} is modelled in logs, so its {strays:,} zero or negative values count as missing.")
-        rows = _trial_rows(panel)
         trial = _Trial(panel.take(rows), _transformed(raw[rows], log), log, calendar, horizon)
 
         # One step ahead, a walk's last value is 2.3 times as close as its mean; pure noise's is 0.7 times.
@@ -83,7 +85,9 @@ class Channel:
         if horizon and (likely := likely_periods(calendar, trial.panel, trial.values)):
             seasonal = trial.errors(likely)
             best = min(seasonal, key=lambda span: seasonal[span].sum())
-            if 0 < seasonal[best].sum() < SEASON_MUST_GAIN * min(found.sum() for found in plain.values()):
+            # A season also follows a trend, so it must beat one of a length that means nothing as well.
+            rivals = (trial.errors(sham) if sham else plain for sham in ((), (likely[0] + 1,)))
+            if all(0 < seasonal[best].sum() < SEASON_MUST_GAIN * min(map(sum, rival.values())) for rival in rivals):
                 periods, span, errors = likely, best, seasonal[best]
         power = np.clip(np.log(errors[-1] / errors[0]) / np.log(trial.steps[-1]), 0, 1) if errors.all() else 0.5
         growth = np.arange(1, horizon + 1) ** power
@@ -135,6 +139,20 @@ class _Trial:
             errors = np.abs(truth[..., None] - means) / self._size[:, None, None]
         usable = np.isfinite(errors) & judged[..., None]
         return dict(zip(spans, (np.where(usable, errors, 0).sum(0) / usable.sum(0).clip(1)).T, strict=True))
+
+
+def _moves_in_points(panel: Panel, raw: Array) -> bool:
+    """Whether changes keep their size as the level varies, by so wide a margin that no share's would."""
+    spreads = []
+    for _, rows in panel.segments():
+        values = raw[rows][raw[rows] > 0]
+        stretches = values[: len(values) // STRETCH * STRETCH].reshape(-1, STRETCH)
+        sizes = np.abs(np.diff(stretches)).mean(1)
+        if len(sizes) < 10 or not sizes.all():
+            return False
+        spreads.append([np.log(sizes).var(), np.log(sizes / stretches.mean(1)).var()])
+    in_points, in_shares = np.sum(spreads, 0)
+    return bool(in_points < in_shares / 4)
 
 
 def _trial_rows(panel: Panel) -> Array:

@@ -71,6 +71,9 @@ class Ensemble(Predictor):
     def curves(self) -> tuple[LossCurve, ...]:
         return tuple(curve for predictor in self.predictors for curve in predictor.curves)
 
+    def proven_share(self, output: int) -> float:
+        return float(self.weights[:, output, 0] @ [predictor.proven_share(output) for predictor in self.predictors])
+
     def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
         return replace(self, predictors=tuple(predictor.completed(refitted) for predictor in self.predictors))
 

@@ -94,7 +94,7 @@ def fit_together(
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
     lesson.warm.update({earlier.model: earlier.predictor for earlier in warm})
     fits = [lesson.fit(model) for model in models]
-    calibrators = thread_map(lambda fit: Calibrator.learn(lesson, fit[1], fixed_centre=fit[0].fixed_centre), fits)
+    calibrators = thread_map(lambda fit: Calibrator.learn(lesson, *fit), fits)
     return [
         Forecaster(
             model, lesson.recipe, predictor.completed(lesson.refitted), calibrator, lesson.events, int(panel.time.max())

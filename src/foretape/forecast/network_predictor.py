@@ -47,6 +47,9 @@ class Members(Predictor):
     def curves(self) -> tuple[LossCurve, ...]:
         return self.loss_curves
 
+    def proven_share(self, output: int) -> float:
+        return self.skip.proven_share(output) if self.skip else 0.0
+
     def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
         return replace(self, skip=self.skip and self.skip.completed(refitted))
 

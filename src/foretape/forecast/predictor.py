@@ -26,6 +26,10 @@ class Predictor(ABC):
     def require_fits(self, recipe: Recipe) -> None:
         """Refuse saved arrays whose shapes do not match the inputs."""
 
+    def proven_share(self, output: int) -> float:
+        """How much of this output's centre was borne out by cross-validation, which has more bars than the holdout."""
+        return 0.0
+
     def completed(self, refitted: Mapping["Predictor", "Predictor"]) -> "Predictor":
         """This predictor with each part that was fitted again, on the holdout too, in its place."""
         return refitted.get(self, self)

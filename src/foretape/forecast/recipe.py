@@ -65,7 +65,8 @@ class Recipe:
         wanted = list(dict.fromkeys(map(channel_name, task.targets)))
         context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
         channels = tuple(
-            Channel.learn(name, panel, calendar, task.horizon * (name in wanted)) for name in wanted + context
+            Channel.learn(name, panel, calendar, task.horizon * (name in wanted), relative="return" in task.targets)
+            for name in wanted + context
         )
         pooled = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
         real_events = events.take(np.flatnonzero([kind not in task.known for kind in events.kinds]))

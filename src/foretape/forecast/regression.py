@@ -10,6 +10,7 @@ from foretape.core.arrays import Array
 from foretape.core.modelfile import require_shape
 from foretape.features.garch import Garch
 from foretape.forecast.cells import Cells
+from foretape.forecast.evidence import earned_share, time_blocks
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.predictor import Pass, Predict, Predictor, as_bands
@@ -29,6 +30,10 @@ class Regression(Predictor):
     now: Array  # (past and shared inputs and a constant, step shape, 2 × output)
     ahead: Array  # (input, 2 × output)
     garches: Array  # (output or none, parameter)
+    proven: tuple[float, ...]
+
+    def proven_share(self, output: int) -> float:
+        return self.proven[output]
 
     def require_fits(self, recipe: Recipe) -> None:
         inputs = len(recipe.past_names) + len(recipe.shared_names) + 1
@@ -100,13 +105,19 @@ def fit_regression(lesson: Lesson, reads: Reads, *, garch: bool = False) -> Regr
         np.concatenate([for_centre, for_width])[:, kept],
         cells.cells_an_origin,
     )
+    early, final, left_out = ridge.fit(cells.early_labels, cells.labels, base)
+    blocks = time_blocks(lesson.panel.time[cells.origins], recipe.horizon)
+    proven = tuple(
+        earned_share(cells.labels[:, [at]], left_out[:, [at]], blocks) if channel.is_walk else 0.0
+        for at, channel in enumerate(channels)
+    )
     fits = []
-    for found in ridge.fit(cells.early_labels, cells.labels, base):
+    for found in (early, final):
         weights = np.zeros((len(cells.names), 2 * len(channels)), np.float32)
         weights[kept] = found
         now = np.zeros((STEP_SHAPES, len(cells.used), weights.shape[1]), np.float32)
         now[cells.used.T] = weights[~cells.is_ahead]
-        fits.append(Regression(now.transpose(1, 0, 2).copy(), weights[cells.is_ahead], garches))
+        fits.append(Regression(now.transpose(1, 0, 2).copy(), weights[cells.is_ahead], garches, proven))
     lesson.refitted[fits[0]] = fits[1]
     return fits[0]
 

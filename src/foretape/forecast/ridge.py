@@ -25,21 +25,24 @@ class Ridge:
     read: Array  # (2 × output, input): which inputs each centre, then each width, may use
     cells_an_origin: float
 
-    def fit(self, early_labels: Array, labels: Array, base_width: Array) -> tuple[Array, Array]:
-        """Weights shaped (input, 2 × output), without the holdout and then with it."""
-        early, outputs = slice(self.folds[-1].start), labels.shape[1]
-        known = np.isfinite(early_labels[early])
-        reach = 4 * _mean(np.abs(np.nan_to_num(early_labels[early])), known)
-        clipped = np.nan_to_num(early_labels[early]).clip(-reach, reach)
-        moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds[:-1]]) / _share(known)
-        centres = [self._best_penalties(moments[..., at], self.read[at]) for at in range(outputs)]
-        widths = [np.where(self.groups, WIDTH_PENALTY * self.cells_an_origin, 1e-3)] * outputs
-        penalties = np.stack(centres + widths)
+    def fit(self, early_labels: Array, labels: Array, base_width: Array) -> tuple[Array, Array, Array]:
+        """Weights shaped (input, 2 × output), without the holdout and then with it; and each cell's centres by a fit
+        that left its fold out.
+        """
+        early, outputs, known = slice(self.folds[-1].start), labels.shape[1], np.isfinite(labels)
+        reach = 4 * _mean(np.abs(np.nan_to_num(labels)), known)
+        clipped = np.nan_to_num(labels).clip(-reach, reach)
+        moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds]) / _share(known)
+        by_fold = np.zeros(moments.shape, np.float32)
+        penalties = np.tile(np.where(self.groups, WIDTH_PENALTY * self.cells_an_origin, 1e-3), (2 * outputs, 1))
+        for at in range(outputs):
+            penalties[at], by_fold[:, self.read[at], at] = self._best_penalties(moments[..., at], self.read[at])
+        left_out = np.concatenate([self.matrix[fold] @ fit for fold, fit in zip(self.folds, by_fold, strict=True)])
         weights = np.zeros(self.read.T.shape, np.float32)
         first = self._improve(
             weights, early_labels[early], base_width[early], self.products[:-1], penalties, EARLY_ROUNDS
         )
-        return first, self._improve(first, labels, base_width, self.products, penalties, FINAL_ROUNDS)
+        return first, self._improve(first, labels, base_width, self.products, penalties, FINAL_ROUNDS), left_out
 
     def _improve(
         self, weights: Array, labels: Array, base: Array, products: Array, penalties: Array, rounds: int
@@ -68,27 +71,29 @@ class Ridge:
                 weights[mine, at] += inverse @ (pulled[:, at] - penalties[at] * weights[:, at])[mine]
         return weights
 
-    def _best_penalties(self, moments: Array, read: Array) -> Array:
-        """For each group in turn, walk to the penalty with the least error on stretches of time that are left out."""
-        products, moments = self.products[:-1, read][:, :, read], moments[:, read]
+    def _best_penalties(self, moments: Array, read: Array) -> tuple[Array, Array]:
+        """For each group in turn, walk to the penalty with the least error on folds that are left out.
+
+        Returns the penalties, and the weights of the fit without each fold.
+        """
+        products, moments = self.products[:, read][:, :, read], moments[:, read, None]
         others, other_moments = products.sum(0) - products, moments.sum(0) - moments
         ladder, groups = np.array(PENALTIES) * self.cells_an_origin, self.groups[read]
 
-        def error(rungs: Array) -> float:
-            weights = np.linalg.solve(others + np.diag(ladder[rungs[groups]]), other_moments[..., None])
-            return float((weights * (products @ weights - 2 * moments[..., None])).sum())
+        def attempt(rungs: Array) -> tuple[float, Array, Array]:
+            weights = np.linalg.solve(others + np.diag(ladder[rungs[groups]]), other_moments)
+            return float((weights * (products @ weights - 2 * moments)).sum()), rungs, weights[..., 0]
 
-        rungs = np.array(FIRST_RUNGS)
-        lowest = error(rungs)
+        best = attempt(np.array(FIRST_RUNGS))
         for group in sorted(set(groups) - {0}, reverse=True):
             for direction in (1, -1):
-                while 0 <= rungs[group] + direction < len(ladder):
-                    if (found := error(trial := rungs + direction * (np.arange(len(rungs)) == group))) >= lowest:
+                while 0 <= best[1][group] + direction < len(ladder):
+                    if (found := attempt(best[1] + direction * (np.arange(len(FIRST_RUNGS)) == group)))[0] >= best[0]:
                         break
-                    rungs, lowest = trial, found
-                if rungs[group] != FIRST_RUNGS[group]:
+                    best = found
+                if best[1][group] != FIRST_RUNGS[group]:
                     break
-        return np.asarray(ladder[rungs[self.groups]])
+        return ladder[best[1][self.groups]], best[2]
 
 
 def _share(known: Array) -> Array:
