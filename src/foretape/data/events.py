@@ -1,34 +1,178 @@
-"""Reading events."""
+"""Reading events, by the same rules as bars."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import InputError
-from foretape.data.reading import read_table
+from foretape.core.errors import InputError, note
+from foretape.data.clock import DAY, Clock
+from foretape.data.readers import names
+from foretape.data.readers.bars import dated_rows, settled_decimal
+from foretape.data.readers.dates import parse_clock
+from foretape.data.readers.files import are_paths, list_files
+from foretape.data.readers.numbers import MISSING, parse_numbers
+from foretape.data.readers.objects import SOURCE
+from foretape.data.readers.options import ReadOptions, known_zone
+from foretape.data.readers.stamps import NO_TIME, Stamps, read_stamps
+from foretape.data.readers.symbols import coded, name_key
+from foretape.data.readers.table import RawTable, kind_of
+from foretape.data.readers.time_columns import find_time
+from foretape.data.readers.zones import wall_clock, zone_of
+from foretape.data.reading import tables_of
+
+COLUMNS = ["date", "event", "symbol", "value", "timing", "announced", "scheduled", "zone"]
+TIMING_NAMES = {
+    "bmo": "bmo, before market open, before open, before the open, before market, pre market, pre, before, am, open",
+    "amc": "amc, after market close, after close, after the close, after market, after hours, post market, post, after,"
+    "pm, close",
+    "intraday": "intraday, dmh, dmt, during market hours, during market, during",
+    None: "all day, tentative, tns, tas, tbd, tba, unknown, not supplied, unspecified",
+}
+TIMINGS = {names.folded(name): timing for timing, listed in TIMING_NAMES.items() for name in listed.split(",")}
 
 
-def read_events(source: Any, *, scheduled: bool = False) -> pd.DataFrame:
-    """The events table: `date, event, symbol, value, timing, announced, scheduled`, oldest first.
+def read_events(
+    source: Any,
+    *,
+    scheduled: bool = False,
+    tz: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """The events table: `date, event, symbol, value, timing, announced, scheduled, zone`, oldest first.
 
     Scheduled events are known ahead; others become known when they happen, or at `announced`. A missing `symbol`
-    means every symbol. A list of sources is joined, and a table that has a `scheduled` column keeps it.
+    means every symbol. A list of sources is joined, and a table that has a `scheduled` column keeps it. Times are on
+    the wall clock of `zone`, which is the file's own, else `tz`; without one they are in the bars' local time.
     """
-    if isinstance(source, list | tuple):
-        tables = [read_events(part, scheduled=scheduled) for part in source]
-        return pd.concat(tables).sort_values("date", kind="stable", ignore_index=True)
-    table, name = (
-        (source, "event") if isinstance(source, pd.DataFrame) else (read_table(Path(source)), Path(source).stem)
-    )
-    table = table.rename(columns=str.lower)
-    if "date" not in table:
-        raise InputError(f"The events in {name} have no date column.")
-    defaults = {"event": name, "symbol": None, "value": np.nan, "timing": None, "announced": pd.NaT}
-    events = pd.DataFrame({"date": table["date"]} | {key: table.get(key, value) for key, value in defaults.items()})
-    events = events.astype({"event": "str", "symbol": "str", "value": float, "timing": "str"})
-    for column in ("date", "announced"):
-        events[column] = pd.to_datetime(events[column]).dt.as_unit("us")
-    events["scheduled"] = table.get("scheduled", scheduled)
-    return events.sort_values("date", kind="stable", ignore_index=True)
+    options = ReadOptions(tz=tz, date_order=date_order, decimal=decimal)
+    if isinstance(source, pd.DataFrame) and tz is None and _is_events_table(source):
+        return source
+    if are_paths(source):
+        tables = [
+            _events(table, scheduled, options) for path in list_files(source) for table in tables_of(path, options)
+        ]
+    elif isinstance(source, list | tuple) and not isinstance(source[0], dict):
+        tables = [read_events(p, scheduled=scheduled, tz=tz, date_order=date_order, decimal=decimal) for p in source]
+    else:
+        tables = [_events(table, scheduled, options) for table in tables_of(source, options)]
+    tables = [table for table in tables if len(table)] or tables[:1]
+    if len({table["date"].dtype for table in tables}) > 1:
+        raise InputError("Some events have dates and others bar numbers; they cannot be used together.")
+    return pd.concat(tables).sort_values("date", kind="stable", ignore_index=True)
+
+
+def _is_events_table(table: pd.DataFrame) -> bool:
+    if table.columns.tolist() != COLUMNS:
+        return False
+    dates, timings = table["date"], table["timing"].dropna().unique()
+    known = all(timing in TIMING_NAMES or parse_clock(str(timing)) for timing in timings)
+    return known and dates.dtype == table["announced"].dtype == "datetime64[us]" and dates.is_monotonic_increasing
+
+
+def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFrame:
+    if not len(table):
+        kinds = ["datetime64[us]", "str", "str", float, "str", "datetime64[us]", bool, "str"]
+        return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in zip(COLUMNS, kinds, strict=True)})
+    when = find_time(table, table.labels, options, set(), events=True)
+    if not when:
+        raise InputError(f"{table.source} has no column of dates. Head the events' dates `date`.")
+    roles = _roles(table, when)
+    if len(when) == 2 and table.kinds[when[1]] == "clock":
+        when, roles["timing"] = when[:1], when[1]  # some rows may have no time, or a word
+    table, stamps = dated_rows(table, read_stamps(table, when, options.date_order), when)
+    date, zone = _wall(stamps, options.tz, table.notes)
+    timing, zones = _timings(table, roles["timing"]) if "timing" in roles else (None, None)
+    name = "event" if table.source == SOURCE else table.name
+    events = pd.DataFrame({"date": date if stamps.spelling == "count" else date.view("datetime64[us]")})
+    events["event"] = _names(table, roles.get("event")).fillna(name)
+    events["symbol"] = _names(table, roles.get("symbol"))
+    events["value"] = _values(table, roles["value"], options) if "value" in roles else np.nan
+    events["timing"] = pd.Series(timing, events.index, "str")
+    events["announced"] = _announced(table, roles.get("announced"), stamps, zone, options)
+    marks = _names(table, roles.get("scheduled")).str.lower()
+    events["scheduled"] = marks.isin(["true", "1", "yes", "y"]) | (marks.isna() & scheduled)
+    zones = _names(table, roles.get("zone")).fillna(pd.Series(zones, events.index, "str"))
+    events["zone"] = zones.map(known_zone, na_action="ignore").astype("str").fillna(zone or np.nan)
+    for text in table.notes:
+        note(f"{table.source}: {text}")
+    return events
+
+
+def _roles(table: RawTable, when: tuple[int, ...]) -> dict[str, int]:
+    ranked = [
+        (found, c) for c, label in enumerate(table.labels) if c not in when and (found := names.meaning(label, True))
+    ]
+    roles: dict[str, int] = {}
+    for found, column in sorted(ranked):
+        roles.setdefault(found.role, column)
+    if "date" in roles and names.folded(table.labels[roles["date"]]) == "time" and table.kinds[roles["date"]] != "date":
+        roles.setdefault("timing", roles["date"])
+    if not any(table.labels):
+        for role, kind in (("event", "text"), ("value", "number")):
+            roles |= {role: c for c in reversed(range(len(table.kinds))) if table.kinds[c] == kind and c not in when}
+    return roles
+
+
+def _wall(stamps: Stamps, tz: str | None, notes: list[str]) -> tuple[np.ndarray, str | None]:
+    """Times on a wall clock, and its zone. Midnights stand for whole days, and stay as they are."""
+    wall = wall_clock(stamps)
+    if not stamps.in_utc or not (wall % DAY).any():
+        return wall, tz if stamps.in_utc else stamps.zone or tz
+    zone = tz or stamps.zone or zone_of(stamps, notes)
+    return Clock("time", zone).local(stamps.micros), zone
+
+
+def _names(table: RawTable, column: int | None) -> pd.Series:
+    """A column of names, each in its commonest spelling."""
+    if column is None:
+        return pd.Series(None, range(len(table)), "str")
+    found, codes = coded(table.columns[column])
+    usual: dict[str, str] = {}
+    for code in np.argsort(-np.bincount(codes, minlength=len(found)), kind="stable"):
+        usual.setdefault(name_key(found[code]), found[code])
+    return pd.Series(pd.array([usual[name_key(name)] or None for name in found], dtype="str").take(codes))
+
+
+def _values(table: RawTable, column: int, options: ReadOptions) -> np.ndarray:
+    values, wrong = parse_numbers(table.columns[column], options.decimal or settled_decimal(table, [column]))
+    if len(wrong):
+        raise table.refusal(wrong[0], column, "which is not a number. Mend it, or leave it blank.")
+    return values
+
+
+def _timings(table: RawTable, column: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's bmo, amc, intraday or time of day; and the zone that it names."""
+    found, codes = coded(table.columns[column])
+    timings: list[tuple[str | None, str | None]] = []
+    for code, text in enumerate(found):
+        word = names.folded(text).removeprefix("time")
+        if text.lower() in MISSING or word in TIMINGS:
+            timings.append((TIMINGS.get(word), None))
+        elif time := parse_clock(text):
+            stamps = Stamps(np.zeros(1, np.int64), "ymd", offsets=np.array([time.zone]))
+            zone = zone_of(stamps, []) if isinstance(time.zone, int) else time.zone
+            timings.append((str(np.datetime64(time.micros, "us"))[11:19].removesuffix(":00"), zone))
+        elif (codes == code).any():
+            raise table.refusal(
+                int(np.argmax(codes == code)), column, "but it must be bmo, amc, intraday or like 08:30."
+            )
+        else:
+            timings.append((None, None))
+    return tuple(np.array(part, object)[codes] for part in zip(*timings, strict=True))  # type: ignore[return-value]
+
+
+def _announced(table: RawTable, column: int | None, dates: Stamps, zone: str | None, options: ReadOptions) -> Any:
+    is_count = dates.spelling == "count"
+    if column is None or table.kinds[column] == "empty":
+        return np.full(len(table), np.nan if is_count else np.datetime64("NaT", "us"))
+    is_shared = is_count or dates.spelling in ("dmy", "mdy")
+    stamps = read_stamps(table, (column,), dates.spelling if is_shared else options.date_order)
+    told = stamps.micros != NO_TIME
+    for row in np.flatnonzero(~told).tolist():
+        if kind_of(str(table.columns[column][row].as_py())) != "empty":
+            raise table.refusal(row, column, "which is not a date or time like the others.")
+    wall = np.full(len(table), NO_TIME)
+    wall[told] = _wall(stamps.take(told), zone, table.notes)[0]
+    return np.where(told, wall, np.nan) if is_count else wall.view("datetime64[us]")

@@ -1,73 +1,181 @@
 """`read`: files, folders and frames in, the bars table out."""
 
 import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from foretape.core.errors import InputError, note
+from foretape.core.threads import thread_map
+from foretape.data.clock import DAY, Clock
 from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.data.readers.bars import Reading, read_bars
+from foretape.data.readers.files import are_paths, list_files, tables_in
+from foretape.data.readers.objects import from_object
+from foretape.data.readers.options import ReadOptions
+from foretape.data.readers.ordering import common_clock, merged, rises
+from foretape.data.readers.table import RawTable
+from foretape.data.resampling import parse_length, resample
 
-ALIASES = {"date": "time", "datetime": "time", "ds": "time", "ticker": "symbol", "unique_id": "symbol"}
-SUFFIXES = (".csv", ".gz", ".parquet")
-
-
-def read(source: Any) -> pd.DataFrame:
-    """Bars from files, folders or a DataFrame: `symbol, time`, then the value columns, oldest first."""
-    if isinstance(source, pd.DataFrame):
-        return _ordered(_tidy(source, "series"))
-    paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(path) for path in source]
-    files = [file for path in paths for file in _files(path)]
-    return _ordered(pd.concat([_tidy(read_table(file), file.name.split(".")[0]) for file in files], ignore_index=True))
-
-
-def as_panel(bars: Any) -> Panel:
-    """Anything that `read` takes, as a panel."""
-    return bars if isinstance(bars, Panel) else Panel.from_frame(read(bars))
+DEFAULTS = ReadOptions()
+MOST_NOTES = 20
+LARGEST_BAR_NUMBER = 10_000_000  # a larger whole number in `time` may be a date
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file or folder.")
+class Loaded(NamedTuple):
+    panel: Panel
+    readings: list[Reading]
+    skipped: list[str]  # why each unreadable file was left out
+
+
+def read(
+    source: Any,
+    *,
+    symbol: str | Sequence[str] | None = None,
+    time: str | Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    tz: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    repeats: str | None = None,
+    sheet: str | None = None,
+    resample: str | None = None,
+    skip_bad: bool = False,
+) -> pd.DataFrame:
+    """Bars from files, folders, frames or arrays: `symbol, time`, then the value columns, oldest first.
+
+    Ordinary exports need no options. `symbol` and `time` name columns, and `columns` maps our names to the file's, as
+    in `{"close": "price"}`. `tz` is the zone of times that have none. `date_order` (dmy, mdy, ymd), `decimal` and
+    `repeats` (first, last, keep) settle what a file cannot. `resample` makes longer bars, such as "5min" or "1w".
+    """
+    options = ReadOptions(
+        symbol=symbol,
+        time=time,
+        columns=columns or {},
+        tz=tz,
+        date_order=date_order,
+        decimal=decimal,
+        repeats=repeats,
+        sheet=sheet,
+        resample=resample,
+        skip_bad=skip_bad,
+    )
+    if isinstance(source, pd.DataFrame) and options == DEFAULTS and (panel := _clean_panel(source, None)):
+        is_exact = all(kind == np.float64 for kind in source.dtypes[2:]) and "[ns" not in str(source["time"].dtype)
+        return source.reset_index(drop=True) if is_exact else bars_table(panel)
+    return bars_table(load(source, options).panel)
+
+
+def bars_table(panel: Panel) -> pd.DataFrame:
+    """A panel as a frame that its user may change: arrays that belong to Arrow or to another frame are copied."""
+    columns = {name: np.require(values, requirements="W") for name, values in panel.columns.items()}
+    return replace(panel, time=np.require(panel.time, requirements="W")).table(columns)
+
+
+def as_panel(bars: Any, *, clock: Clock | None = None) -> Panel:
+    """Anything that `read` takes, as a panel. With a `clock`, its times are put on that one."""
+    if isinstance(bars, Panel):
+        return bars
+    if isinstance(bars, pd.DataFrame) and (panel := _clean_panel(bars, clock)) is not None:
+        return panel
+    return load(bars, DEFAULTS, clock).panel
+
+
+def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loaded:
+    """The panel, and how each file was read."""
+    if options.resample:
+        parse_length(options.resample, "--resample")
+    is_list = isinstance(source, list | tuple) and source and all(hasattr(part, "columns") for part in source)
+    sources = list_files(source) if are_paths(source) else list(source) if is_list else [source]
+    if isinstance(source, Mapping) and source and all(isinstance(part, pd.DataFrame) for part in source.values()):
+        sources = [from_object(frame, str(name), str(name)) for name, frame in source.items()]
+    results = list(chain.from_iterable(thread_map(lambda part: list(read_source(part, options, clock)), sources)))
+    parts = [found for found in results if not isinstance(found, str)]
+    skipped = [found for found in results if isinstance(found, str)]
+    if not parts:
+        raise InputError(f"No file could be read. {skipped[0]}")
+    notes = [f"{reading.header.source}: {text}" for _, reading in parts for text in reading.header.notes]
+    notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES:,} more notes like these."] * (len(notes) > MOST_NOTES)
+    named = [(reading.header.source, panel) for panel, reading in parts]
+    clock = common_clock({panel.clock: name for name, panel in reversed(named)}, notes)
+    panel = merged(named, clock, options.repeats, notes)
+    for text in (*(f"Skipped a file. {reason}" for reason in skipped), *notes):
+        note(text)
+    return Loaded(resample(panel, options.resample) if options.resample else panel, [r for _, r in parts], skipped)
+
+
+def read_source(
+    source: Any, options: ReadOptions, clock: Clock | None, rows: int | None = None
+) -> Iterator[tuple[Panel, Reading] | str]:
+    """The bars of each table in a file or object; or, with `skip_bad`, why it could not be read."""
+
+    def reason(error: InputError) -> str:
+        if not options.skip_bad:
+            raise error
+        return str(error)
+
     try:
-        table = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, engine="pyarrow")
-    except ValueError:
-        raise InputError(f"{path} is empty, or is not a CSV or Parquet file.") from None
-    if table.empty:
-        raise InputError(f"{path} has no rows.")
-    return table
+        for table in tables_of(source, options, rows):
+            try:
+                yield read_bars(table, options, clock)
+            except InputError as error:
+                yield reason(error)
+    except InputError as error:
+        yield reason(error)
 
 
-def _files(path: Path) -> list[Path]:
-    files = sorted(file for file in path.iterdir() if file.suffix in SUFFIXES) if path.is_dir() else [path]
-    if not files:
-        raise InputError(f"{path} holds no CSV or Parquet file.")
-    return files
+def tables_of(source: Any, options: ReadOptions, rows: int | None = None) -> Iterable[RawTable]:
+    if isinstance(source, str | os.PathLike):
+        return tables_in(Path(source), options, rows)
+    if isinstance(source, Panel):
+        source = source.table(source.columns)
+    return [source if isinstance(source, RawTable) else from_object(source)]
 
 
-def _tidy(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    if isinstance(table.index, pd.DatetimeIndex):
-        table = table.rename_axis("time").reset_index()
-    table = table.rename(columns=lambda label: str(label).strip().lower().replace(" ", "_")).rename(columns=ALIASES)
-    time = table.get("time", pd.Series(np.arange(len(table)), table.index))
-    if time.dtype.kind != "i":
-        time = pd.to_datetime(time).dt.as_unit("us")
-    values = table.drop(columns=["symbol", "time"], errors="ignore").select_dtypes("number").astype(float)
-    if values.shape[1] == 1 and values.columns[0] not in BAR_COLUMNS:
-        values.columns = ["close"]
-    first = [column for column in BAR_COLUMNS if column in values]
-    values = values[first + [column for column in values if column not in first]]
-    return pd.concat([pd.DataFrame({"symbol": table.get("symbol", name), "time": time}), values], axis=1)
+def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
+    """The panel of a frame that is laid out as `read` returns it, sharing its memory; else None."""
+    labels = bars.columns.tolist()
+    if labels[:2] != ["symbol", "time"] or not len(bars) or not any(name in labels for name in BAR_COLUMNS):
+        return None
+    if len(set(labels)) < len(labels) or not all(isinstance(label, str) for label in labels):
+        return None
+    symbols, times, *values = (series.array for _, series in bars.items())
+    if not isinstance(symbols, pd.arrays.ArrowStringArray) or any(array.dtype.kind not in "fiub" for array in values):
+        return None
+    if isinstance(times, pd.arrays.DatetimeArray):
+        time = (times if times.unit == "us" else times.as_unit("us")).asi8
+        has_hours = times.tz is not None or (time[:64] % DAY).any() or (time % DAY).any()
+        clock = Clock("time" if has_hours else "date", None if times.tz is None else str(times.tz))
+        if clock.zone and not wanted and not clock.local(time[:1]) % DAY and not (clock.local(time) % DAY).any():
+            return None  # daily bars with a zone
+    elif isinstance(times, pd.arrays.NumpyExtensionArray) and times.dtype.kind == "i":
+        time, clock = np.asarray(times, np.int64), Clock("count")
+    else:
+        return None
+    runs = pc.run_end_encode(pa.chunked_array(symbols.__arrow_array__()).combine_chunks(), run_end_type=pa.int64())
+    if len(runs.values) > len(bars) // 2 > 50_000:
+        return None  # sorted by time, not by symbol
+    names, offsets = runs.values.to_pylist(), np.concatenate([[0], runs.run_ends])
+    if not all(names) or names != sorted(set(names)) or not rises(time, offsets):
+        return None
+    first = time[offsets[:-1]].min()
+    if first == np.iinfo(np.int64).min or (clock.kind == "count" and first > LARGEST_BAR_NUMBER):
+        return None
+    if wanted not in (None, clock) and not (clock.kind == "date" and wanted == Clock("time")):
+        return None
+    columns = {name: _floats(array) for name, array in zip(labels[2:], values, strict=True)}
+    return Panel(tuple(names), offsets, time, wanted or clock, columns)
 
 
-def _ordered(bars: pd.DataFrame) -> pd.DataFrame:
-    bars = bars.astype({"symbol": "str"}).sort_values(["symbol", "time"], kind="stable", ignore_index=True)
-    if bars.duplicated(["symbol", "time"]).any():
-        distinct = bars.drop_duplicates(ignore_index=True)
-        if distinct.duplicated(["symbol", "time"]).any():
-            raise InputError("Some rows share a symbol and time but differ in their values.")
-        note(f"Dropped {len(bars) - len(distinct)} repeated rows.")
-        return distinct
-    return bars
+def _floats(array: Any) -> Any:
+    is_plain = isinstance(array, pd.arrays.NumpyExtensionArray)
+    values = (np.asarray(array, np.float64) if is_plain else array.to_numpy(np.float64, na_value=np.nan)).view()
+    values.flags.writeable = False  # it may be the user's own memory
+    return values

@@ -1,0 +1,189 @@
+"""Text with separators, as a `RawTable`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from foretape.core.errors import InputError
+from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_comment
+from foretape.data.readers.names import folded, meaning, role_of
+from foretape.data.readers.numbers import IS_PLAIN, MISSING
+from foretape.data.readers.options import ReadOptions, listed
+from foretape.data.readers.table import RawTable, kind_of, require_few_columns
+
+SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+LONGEST_LINE = 8 << 20
+NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
+IS_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$").match
+LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
+
+
+def as_utf8(data: bytes, source: str) -> bytes:
+    if data.isascii() and b"\0" not in data[:4]:
+        return data
+    from charset_normalizer import from_bytes
+
+    if (text := from_bytes(data, cp_isolation=ENCODINGS).best()) is None:
+        raise InputError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
+    return str(text).removeprefix("\ufeff").encode()
+
+
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells. A space means any run of blanks."""
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)) and hint[1] in SEPARATORS:
+        return hint[1]
+    lines = [line.strip("\r\n") for line in lines if line.strip() and not line.startswith(("# ", "```"))][-20:]
+    agreeing = {}
+    for separator in (mark for mark in SEPARATORS if any(mark in line for line in lines)):
+        widths = Counter(len(row) for line in lines for row in split_lines([line], separator))
+        agreeing[separator] = sum(widths.values()) - widths[1] + max(widths[w] * (w > 1) for w in widths) / 100
+    best = max(agreeing, key=agreeing.__getitem__, default=",")
+    if best == "," and len(lines) > 2 and "," not in lines[0] and role_of(lines[0]) == "close":
+        return ";" if all(kind_of(line) == "number" for line in lines[1:]) else best  # one column, decimal commas
+    if 2 * agreeing.get(best, 0) >= len(lines):
+        return best
+    spaced = sum(kind_of(line) == "text" and kind_of(line.split()[-1]) == "number" for line in lines)
+    return " " if 2 * spaced >= len(lines) > 0 else best if agreeing and best != "," else ","
+
+
+def read_delimited(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable:
+    data = as_utf8(data, source)
+    try:
+        return _read(data, source, name, options)
+    except csv.Error as error:
+        raise InputError(f"{source} is not a table: {error}. Look for a quote that is never closed.") from None
+
+
+def _read(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable:
+    lines = _first_lines(data, source)
+    separator = found = find_separator(lines)
+    if separator == " ":
+        data, separator = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", data), "\t"
+        data = re.sub(rb"[ \t]+", b"\t", data)
+        lines = _first_lines(data, source)
+    require_few_columns(max((line.count(separator) for line in lines), default=0), source)
+    reader: Any = split_lines(lines, separator)
+    rows, ends = [], [0]
+    for row in reader:
+        rows.append([] if not rows and lines[0].lower().lstrip('"').startswith("sep=") else row)
+        ends.append(reader.line_num)
+    header = find_header(rows)
+    if header.start >= len(rows):
+        has_text = any(cell.strip() for row in rows for cell in row)
+        raise InputError(f"{source} has no rows of dates or numbers." if has_text else f"{source} is empty.")
+    first_row = ends[header.start] + 1
+    body = pa.py_buffer(data)[sum(len(line.encode()) for line in lines[: first_row - 1]) :]
+    notes: list[str] = []
+    columns = None
+    if not any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
+        types = _types(header, rows[header.start :], options)
+        for attempt in (types, [pa.string()] * len(types)):
+            columns = columns or _by_arrow(body, separator, attempt, has_quotes=b'"' in data)
+    columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes)
+    return RawTable(
+        source=source,
+        name=name,
+        labels=header.labels,
+        tickers=header.tickers,
+        columns=columns,
+        first_row=first_row,
+        separator=found,
+        notes=notes,
+    )
+
+
+def _first_lines(data: bytes, source: str) -> list[str]:
+    lines = []
+    for found in islice(LINE.finditer(data, 0, 4 * LONGEST_LINE), ROWS_SEARCHED):
+        if len(found[0]) > LONGEST_LINE:
+            raise InputError(f"{source} has a line longer than {LONGEST_LINE >> 20} MB, which is the limit.")
+        if found[0] and (found.end() < 4 * LONGEST_LINE):
+            lines.append(found[0].decode())
+    return lines
+
+
+def _types(header: Header, rows: list[list[str]], options: ReadOptions) -> list[Any]:
+    """What the first rows suggest, so that Arrow can convert clean columns as it reads them."""
+    named = {folded(name) for name in listed(options.symbol)}
+    rows = [row for row in rows[:20] if len(row) == len(header.labels)]
+    types, has_odd_numbers = [], options.decimal == ","
+    for position, label in enumerate(header.labels):
+        cells = [cell for row in rows if (cell := row[position].strip()).lower() not in MISSING]
+        meanings = (meaning(label), meaning(label, True))
+        is_name = any(found and found.role in ("symbol", "event", "timing") for found in meanings)
+        if cells and all(map(IS_ISO, cells)):
+            types.append(pa.timestamp("us"))
+        elif (is_name and role_of(label) != "time") or named & {folded(label), str(position + 1)}:
+            types.append(pa.dictionary(pa.int32(), pa.string()))
+        elif all(map(IS_PLAIN, cells)):
+            types.append(pa.float64())
+        else:
+            types.append(pa.string())
+            has_odd_numbers |= any("," in cell or cell.count(".") > 1 for cell in cells if kind_of(cell) == "number")
+    # 119.380 is not plain where another column has 8,73.
+    return [pa.string() if has_odd_numbers and kind == pa.float64() else kind for kind in types]
+
+
+def _is_remark(row: list[str]) -> bool:
+    return is_comment(row) or not any(kind_of(cell) in ("number", "date") for cell in row)
+
+
+def _by_arrow(body: Any, separator: str, types: list[Any], has_quotes: bool) -> list[Any] | None:
+    """None if some row does not fit the types."""
+    names = [str(position) for position in range(len(types))]
+
+    def on_ragged(row: Any) -> str:
+        return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator)) else "error"
+
+    is_large = len(body) > 1 << 20
+    block = max(4 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=is_large, block_size=block),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,  # so that row numbers are the file's
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return list(table.columns)
+
+
+def _row_by_row(body: Any, separator: str, width: int, where: str, first_row: int, notes: list[str]) -> list[Any]:
+    """For rows of uneven length."""
+    text = io.TextIOWrapper(pa.BufferReader(body), encoding="utf-8", newline="")
+    rows = enumerate(split_lines(text, separator), first_row)
+    chunks, short = [], []
+    while block := list(islice(rows, 1 + 1_000_000 // width)):
+        for number, row in block:
+            if len(row) != width and _is_remark(row):
+                row.clear()
+            elif any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"{where} {number}: {len(row)} cells, where the table has {width} columns. "
+                    f"A value that holds {separator!r} needs quotes."
+                )
+            elif len(row) < width:
+                short.append(number)
+            row[:] = (row + [""] * width)[:width]
+        chunks.append([pa.array(cells, pa.string()) for cells in zip(*(row for _, row in block), strict=True)])
+    if short:
+        notes.append(f"{len(short):,} rows end early, from row {short[0]}; their last cells are read as missing.")
+    return [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]

@@ -1,0 +1,84 @@
+"""Longer bars from shorter ones, or from ticks."""
+
+import re
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError
+from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
+from foretape.data.panel import Panel
+
+UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
+MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
+ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "1q", "yearly": "1y"}
+MONDAY = 4 * DAY  # the first one after the epoch
+SUMMED = re.compile(r"vol(ume)?($|_)|_volume|tickvol|dividend|trade|count|turnover|amount")
+
+
+def parse_length(text: str, option: str) -> tuple[int, int]:
+    """A length such as 5min or 1mo, as microseconds or else as months. A capital M alone is months, as in pandas."""
+    if found := re.fullmatch(r"(\d{0,5}) ?([A-Za-z]+)", ADVERBS.get(text.lower(), text).strip()):
+        count, unit = int(found[1] or 1), "mo" if found[2] in ("M", "ME") else found[2].lower()
+        for table in (UNITS, MONTHS):
+            for size, names in table.items():
+                if count and (unit in names.split() or (len(unit) > 3 and unit.removesuffix("s") in names.split())):
+                    return (count * size, 0) if table is UNITS else (0, count * size)
+    raise InputError(f"{option} is {text!r}; give a length such as 30s, 5min, 4h, 1d, 1w or 1mo.")
+
+
+def parse_age(text: str, option: str) -> int:
+    micros, months = parse_length(text, option)
+    return micros or months * 31 * DAY
+
+
+def resample(panel: Panel, length: str) -> Panel:
+    """Periods follow the local clock, and those without a bar are left out.
+
+    A bar shorter than a day is stamped with its start; a longer one, with its period's last day in the data.
+    """
+    micros, months = parse_length(length, "--resample")
+    if panel.clock.kind == "count":
+        raise InputError("--resample needs dates, and these bars have none.")
+    is_intraday = 0 < micros < DAY
+    if is_intraday and panel.clock.kind == "date":
+        raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
+    wall = panel.clock.local(panel.time)
+    if months:
+        periods = wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // months
+    elif is_intraday and HOUR % micros == 0:
+        periods = panel.time - wall % micros  # by instant, so that the hour which autumn repeats stays two hours
+    elif is_intraday:
+        periods = wall - wall % DAY % micros
+    else:
+        periods = (wall - MONDAY) // micros
+    is_start = np.concatenate([[True], periods[1:] != periods[:-1]])
+    is_start[panel.offsets[:-1][panel.lengths > 0]] = True
+    starts = np.flatnonzero(is_start)
+    if is_intraday:
+        clock, time = panel.clock, periods[starts] if HOUR % micros == 0 else panel.clock.from_local(periods[starts])
+    else:
+        distinct, period = np.unique(periods[starts], return_inverse=True)
+        last_days = np.full(len(distinct), np.iinfo(np.int64).min)
+        np.maximum.at(last_days, period, np.maximum.reduceat(wall, starts) // DAY * DAY)
+        clock, time = Clock("date"), last_days[period]
+    columns = dict(panel.columns)
+    if "close" in columns:
+        columns = {name: columns.get(name, columns["close"]) for name in ("open", "high", "low")} | columns
+    combined = {name: _combined(name, values, starts) for name, values in columns.items()}
+    return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
+
+
+def _combined(name: str, values: Array, starts: Array) -> Array:
+    if name in ("high", "low"):
+        return np.asarray((np.fmax if name == "high" else np.fmin).reduceat(values, starts))
+    known = ~np.isnan(values)
+    if "split" in name:
+        result = np.fmax.reduceat(np.where(values == 1, 0, values), starts)
+    elif SUMMED.search(name):
+        result = np.add.reduceat(np.where(known, values, 0), starts)
+    elif name == "open":
+        result = values[np.minimum.reduceat(np.where(known, np.arange(len(values)), len(values) - 1), starts)]
+    else:
+        result = values[np.maximum.reduceat(np.where(known, np.arange(len(values)), 0), starts)]
+    return np.where(np.logical_or.reduceat(known, starts), result, np.nan)
