@@ -12,13 +12,16 @@ from foretape.anomaly.recipe import RANGE, Recipe
 from foretape.anomaly.surroundings import Inputs
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
+from foretape.core.modelfile import require_shape
 from foretape.nets.settings import LossCurve, Training
 
 if TYPE_CHECKING:
     from foretape.anomaly.network import MaskedAutoencoder
 
-# A large move on heavy volume is consistent, so it takes a larger one to raise an alarm.
-WHOLE_BAR_WEIGHT = 0.6
+RARE_SHARE = 0.001
+# The weight of the errors with the whole bar hidden. They find shocks: large moves that their volume bears out.
+# A panel has some company's news on most days, which would take all of its alarms.
+WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.9, 0.45
 
 
 @final
@@ -74,7 +77,8 @@ class Autoencoder(AnomalyModel):
 
         rng = np.random.default_rng(self.seed)
         net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), self.training, rng)
-        return FittedNetwork(self, weights_of(net), curve)
+        familiar = np.quantile(np.nan_to_num(early.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
+        return FittedNetwork(self, weights_of(net), curve, familiar.astype(np.float32))
 
 
 @final
@@ -83,12 +87,14 @@ class FittedNetwork(Rebuilder):
     model: Autoencoder
     weights: dict[str, Array]
     curve: LossCurve
+    familiar: Array  # the lowest and highest value of each part that it is shown; beyond them it would only be guessing
 
     @property
     def losses(self) -> LossCurve:
         return self.curve
 
     def check_fits(self, recipe: Recipe, like: Inputs) -> None:
+        require_shape("familiar", self.familiar, (2, len(recipe.parts)))
         self._net(like)
 
     def _net(self, like: Inputs) -> "MaskedAutoencoder":
@@ -101,12 +107,15 @@ class FittedNetwork(Rebuilder):
 
         run, masks = NetworkRun(self._net(like)), _masks(recipe)
         own, part = masks.argmax(0), np.arange(len(recipe.parts))
+        weight = WHOLE_BAR_AMONG_PEERS if recipe.pools_symbols else WHOLE_BAR_ALONE
+        past_limits = np.tile(self.familiar, like.past.shape[1] // len(part))
 
         def judge(inputs: Inputs) -> tuple[Array, Array]:
-            centre, below, above = run.guess(inputs, masks).transpose(1, 0, 2, 3)
+            shown = inputs._replace(bar=inputs.bar.clip(*self.familiar), past=inputs.past.clip(*past_limits))
+            centre, below, above = run.guess(shown, masks).transpose(1, 0, 2, 3)
             miss = inputs.bar[:, None] - centre
             errors = miss / np.where(miss < 0, below, above)
-            given_rest, given_past = errors[:, own, part], WHOLE_BAR_WEIGHT * errors[:, -1]
+            given_rest, given_past = errors[:, own, part], weight * errors[:, -1]
             whole = np.abs(given_past) > np.abs(given_rest)
             return np.where(whole, given_past, given_rest), np.where(whole, centre[:, -1], centre[:, own, part])
 

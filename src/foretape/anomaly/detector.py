@@ -53,8 +53,11 @@ class Detector(Savable):
     @cached_property
     def threshold(self) -> float:
         """A score above this raises an alarm."""
-        manual = self.model.threshold
-        return threshold_for(self.held_out, self.model.rate) if manual is None else float(manual)
+        if self.model.threshold is not None:
+            return float(self.model.threshold)
+        if self.model.novel:  # its scores are mostly zero, so there is no tail to extend
+            return float(np.quantile(self.held_out, 1 - self.model.rate))
+        return threshold_for(self.held_out, self.model.rate)
 
     def adjusted(self, **settings: Any) -> "Detector":
         """The same detector with another `rate`, `threshold`, `merge` or `outputs`. Nothing is fitted again."""
@@ -136,7 +139,7 @@ class DetectorRun:
         errors, expected = self._rebuilding.judge(inputs)
         scores = self._scores.feed(parts, errors, (surprises[rows], lengths[rows]), offsets)
         if self._novelty:
-            scores = self._novelty.feed(parts, scores, offsets)
+            scores = self._novelty.feed(parts, expected, scores, block.time[rows], offsets)
         kept = np.flatnonzero(block.time[rows] >= start)
         return _Judged(rows[kept], _taken(parts, kept), _taken(inputs, kept), expected[kept], _taken(scores, kept))
 

@@ -6,14 +6,66 @@ import numpy as np
 
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.recipe import Recipe
-from foretape.anomaly.scoring import Check, Scores
+from foretape.anomaly.scoring import IMPOSSIBLE, Check, Scores
 from foretape.core.arrays import Array
+from foretape.features.robust import Extremes, SlotMeans
+from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
+
+MEAN_SPANS, SEASON_SPAN, SLOT_SPAN = (12, 48), 48, 8
+RECORD_DELAY = 4  # bars; without it a steady climb would only ever beat its own last step
+FADING = 1e-5  # of a record's lead, each bar
+MOST_MARGIN = 9.0
+MATURE_BARS = 4000  # records are cheap in a short history, so they count in full only after this many
+FROZEN_WEIGHT = 0.1
 
 
 @final
 class NoveltyRun:
-    def __init__(self, recipe: Recipe, checks: tuple[Check, ...], symbols: int) -> None:
-        self.checks = checks
+    """Keeps records of each part's miss, and of each column's value, means, daily pattern and stale spells.
 
-    def feed(self, parts: Parts, scores: Scores, offsets: Array) -> Scores:
-        return scores
+    The score is the sum of the margins by which records are broken, in percent of each one's earlier range.
+    """
+
+    def __init__(self, recipe: Recipe, checks: tuple[Check, ...], symbols: int) -> None:
+        self._recipe, self._first = recipe, 3 * recipe.has_candle
+        columns = range(self._first, len(recipe.columns))
+        frozen = [Check("frozen", column) for column in columns]
+        self._frozen = [checks.index(check) for check in frozen]
+        self.checks = (
+            *(Check("bar", part) for part in range(len(recipe.parts))),
+            *(Check("record", column) for column in columns),
+            *(Check("record", column, span) for column in columns for span in MEAN_SPANS),
+            *(Check("season", column, SEASON_SPAN) for column in columns),
+            *frozen,
+        )
+        self._weights = np.array([FROZEN_WEIGHT if check.kind == "frozen" else 1 for check in self.checks])
+        self._means = ExponentialMeans(symbols, len(columns), MEAN_SPANS)
+        self._slots = SlotMeans(symbols, max(recipe.slots, 1), len(columns), SLOT_SPAN)
+        self._season = ExponentialMeans(symbols, len(columns), (SEASON_SPAN,))
+        self._delays = [Previous(symbols, len(self.checks)) for _ in range(RECORD_DELAY)]
+        self._extremes = Extremes(symbols, len(self.checks), FADING)
+        self._seen = RunningCount(symbols, 1)
+
+    def feed(self, parts: Parts, expected: Array, scores: Scores, time: Array, offsets: Array) -> Scores:
+        series = parts.series[:, self._first :]
+        means = self._means.feed(series, offsets).reshape(len(series), series.shape[1] * len(MEAN_SPANS))
+        off_season = series - self._slots.feed(series, self._recipe.slot_of(time), offsets)
+        season = self._season.feed(off_season, offsets)[..., 0] * (self._recipe.slots > 1)
+        signals = [self._misses(parts, expected), parts.raw[:, self._first :], means, season]
+        earlier = now = np.concatenate([*signals, scores.values[:, self._frozen]], 1)
+        for delay in self._delays:
+            earlier = delay.feed(earlier, offsets)
+        low, high = self._extremes.feed(earlier, offsets)
+        with np.errstate(all="ignore"):
+            margins = (now - now.clip(low, high)) / (high - low)
+        margins = np.nan_to_num(margins).clip(-MOST_MARGIN, MOST_MARGIN) * self._weights
+        maturity = np.sqrt(np.minimum(self._seen.feed(scores.score[:, None], offsets)[:, 0] / MATURE_BARS, 1))
+        score = np.where(scores.impossible < 0, 100 * maturity * np.abs(margins).sum(1), IMPOSSIBLE)
+        return scores._replace(score=np.where(np.isnan(scores.score), np.nan, score), values=margins)
+
+    def _misses(self, parts: Parts, expected: Array) -> Array:
+        """Found less expected, in the columns' own units."""
+        recipe = self._recipe
+        found, due = (parts.anchor + parts.scale * recipe.unbent(x.astype(float)) for x in (parts.values, expected))
+        with np.errstate(all="ignore"):
+            return np.where([part.log for part in recipe.parts], np.exp(found) - np.exp(due), found - due)

@@ -31,7 +31,6 @@ class Reasons:
         self._recipe, self._checks = recipe, checks
         names = [part.name for part in recipe.parts]
         self._volume = names.index("volume") if recipe.has_candle and "volume" in names else None
-        self._first_flag = next(index for index, check in enumerate(checks) if check.kind == "frozen")
 
     def of(self, rows: Array, parts: Parts, expected: Array, scores: Scores) -> list[str]:
         distances = [
@@ -55,15 +54,15 @@ class Reasons:
         if kind == "record":
             what = columns[subject] if bars == 1 else f"the {bars}-bar mean of {columns[subject]}"
             return f"{what} at a record {'high' if up else 'low'}"
-        if kind == "activity record":
-            return f"{columns[subject]} moved {'more' if up else 'less'} over {bars} bars than ever before"
+        if kind == "season":
+            return f"{columns[subject]} further {'above' if up else 'below'} its daily pattern than ever before"
         if kind == "outside":
             return "open or close outside the high and low"
         if kind == "not positive":
             return f"{columns[subject]} is {'negative' if parts.raw[row, subject] else 'zero'}"
-        streaks = scores.streaks[row]
-        subject, length = (-1, streaks[-2]) if streaks[-2] else (subject, streaks[index - self._first_flag])
-        return f"frozen: {'every value' if subject < 0 else columns[subject]} the same for {length + 1:.0f} bars"
+        lengths = scores.frozen_bars[row]
+        what, length = ("every value", lengths[-1]) if lengths[-1] else (columns[subject], lengths[subject])
+        return f"frozen: {what} the same for {length + 1:.0f} bars"
 
     def _errors(self, sizes: Array, bar: _Bar) -> str:
         first, *rest = np.argsort(-sizes, kind="stable")[:2].tolist()

@@ -20,7 +20,8 @@ GAP, MOVE, UPPER_WICK, LOWER_WICK, RANGE = range(5)
 MOST_COLUMNS = 64
 FEWEST_PEERS = 5
 MOST_SLOTS = 288
-WIDTH_OFFSET = 0.25  # of the usual range; it keeps the logarithm of an absent wick finite
+BEND = 4.0  # trailing scales, from which a change or a level is taken in logs
+WIDTH_POWERS, WIDTH_OFFSET = {"wick": 0.7, "range": 0.3}, 0.1
 
 
 @final
@@ -28,23 +29,23 @@ WIDTH_OFFSET = 0.25  # of the usual range; it keeps the logarithm of an absent w
 class Part:
     """One number about a bar, in units of its trailing scale, and bent so that its tails are mild.
 
-    A `change` is from the last value, a `level` from the trailing mean, and a `width` from zero.
+    A `change` is from the last value, a `level` from the trailing mean, and a `wick` or `range` from zero.
     """
 
     name: str
-    kind: Literal["change", "level", "width"]
+    kind: Literal["change", "level", "wick", "range"]
     log: bool
     usual: float  # the scale that a series with no moves yet is given, under logs
 
     def bent(self, scaled: Array) -> Array:
-        if self.kind == "width":
-            return np.asarray(2 * np.log((np.maximum(scaled, 0) + WIDTH_OFFSET) / (0.5 + WIDTH_OFFSET)))
-        return np.asarray(3 * np.arcsinh(scaled / 3))
+        if (power := WIDTH_POWERS.get(self.kind)) is None:
+            return np.asarray(BEND * np.arcsinh(scaled / BEND))
+        return np.asarray(2 * ((np.maximum(scaled, 0) + WIDTH_OFFSET) ** power - 0.5**power) / power)
 
     def unbent(self, bent: Array) -> Array:
-        if self.kind == "width":
-            return np.asarray(np.maximum(np.exp(bent / 2) * (0.5 + WIDTH_OFFSET) - WIDTH_OFFSET, 0))
-        return np.asarray(3 * np.sinh(bent / 3))
+        if (power := WIDTH_POWERS.get(self.kind)) is None:
+            return np.asarray(BEND * np.sinh(bent / BEND))
+        return np.asarray(np.maximum(np.maximum(bent * power / 2 + 0.5**power, 0) ** (1 / power) - WIDTH_OFFSET, 0))
 
 
 @final
@@ -77,8 +78,8 @@ class Recipe:
         if candle:
             close = _part("close", sample, calendar)
             changes = [Part(name, "change", close.log, close.usual) for name in ("gap", "close")]
-            widths = [Part(name, "width", close.log, close.usual) for name in ("upper wick", "lower wick", "range")]
-            parts = [*changes, *widths, *parts]
+            wicks = [Part(name, "wick", close.log, close.usual) for name in ("upper wick", "lower wick")]
+            parts = [*changes, *wicks, Part("range", "range", close.log, close.usual), *parts]
         together = np.unique(sample.time, return_counts=True)[1]
         pools = peers and bool(np.median(together) >= FEWEST_PEERS)
         return Recipe(candle + others, formulas, tuple(parts), calendar, _calendar_inputs(calendar, span), pools)
@@ -104,6 +105,9 @@ class Recipe:
     def slots(self) -> int:
         """How many times of day have a memory of their own."""
         return min(DAY // self.calendar.spacing, MOST_SLOTS) if self.calendar.clock.kind == "time" else 0
+
+    def slot_of(self, time: Array) -> Array:
+        return np.asarray(self.calendar.clock.local(time) % DAY * self.slots // DAY)
 
 
 def default_columns(panel: Panel) -> tuple[str, ...]:

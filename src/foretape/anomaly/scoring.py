@@ -16,7 +16,7 @@ SHIFT_SPANS, NOISE_SPAN = (8, 40), 16
 ROOT_MEAN, ROOT_SPREAD = 0.84, 0.36  # of the square root of such an error's size, which is nearly normal
 STRETCH_CLIP = 3.0
 STRETCH_WEIGHT = 0.85
-GAP_BEND = 3.0
+GAP_BEND = 2.0
 OUTSIDE_TOLERANCE = 0.1  # of the usual move
 IMPOSSIBLE = 1000.0
 
@@ -24,7 +24,7 @@ IMPOSSIBLE = 1000.0
 class Check(NamedTuple):
     """`subject` is a part for the first three kinds, and a column for the rest; -1 is the whole bar."""
 
-    kind: Literal["bar", "shift", "noise", "frozen", "not positive", "outside", "record", "activity record"]
+    kind: Literal["bar", "shift", "noise", "frozen", "not positive", "outside", "record", "season"]
     subject: int
     bars: int = 1
 
@@ -32,7 +32,7 @@ class Check(NamedTuple):
 class Scores(NamedTuple):
     score: Array
     values: Array  # (row, check), signed
-    streaks: Array  # (row, check): how many bars a flag has been raised for
+    frozen_bars: Array  # (row, column), then the whole bar: for how many bars it has not changed
     impossible: Array  # (row,): the column of a price that is zero or negative under logs, else -1
 
 
@@ -56,8 +56,8 @@ class ScoreRun:
         self._recipe, parts, columns = recipe, range(len(recipe.parts)), range(len(recipe.columns))
         stretches = [Check("shift", part, span) for part in parts for span in SHIFT_SPANS]
         stretches += [Check("noise", part, NOISE_SPAN) for part in parts]
-        flags = [Check(kind, column) for kind in ("frozen", "not positive") for column in columns]
-        flags += [Check("frozen", -1), Check("outside", -1)]
+        flags = [Check("frozen", column) for column in (*columns, -1)]
+        flags += [*(Check("not positive", column) for column in columns), Check("outside", -1)]
         self.checks = (*(Check("bar", part) for part in parts), *stretches, *flags)
         self._drift = Drift(symbols, len(parts), DRIFT_SPAN)
         self._shifts = ExponentialMeans(symbols, len(parts), SHIFT_SPANS)
@@ -80,8 +80,8 @@ class ScoreRun:
             opening, high, low, close = parts.series[:, :4].T
             beyond = np.maximum(np.maximum(opening, close) - high, low - np.minimum(opening, close))
             outside = beyond > OUTSIDE_TOLERANCE * parts.scale[:, GAP]
-        surprise, lengths = self._streaks.feed(np.column_stack([frozen, stray, whole, outside]), offsets)
-        return np.sqrt(2 * self._flag_weights * surprise), lengths
+        surprise, lengths = self._streaks.feed(np.column_stack([frozen, whole, stray, outside]), offsets)
+        return np.sqrt(2 * self._flag_weights * surprise), lengths[:, : frozen.shape[1] + 1]
 
     def feed(self, parts: Parts, errors: Array, streaks: tuple[Array, Array], offsets: Array) -> Scores:
         errors = self._drift.feed(np.where(parts.moved, errors, np.nan), offsets)

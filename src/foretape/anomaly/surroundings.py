@@ -7,7 +7,6 @@ import numpy as np
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.recipe import Recipe
 from foretape.core.arrays import Array
-from foretape.data.clock import DAY
 from foretape.data.panel import Panel
 from foretape.features.calendar_inputs import CalendarInputs
 from foretape.features.robust import SlotMeans, others_means
@@ -16,7 +15,6 @@ from foretape.features.trailing import ExponentialMeans, Previous
 MOST_INPUT = 8.0
 HABIT_SPAN, SLOT_SPAN, BETA_SPAN, LEAD_SPANS = 60, 8, 120, (2, 12)
 PEER_CLIP = 4.0
-SATURDAY = 5
 
 
 class Inputs(NamedTuple):
@@ -42,7 +40,7 @@ class Surroundings:
         self._recipe, parts = recipe, len(recipe.parts)
         self._lags = [Previous(symbols, parts) for _ in range(window - 1)]
         self._habits = _Before(symbols, 2 * parts, (HABIT_SPAN,))
-        self._slots = SlotMeans(symbols, 2 * recipe.slots, 2 * parts, SLOT_SPAN)
+        self._slots = SlotMeans(symbols, recipe.slots, 2 * parts, SLOT_SPAN)
         self._previous_time = Previous(symbols, 1)
         self._calendar = CalendarInputs(recipe.calendar)
         self._calendar_columns = [self._calendar.names.index(name) for name in recipe.calendar_inputs]
@@ -60,11 +58,9 @@ class Surroundings:
         calendar = self._calendar.at(times)[:, self._calendar_columns][position]
         context = [parts.trailing, self._habits.feed(both, offsets), calendar]
         if recipe.slots > 1:
-            wall = recipe.calendar.clock.local(panel.time)
-            slot = wall % DAY * recipe.slots // DAY + recipe.slots * ((wall // DAY + 3) % 7 >= SATURDAY)
             time = panel.time[:, None].astype(np.float64)
             pause = np.log(np.maximum((time - self._previous_time.feed(time, offsets)) / recipe.calendar.spacing, 1))
-            context += [self._slots.feed(both, slot, offsets), pause / 2]
+            context += [self._slots.feed(both, recipe.slot_of(times)[position], offsets), pause / 2]
         peers = self._peers(panel, both) if recipe.pools_symbols else []
         return Inputs(parts.values, parts.moved, *(_tidy(group, len(panel)) for group in (past[1:], context, peers)))
 

@@ -30,14 +30,14 @@ class RobustMeans:
 
 @final
 class SlotMeans:
-    """The mean of each series at earlier bars of the same slot, such as a time of day; 0 before the first."""
+    """The mean of each series at earlier bars of the same slot, such as a time of day; NaN before the first."""
 
     def __init__(self, symbols: int, slots: int, series: int, span: float) -> None:
         self._rate = 2 / (span + 1)
-        self._state = np.zeros((symbols, slots, series, 2), np.float32)
+        self._state = np.zeros((symbols, slots, series, 2))
 
     def feed(self, values: Array, slots: Array, offsets: Array) -> Array:
-        return _slot_means(np.ascontiguousarray(values, np.float32), slots, offsets, self._rate, self._state)
+        return _slot_means(np.ascontiguousarray(values, np.float64), slots, offsets, self._rate, self._state)
 
 
 @final
@@ -103,7 +103,7 @@ def _slot_means(values: Array, slots: Array, offsets: Array, rate: float, state:
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(values.shape[1]):
                 kept = state[symbol, slots[row], series]
-                out[row, series] = kept[0]
+                out[row, series] = kept[0] if kept[1] else np.nan
                 if np.isfinite(values[row, series]):
                     kept[1] += 1
                     kept[0] += max(rate, 1 / kept[1]) * (values[row, series] - kept[0])
@@ -123,8 +123,10 @@ def _streaks(flags: Array, offsets: Array, state: Array) -> tuple[Array, Array]:
                 if flag:
                     chance = (starts + 0.5) / (chances + 1)
                     if length:
-                        chance = (continuations + STREAK_PRIOR * chance) / (run_bars + STREAK_PRIOR)
-                    surprises[row, series], lengths[row, series] = surprise - np.log(chance), length + 1
+                        share = (starts + continuations) / (chances + run_bars)
+                        chance = (continuations + STREAK_PRIOR * share) / (run_bars + STREAK_PRIOR)
+                    surprises[row, series] = surprise * (1 - 1 / STREAK_SPAN) - np.log(chance)
+                    lengths[row, series] = length + 1
                 tally = 2 if length else 0
                 kept[tally] = kept[tally] * (1 - 1 / STREAK_SPAN) + 1
                 kept[tally + 1] = kept[tally + 1] * (1 - 1 / STREAK_SPAN) + flag
