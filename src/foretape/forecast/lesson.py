@@ -1,12 +1,14 @@
 """The training bars as inputs and labels, split once in time for every predictor."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
 from foretape.forecast.inputs import InputRun
@@ -29,13 +31,27 @@ def values_ahead(panel: Panel, values: Array, rows: Array, horizon: int) -> Arra
     return ahead
 
 
+def _partly_foretold(events: Timeline, panel: Panel) -> Timeline:
+    """Two in three of the unscheduled events well before the holdout, as if their dates had been announced.
+
+    A model that is never told of one coming cannot say what its own bar will do, which a what-if asks. The holdout
+    and all later use get the events as they really became known.
+    """
+    if not len(events):
+        return events
+    early = events.at < np.quantile(panel.time, 0.95 - HOLDOUT_SHARE)
+    return replace(events, known=np.where(early & (np.arange(len(events)) % 3 < 2), EARLIEST, events.known))
+
+
 @final
 class Lesson:
     """Every row is an origin. All symbols split at one time, and no label from after it is learned from."""
 
     def __init__(self, task: "Model", recipe: Recipe, panel: Panel, events: Timeline) -> None:
         self.task, self.recipe, self.panel, self.events = task, recipe, panel, events
-        self.inputs = inputs = InputRun(recipe, panel, events).feed(panel, np.arange(len(panel)))
+        self.inputs = inputs = InputRun(recipe, panel, _partly_foretold(events, panel)).feed(
+            panel, np.arange(len(panel))
+        )
         labels = values_ahead(panel, inputs.value, inputs.origins, recipe.horizon)
         labels -= inputs.last[:, None]
         labels -= inputs.anchor

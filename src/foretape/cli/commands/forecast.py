@@ -1,21 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from foretape.cli.executing import Device
 from foretape.cli.fitting import ModelFile
 from foretape.cli.forecasting import ForecastOptions
+from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Output
 from foretape.cli.sources import EventSource, Source
+from foretape.core.errors import InputError
 
 
 def forecast(
-    source: Source, output: Output, options: ForecastOptions, happenings: EventSource, file: ModelFile
+    source: Source,
+    output: Output,
+    options: ForecastOptions,
+    formulas: FormulaOptions,
+    happenings: EventSource,
+    file: ModelFile,
+    _device: Device,
+    what_if: Annotated[
+        list[str] | None,
+        typer.Option(help="Forecast with and without this event.", metavar="EVENT@DATE", rich_help_panel="Events"),
+    ] = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Refit the loaded model cheaply on these bars.", rich_help_panel="Model")
+    ] = False,
 ) -> None:
     """Forecast the next bars, as quantiles.
 
     Example: foretape forecast msft.csv --target volume --horizon 10
     """
+    from foretape.evaluate.responses import supposing
     from foretape.forecast.model import Model
 
-    model = options.chosen(file)
+    if refresh and file.load is None:
+        raise InputError("--refresh needs a saved model to go on from. Name one with --load.")
     bars, events = source.read(), happenings.read()
-    fitted = model.fit(bars, events=events) if isinstance(model, Model) else model
-    table = fitted.forecast(bars, events=events)
+    model = options.chosen(file, formulas.chosen(bars))
+    if isinstance(model, Model):
+        fitted = model.fit(bars, events=events)
+    else:
+        fitted = model.refit(bars, events=events) if refresh else model
+    table = supposing.what_if(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
     file.keep(fitted)
     output.emit(lambda: table, bars=bars)

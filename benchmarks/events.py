@@ -1,0 +1,96 @@
+"""What events are worth: the reprint market, earnings dates against random ones, and the study's intervals."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+from harness import arguments
+
+import foretape as ft
+from foretape.forecast.catalogue import model_named
+
+HORIZON, TEST_BARS, CUTOFF = 20, 1000, "2017-01-01"
+
+
+def reprints(models):
+    """The mean 20-step RMSE over ten seeds, as a multiple of the true rule's."""
+    for noise in (0.01, 0.03):
+        errors = {}
+        for seed in range(10):
+            market = ft.simulate_reprints(noise=noise, seed=seed)
+            bars, origins = market.bars, np.arange(4001 - TEST_BARS, 4001 - HORIZON)
+            start, truth = (
+                bars["time"][origins[0]],
+                bars["close"].to_numpy()[origins[:, None] + np.arange(1, HORIZON + 1)],
+            )
+            paths = {"true rule": market.expected_path(HORIZON)[origins]}
+            for name, events in [*((name, market.events) for name in models), ("linear", None)]:
+                table = model_named(name)(horizon=HORIZON).fit(bars, events=events, until=start).predict(bars)
+                medians = table["q50"][table["origin"] >= start].to_numpy().reshape(-1, HORIZON)
+                paths[name if events is not None else "event-blind"] = medians[: len(origins)]
+            for name, path in paths.items():
+                errors.setdefault(name, []).append(np.sqrt(np.mean((path - truth) ** 2)))
+        ratios = ", ".join(
+            f"{name} {np.mean(rmse) / np.mean(errors['true rule']):.3f}" for name, rmse in errors.items()
+        )
+        print(f"reprints, noise {noise}: {ratios}", flush=True)
+
+
+def random_dates(bars, earnings, seed):
+    return earnings.assign(date=np.random.default_rng(seed).choice(bars["time"].unique(), len(earnings)))
+
+
+def schedules(bars, earnings):
+    """The pinball loss of log volume from every origin after the cut-off."""
+    for model in (ft.WaveNet, ft.LSTM):
+        losses = {}
+        for name, events in {"none": None, "earnings": earnings, "random": random_dates(bars, earnings, 0)}.items():
+            scores = ft.backtest(model(target="volume"), bars, start=CUTOFF, events=events).scores
+            losses[name] = scores["pinball"][scores["model"] == model.name].item()
+        gains = ", ".join(f"{name} {loss:.5f} ({1 - loss / losses['none']:+.1%})" for name, loss in losses.items())
+        print(f"{model.name} with dates: {gains}", flush=True)
+
+
+def coverage(bars, earnings):
+    one = bars[bars["symbol"] == "MSFT"]
+    cases = {
+        "40 stocks": lambda seed: (bars, random_dates(bars, earnings, seed)),
+        "40 stocks, shared dates": lambda seed: (bars, random_dates(bars, earnings[:60], seed).drop(columns="symbol")),
+        "one stock": lambda seed: (one, random_dates(one, earnings[earnings["symbol"] == "MSFT"], seed)),
+    }
+    for name, case in cases.items():
+        table = pd.concat(ft.event_response(*case(seed), target=["price", "volume"]).table for seed in range(30))
+        covered = ((table["low"] <= 0) & (table["high"] >= 0)).groupby(table["target"]).mean()
+        print(f"95% intervals of random dates cover zero, {name}: {covered.round(3).to_dict()}", flush=True)
+
+
+def timing(bars, path):
+    reports = ft.read_events(path, scheduled=True)
+    late = reports[reports["timing"] == "amc"]
+    for name, events in {
+        "all, timed": reports,
+        "after close, timed": late,
+        "after close, untimed": late.assign(timing=None),
+    }.items():
+        table = ft.event_response(bars, events, target="volume").table
+        peak = table.loc[table["response"].idxmax()]
+        print(
+            f"reports ({name}): volume peaks at offset {peak['offset']:+d}, {peak['response']:+.0%}, {peak['count']} events"
+        )
+
+
+parser = arguments(__doc__)
+parser.add_argument("--parts", nargs="+", default=["reprints", "schedules", "coverage", "timing"])
+parser.add_argument("--models", nargs="+", default=["lstm", "auto"])
+args = parser.parse_args()
+logging.disable(logging.WARNING)
+data = args.folder / "data"
+stocks, dates = ft.read(data / "stocks"), ft.read_events(data / "earnings.csv", scheduled=True)
+parts = {
+    "reprints": lambda: reprints(args.models),
+    "schedules": lambda: schedules(stocks, dates),
+    "coverage": lambda: coverage(stocks, dates),
+    "timing": lambda: timing(stocks, data / "events/earnings_with_times.csv"),
+}
+for part in args.parts:
+    parts[part]()

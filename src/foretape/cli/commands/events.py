@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foretape.cli.fitting import ModelFile, Seed
+from foretape.cli.output import Output
+from foretape.cli.sources import CalendarName, EventSource, Source
+from foretape.cli.terminal import show_table, show_text
+
+
+def events(
+    source: Source,
+    happenings: EventSource,
+    output: Output,
+    target: Annotated[
+        list[str] | None, typer.Option(help="price (default), volume, range, a column or a formula.", metavar="T")
+    ] = None,
+    before: Annotated[int, typer.Option(help="Bars before the event.", metavar="N")] = 5,
+    after: Annotated[int, typer.Option(help="Bars after the event.", metavar="N")] = 20,
+    model: Annotated[
+        str, typer.Option(help="The model whose learned response is shown, or none.", metavar="NAME")
+    ] = "auto",
+    load: Annotated[Path | None, typer.Option(help="Show what this saved model learned.", metavar="FILE")] = None,
+    calendar: CalendarName = None,
+    seed: Seed = None,
+) -> None:
+    """Show the average response to events, and what a model learned of it.
+
+    Example: foretape events prices/ --schedule earnings.csv --target volume
+    """
+    from foretape.evaluate.responses.study import event_response
+    from foretape.forecast.catalogue import model_named
+    from foretape.forecast.forecaster import Forecaster
+
+    saved = ModelFile(load=load).loaded(Forecaster)
+    chosen = saved or (None if model == "none" else model_named(model)(seed=seed or 0))
+    targets = target or (saved.model.targets if saved else "price")
+    result = event_response(
+        source.read(), happenings.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
+    )
+
+    def show() -> None:
+        for (kind, name), rows in result.table.groupby(["event", "target"], sort=False):
+            show_table(
+                rows.drop(columns=["event", "target", "unit", "note"]),
+                f"{name} around {kind}, in {rows['unit'].iloc[0]}",
+            )
+        for sentence in result.sentences:
+            show_text(sentence)
+
+    output.emit(lambda: result.table, show=show, result=result)

@@ -1,0 +1,104 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foretape as ft
+
+BARS = ft.simulate_market(1200, 8, seed=3)
+
+
+def random_events(seed, count=120):
+    rows = np.random.default_rng(seed).choice(len(BARS), count, replace=False)
+    return pd.DataFrame({"date": BARS["time"][rows], "symbol": BARS["symbol"][rows], "event": "news"})
+
+
+def planted(events):
+    """Volume doubles on the event's bar and the price jumps 5% for good, on top of a drift and of market-wide days."""
+    hit = pd.Series(BARS.index.isin(events.index))
+    market = np.tile(np.random.default_rng(0).normal(0.002, 0.03, 1200).cumsum(), 8)
+    close = BARS["close"] * np.exp(market) * 1.05 ** hit.groupby(BARS["symbol"]).cumsum()
+    return BARS[["symbol", "time"]].assign(close=close, volume=BARS["volume"] * (1 + hit))
+
+
+def test_a_planted_response_is_measured_and_learned():
+    events = random_events(0)
+    model = ft.Linear()
+    result = ft.event_response(planted(events), events, target=["price", "volume"], before=2, after=4, model=model)
+    table = result.table.set_index(["target", "offset"])
+    np.testing.assert_allclose(table["response"]["price"], [0, 0, *[0.05] * 5], atol=0.01)
+    np.testing.assert_allclose(table["response"]["volume"], [0, 0, 1, 0, 0, 0, 0], atol=0.15)
+    assert table["learned"]["volume"][0] == pytest.approx(1, abs=0.3)
+    assert table["learned"]["price"][2] == pytest.approx(0.05, abs=0.02)
+    assert table["count"]["price"][0] == 120
+    assert "at offset +0" in result.sentences[1]
+
+
+def test_intervals_of_random_dates_cover_zero_as_often_as_they_claim():
+    studies = (ft.event_response(BARS, random_events(seed), target=["price", "volume"], after=5) for seed in range(25))
+    table = pd.concat(study.table for study in studies)
+    assert ((table["low"] < 0) & (table["high"] > 0)).groupby(table["target"]).mean().between(0.9, 0.995).all()
+
+
+def test_events_that_share_a_date_are_not_counted_as_independent():
+    one = BARS[BARS["symbol"] == "SIM0"]
+    copies = pd.concat(one.assign(symbol=f"COPY{number}") for number in range(9))
+    events = pd.DataFrame({"date": one["time"][30::40]})
+    alone, together = (ft.event_response(bars, events).table for bars in (one, copies))
+    assert (together["count"] == 9 * alone["count"]).all()
+    np.testing.assert_allclose(together["high"] - together["low"], alone["high"] - alone["low"], rtol=1e-6)
+
+
+def test_an_after_close_report_moves_the_next_bar():
+    events = random_events(1)
+    dated_early = events.assign(date=BARS["time"][events.index - 1].to_numpy())
+
+    def peak(given):
+        table = ft.event_response(planted(events), given, target="volume").table
+        return table["offset"][table["response"].idxmax()]
+
+    assert (peak(dated_early), peak(dated_early.assign(timing="amc"))) == (1, 0)
+
+
+def test_few_events_get_no_interval(cli, market_file, tmp_path):
+    (tmp_path / "cuts.csv").write_text("date\n2010-06-01\n2011-03-01\n2011-09-01\n")
+    table = pd.read_csv(
+        io.StringIO(cli("events", market_file, "--events", tmp_path / "cuts.csv", "--model", "none").out)
+    )
+    assert table["low"].isna().all()
+    assert set(table["note"]) == {"too few events"}
+    assert list(table["offset"]) == list(range(-5, 21))
+    cli("events", market_file).refused("--events")
+
+
+def test_what_if_shows_a_reprints_fall_beside_the_rise_without_it():
+    market = ft.simulate_reprints(6000, seed=2)
+    end = np.flatnonzero(market.age == 280)[-1]
+    bars = market.bars[: end + 1]
+    fitted = ft.Linear(horizon=20).fit(bars, events=market.events)
+    table = ft.what_if(fitted, bars, f"reprint@{bars['time'][end] + pd.Timedelta(days=5):%Y-%m-%d}")
+    assert (table["effect"][:3] == 0).all()
+    assert table["effect"].iloc[-1] == pytest.approx(15 * -0.012, abs=0.05)
+    assert table["with_q50"].iloc[-1] < bars["close"][end] < table["q50"].iloc[-1]
+    for text, words in [
+        ("reprint@2099-01-01", "--horizon"),
+        ("reprnt@2020-01-01", "reprint"),
+        ("reprint", "EVENT@DATE"),
+    ]:
+        with pytest.raises(ft.InputError, match=words):
+            ft.what_if(fitted, bars, text)
+
+
+def test_option_expiries_move_back_from_a_holiday():
+    dates = ft.option_expiries(ft.demo_bars())["date"].astype(str)
+    assert list(dates[dates.str.startswith("2008")]) == ["2008-03-20", "2008-06-20", "2008-09-19", "2008-12-19"]
+
+
+def test_the_articles_lstm_sees_the_drop_that_a_lagged_copy_cannot():
+    from examples.lstm_reprints import main
+
+    results = main(steps=1200)
+    assert results["lstm"][0] == pytest.approx(-0.007, abs=0.001)
+    assert results["lagged copy"][0] > 0
+    assert results["lstm"][1] < results["dense"][1] / 3
