@@ -1,6 +1,7 @@
 """`compute` and `Features`: formulas in, the features table out."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, final
@@ -8,20 +9,33 @@ from typing import Any, final
 import pandas as pd
 
 from foretape.core.errors import InputError
+from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
 from foretape.data.live import Stream
+from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
+from foretape.features.describing import describe
 from foretape.features.program import Program, listed
 from foretape.features.running import FormulaRun
 
 
-def compute(bars: Any, formulas: str | Iterable[str]) -> pd.DataFrame:
-    """The features table: `symbol`, `time`, and a column for each output, named `x` for `x = …`."""
+def compute(bars: Any, formulas: str | Iterable[str], *, executor: Executor | None = None) -> pd.DataFrame:
+    """The features table: `symbol`, `time`, and a column for each output, named `x` for `x = …`.
+
+    An `executor` gets batches of symbols, unless a formula looks across them.
+    """
     if not (formulas := listed(formulas)):
         raise InputError("There is no formula to compute. Give one, such as 'rsi(close, 14)'.")
     panel = as_panel(bars)
-    return with_plot(FormulaRun(formulas, panel, resumable=False).feed(panel), panel)
+    run = FormulaRun(formulas, panel, resumable=False)
+    if executor is None or run.pools_symbols:
+        return with_plot(run.feed(panel), panel)
+    return with_plot(pd.concat(map_symbols(partial(_table, formulas), panel, executor), ignore_index=True), panel)
+
+
+def _table(formulas: tuple[str, ...], panel: Panel) -> pd.DataFrame:
+    return FormulaRun(formulas, panel, resumable=False).feed(panel)
 
 
 @final
@@ -41,6 +55,16 @@ class Features(Savable):
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Carry on from these bars, one time at a time."""
         return Stream(partial(FormulaRun, self.formulas), history)
+
+    def describe(self) -> pd.DataFrame:
+        """A row for each output: `name, formula, unit, warmup, settling`."""
+        return describe(self.formulas)
+
+    def transformer(self) -> Any:
+        """These formulas as a scikit-learn transformer. It needs `foretape[sklearn]`."""
+        from foretape.features.transformer import FormulaTransformer
+
+        return FormulaTransformer(self.formulas)
 
     def price_powers(self) -> dict[str, float | None]:
         """For each output, the power of the prices' unit that it has; None where it declares no unit."""

@@ -51,6 +51,7 @@ class Function:
     shown: int | None = None  # how many outputs a table gets; all by default
     has_main: bool = True  # whether the first output stands for the whole
     takes_numbers: bool = False  # in place of series
+    takes_logs: bool = False  # of its inputs, so that a zero or a negative one is missing
     smooths: bool = False  # its main output is its first input, smoothed
     pools_symbols: bool = False
     reads_time: bool = False

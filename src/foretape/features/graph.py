@@ -18,7 +18,7 @@ from foretape.features.quantities import Quantity
 from foretape.features.syntax import Call, Name, Part, Tree, parse, written
 
 BAR_NAMES = (*quantities.PRICE_COLUMNS, "volume")
-RANGE = parse("log(`high` / `low`)").tree
+RANGE = parse("log(high / positive(low))").tree
 
 
 class Slot(NamedTuple):
@@ -131,6 +131,8 @@ class Graph:
         ]
         if not function.takes_numbers and any(isinstance(each.slot.source, float) for each in inputs):
             raise InputError(f"{function.name} is given a number where it needs a series. Write {function.signature}.")
+        if function.takes_logs:
+            inputs = [self._step(function_named("positive"), [each], {}, 0)[VALUE] for each in inputs]
         inner = Scope()
         settings = {name: self._setting(function, name, given.get(name), scope, inner) for name in function.settings}
         lookback = function.lookback(**settings)

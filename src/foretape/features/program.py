@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import final
 
@@ -38,6 +39,11 @@ class Program:
                     if outputs.setdefault(output.name, output).series.slot != output.series.slot:
                         raise InputError(f"another formula is already named {output.name!r}. Rename one.")
         self.outputs = tuple(outputs.values())
+
+    def only(self, outputs: Sequence[Output]) -> "Program":
+        program = copy(self)
+        program.outputs = tuple(outputs)
+        return program
 
     def steps_for(self, outputs: Sequence[Output]) -> list[Step]:
         """The steps that these outputs need, in an order in which they can run."""

@@ -32,20 +32,21 @@ class FormulaRun:
 
     def __init__(
         self,
-        formulas: str | Iterable[str],
+        formulas: str | Iterable[str] | Program,
         like: Panel,
         *,
         late_pools: bool = False,
         blanks: bool = False,
         resumable: bool = True,
     ) -> None:
-        program = Program(formulas, late_pools=late_pools)
+        program = formulas if isinstance(formulas, Program) else Program(formulas, late_pools=late_pools)
         read = {name for output in program.outputs for name in output.series.columns}
         self._columns = {name: found for name in read if (found := _column_for(name, like))}
         fed = _feedable(program.outputs, self._columns, like)
         self.outputs = program.outputs if blanks else fed
         self.names = tuple(output.name for output in self.outputs)
-        self._slots = [output.series.slot if output in fed else Slot(np.nan) for output in self.outputs]
+        slots = {output.name: output.series.slot for output in fed}
+        self._slots = [slots.get(name, Slot(np.nan)) for name in self.names]
         self.steps = program.steps_for(fed)
         self.pools_symbols = any(step.function.pools_symbols for step in self.steps)
         actions = [(step.function.action, step) for step in self.steps]
@@ -70,19 +71,21 @@ class FormulaRun:
         thread_map(fill, self._groups(panel))
         return table.T
 
+    def columns(self, panel: Panel) -> list[Array]:
+        """As `values`, as separate arrays. This spares one long series a copy, which can cost as much as the work."""
+        if len(groups := self._groups(panel)) != 1:
+            return list(self.values(panel).T)
+        results = self._run(panel, *groups[0])
+        taken = {id(_owner(values)) for values in panel.columns.values()}
+        for index, values in enumerate(results):
+            if isinstance(values, float) or id(_owner(values)) in taken:
+                results[index] = np.full(len(panel), values)
+            taken.add(id(_owner(results[index])))
+        return results
+
     def feed(self, panel: Panel) -> pd.DataFrame:
         """As `values`, as rows of the features table."""
-        lone_step = len(self.steps) == 1 and len(set(self._slots)) == len(self._slots)
-        if lone_step and all(slot.source is self.steps[0] for slot in self._slots) and len(self._groups(panel)) == 1:
-            # One indicator on one long series takes little longer than copying its result would.
-            inputs = [panel.column(self._columns[name]) for name in self._read]
-            results = self._run(panel, 0, len(panel.symbols))
-            columns: Any = [
-                each.copy() if any(np.may_share_memory(each, x) for x in inputs) else each for each in results
-            ]
-        else:
-            columns = self.values(panel).T
-        return panel.table(dict(zip(self.names, columns, strict=True)))
+        return panel.table(dict(zip(self.names, self.columns(panel), strict=True)))
 
     def skip(self, panel: Panel) -> None:
         thread_map(lambda symbols: self._run(panel, *symbols) and None, self._groups(panel))
@@ -119,6 +122,11 @@ class FormulaRun:
                 for source in self._spent[step]:
                     del held[source]
         return values_of(self._slots)
+
+
+def _owner(values: Array) -> Array:
+    """The array whose memory this one views."""
+    return values.base if isinstance(values.base, np.ndarray) else values
 
 
 def _column_for(name: str, like: Panel) -> str | None:

@@ -81,7 +81,7 @@ FUNCTIONS = (
             "k": "stoch(high, low, close, n).slowk",
             "d": "stoch(high, low, close, n).slowd",
         },
-        "Long when slow %K rises through %D from below `oversold`; short when it falls through from above `overbought`.",
+        "Long when slow %K crosses above %D from below `oversold`; short on the opposite from above `overbought`.",
     ),
     _system(
         "divergence",
@@ -99,7 +99,7 @@ FUNCTIONS = (
             "_x": "sign(gap) * (abs(gap) > abs(x) / 1e12)",
             "_other": "relation * sign(other_gap) * (abs(other_gap) > abs(other) / 1e12)",
         },
-        "Long when x is below its average while the other market's side of its own says it should be above; and back.",
+        "Long when x is below its average and the other market above its own (below, if `negative`). Short likewise.",
         lookback=_require_a_relation,
     ),
 )

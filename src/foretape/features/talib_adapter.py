@@ -45,6 +45,7 @@ def adapted(name: str) -> Function:
         lookback=indicator.lookback,
         has_main=outputs[0] in (VALUE, name) or name in facts.MAIN_FIRST,
         takes_numbers=plain_arithmetic,
+        takes_logs=name in facts.LOGARITHMS,
         smooths=name in facts.SMOOTHERS,
     )
 
@@ -104,7 +105,7 @@ class _Indicator:
 
 @final
 class _Handle:
-    """One symbol's indicator. Bars wait until there are enough to open TA-Lib's own stream, which then holds all state."""
+    """One symbol's indicator. Bars wait until there are enough to open TA-Lib's stream, which then holds all state."""
 
     def __init__(self, indicator: _Indicator, **settings: float) -> None:
         self._indicator, self._settings = indicator, settings

@@ -34,9 +34,10 @@ RULES = {name: rule for rule, names in _RULES.items() for name in names.split()}
 
 # TA-Lib counts these from the first bar it was given. We give bars ago, which does not depend on where history starts.
 POSITIONS = ("maxindex", "minindex", "minmaxindex", "zigzag.pivotidx")
+LOGARITHMS = ("ln", "log10", "rogerssatchell")
 MAIN_FIRST = ("macdext", "macdfix", "kstext", "stoch", "stochf", "stochrsi", "kdj")
-SMOOTHERS = """alma dema ema hma ht_trendline kama ma mama mavp mcgd midpoint rma sma swak_butter swak_gauss t3 tema trima
-    vidya vwma wma zlema linearreg median tsf""".split()  # noqa: SIM905
+SMOOTHERS = """alma dema ema hma ht_trendline kama ma mama mavp mcgd midpoint rma sma swak_butter swak_gauss t3 tema
+    trima vidya vwma wma zlema linearreg median tsf""".split()  # noqa: SIM905
 
 _MOVEMENT = {
     "plus_di": "plus_di(high, low, close, timeperiod)",

@@ -76,7 +76,8 @@ def _root_mean(squares: str, average: str = "sma") -> str:
     return f"maximum({average}({squares}, n), 0) ^ 0.5"  # a running sum of zeros can end a hair below zero
 
 
-_difference, _scale, _between, _volatility = (partial(defined, g) for g in (DIFFERENCES, SCALES, BETWEEN, VOLATILITY))
+_difference, _scale, _between = (partial(defined, group) for group in (DIFFERENCES, SCALES, BETWEEN))
+_volatility = partial(defined, VOLATILITY, takes_logs=True)
 _ONE, _WINDOW, _BLOCK = {"n": length(1)}, {"n": length(20, 2)}, {"n": length(10, 0), "m": length(2, 0)}
 
 FUNCTIONS = (

@@ -1,0 +1,77 @@
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foretape.cli.executing import Cluster
+from foretape.cli.fitting import ModelFile
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Output
+from foretape.cli.sources import Source
+from foretape.cli.terminal import MOST_ROWS, show_table
+from foretape.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_COLUMNS = 6
+Listing = Annotated[
+    bool, typer.Option("--list", help="List the functions; with -f or --set, each feature's unit and warm-up.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Source(Source):
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of bars.", show_default=False)] = ()  # type: ignore[assignment]
+
+
+def features(
+    source: _Source, output: Output, options: FormulaOptions, file: ModelFile, where: Cluster, listing: Listing = False
+) -> None:
+    """Compute indicators and other formulas for every bar.
+
+    Example: foretape features msft.csv -f 'rsi(close, 14)' -f 'z = zscore(volume, 60)'
+    """
+    from foretape.features.computing import Features, compute
+
+    formulas = options.chosen()
+    if saved := file.loaded(Features):
+        if formulas:
+            raise InputError("-f and --set cannot change saved features. Leave them out, or leave out --load.")
+        formulas = saved.formulas
+    if listing:
+        from foretape.features.reference import function_table
+
+        table = Features(formulas).describe() if formulas else function_table()
+        output.emit(lambda: table, show=partial(_show_whole, table))
+        return
+    if not source.files:
+        raise InputError("Name a file or folder of bars, or use --list to see the functions.")
+    if not formulas:
+        raise InputError("Give a formula, such as -f 'rsi(close, 14)', or a set, such as --set default.")
+    bars = source.read()
+    chosen = saved or Features(options.chosen(bars))
+    with where.executor() as executor:
+        table = compute(bars, chosen.formulas, executor=executor)
+    file.keep(chosen)
+    output.emit(lambda: table, show=partial(_show, table), bars=bars)
+
+
+def _show(table: "pd.DataFrame") -> None:
+    """A table too wide for a terminal is turned on its side."""
+    values = table.iloc[:, 2:]
+    if values.shape[1] <= MOST_COLUMNS:
+        show_table(table)
+        return
+    summary = values.agg(["mean", "min", "max"]).T.rename_axis("feature")
+    summary.insert(0, f"latest for {table['symbol'].iloc[-1]}", values.iloc[-1])
+    _show_whole(summary.reset_index(), f"{len(table):,} bars; write them all with -o")
+
+
+def _show_whole(table: "pd.DataFrame", title: str | None = None) -> None:
+    groups = table.drop(columns="name").groupby("group", sort=False) if "group" in table else [(title, table)]
+    for heading, rows in groups:
+        for first in range(0, len(rows), MOST_ROWS):
+            show_table(rows.drop(columns="group", errors="ignore")[first : first + MOST_ROWS], heading)
