@@ -3,9 +3,13 @@
 import itertools
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.data.calendar import Calendar
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
 from foretape.evaluate import laws
 
 BARS = ft.simulate_market(200)
@@ -20,7 +24,7 @@ class Part:
         return bars[["symbol", "time"]].assign(x=self.function(bars))
 
     def stream(self, history):
-        return SimpleNamespace(update=self.predict)  # forgets its history
+        return SimpleNamespace(update=self.predict, flush=lambda: self.predict(history[:0]))  # forgets its history
 
 
 def returns(bars):
@@ -47,3 +51,31 @@ def test_a_lawbreaker_is_caught_and_named(law, function):
 @pytest.mark.parametrize("law", [law for law in laws.LAWS if law is not laws.live_equals_batch])
 def test_an_honest_part_passes(law):
     assert law(laws.Subject(Part(returns), BARS, BARS["time"][100])) is None
+
+
+class EventPeeker:
+    """Gives the sum of the values of all the events that it has been told of, whenever they happen."""
+
+    def __init__(self, events=None):
+        self.total = pd.Series(Timeline.place(events, Calendar.learn(as_panel(BARS))).value).sum()
+
+    def fit(self, bars, *, events, until):
+        return EventPeeker(events)
+
+    def predict(self, bars, *, events):
+        return bars[["symbol", "time"]].assign(x=self.total)
+
+    def stream(self, history, *, events):
+        return SimpleNamespace(update=self.predict, flush=lambda: self.predict(history[:0], events=None))
+
+
+@pytest.mark.parametrize("scheduled", [False, True])
+@pytest.mark.parametrize("law", [laws.no_look_ahead, laws.live_equals_batch])
+def test_reading_an_events_value_before_it_happens_is_caught(law, scheduled):
+    events = pd.DataFrame({"date": BARS["time"][[50, 195]], "value": 1.0, "scheduled": scheduled})
+    assert "is 1.0, not 2.0" in law(laws.Subject(EventPeeker(), BARS, BARS["time"][100], events))
+
+
+def test_a_bar_that_loses_its_row_is_named():
+    table = Part(returns).predict(BARS)
+    assert laws.first_difference(table, table.drop(index=2), 0) == "SIM0 at 2010-01-06 has 0 rows, not 1,"

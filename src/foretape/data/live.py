@@ -1,6 +1,6 @@
 """Live use. A batch call feeds a run all the bars at once, and a stream feeds the same run one time at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any, Protocol, final
 
@@ -38,6 +38,7 @@ class Stream:
     def __init__(self, start: Callable[[Panel], Run], history: Any) -> None:
         """`start` makes a fresh run for the symbols, clock and columns of a panel."""
         self._start, self._is_fresh = start, True
+        self._complete: Callable[[Panel], Panel] = lambda panel: panel
         self._begin(as_panel(history))
 
     def update(self, bars: Any = None, *, events: Any = None) -> pd.DataFrame:
@@ -54,10 +55,13 @@ class Stream:
         self._is_fresh = False
         return self._feed(self._gate.admit(parsed))
 
-    def flush(self) -> pd.DataFrame:
-        """The rows of the bars that are being held, without waiting for any others."""
+    def flush(self, *, leaps: bool = True) -> pd.DataFrame:
+        """The rows of the bars that are being held, without waiting for any others.
+
+        Without `leaps`, a bar whose time is far ahead goes on waiting for the next one to bear it out.
+        """
         self._is_fresh = False
-        return self._feed(self._gate.flush())
+        return self._feed(self._gate.flush(leaps))
 
     def expect(self, *symbols: str) -> "Stream":
         """Before the first update, name symbols that have no bars in the history but will have some later."""
@@ -66,22 +70,31 @@ class Stream:
         self._begin(with_symbols(self._history, symbols))
         return self
 
+    def derive(self, columns: Collection[str], add: Callable[[Panel], Panel]) -> None:
+        """Before the first update: bars will come without these columns, and `add` gives them to those that count."""
+        own = {name: values for name, values in self._history.columns.items() if name not in columns}
+        self._open_gate(replace(self._history, columns=own))
+        self._complete = add
+
     def _begin(self, history: Panel) -> None:
         self._history, self._run = history, self._start(history)
-        self._parser, self._gate = BarParser(history), Gate(history, self._run.pools_symbols)
-        # The history may end partway through a time. Those bars wait for the rest, and give no rows of their own.
-        self._unwanted = list(self._gate.held)
+        self._open_gate(history)
         self._run.skip(history.between(stop=self._unwanted[0][1]) if self._unwanted else history)
         self._empty: pd.DataFrame | None = None
+
+    def _open_gate(self, like: Panel) -> None:
+        self._like, self._parser, self._gate = like, BarParser(like), Gate(like, self._run.pools_symbols)
+        # The history may end partway through a time. Those bars wait for the rest, and give no rows of their own.
+        self._unwanted = list(self._gate.held)
 
     def _feed(self, rows: list[Row]) -> pd.DataFrame:
         if not rows:
             if self._empty is None:
                 self._empty = self._run.feed(panel_of([], self._history))
             return self._empty.copy(deep=False)
-        table = self._run.feed(panel_of(rows, self._history))
+        table = self._run.feed(self._complete(panel_of(rows, self._like)))
         if self._unwanted:
-            keys, self._unwanted = panel_of(self._unwanted, self._history).table({}), []
+            keys, self._unwanted = panel_of(self._unwanted, self._like).table({}), []
             old = table["symbol"].isin(keys["symbol"]) & (table[bar_time_column(table)] == keys["time"][0])
             table = table[~old].reset_index(drop=True)
         return table

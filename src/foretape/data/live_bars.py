@@ -14,6 +14,7 @@ from foretape.core.arrays import offsets_of
 from foretape.core.errors import InputError
 from foretape.data.clock import DAY
 from foretape.data.panel import Panel
+from foretape.data.readers.names import column_name, meaning
 from foretape.data.reading import read
 
 MOST_LAYOUTS = 64
@@ -34,11 +35,6 @@ class Layout(NamedTuple):
     values: tuple[int, ...]
 
 
-def standard_name(label: Any) -> str:
-    name = str(label).strip().lower().replace(" ", "_")
-    return {"date": "time", "datetime": "time", "ds": "time", "ticker": "symbol", "unique_id": "symbol"}.get(name, name)
-
-
 @final
 class BarParser:
     """Turns what `update` is given into bars with the clock and the columns of a history, or raises `InputError`."""
@@ -51,6 +47,8 @@ class BarParser:
 
     def parse(self, given: Any) -> list[Bar]:
         """A table's bars come out in order of time, and a list's in the order of the list."""
+        if isinstance(given, Bar):
+            return [given]
         if isinstance(given, Mapping):
             return self.rows(tuple(given), [tuple(given.values())])
         if isinstance(given, pd.Series):
@@ -87,9 +85,13 @@ class BarParser:
         return self.rows(tuple(table.columns.tolist()), table.to_numpy(object).tolist())
 
     def _layout(self, labels: tuple[Any, ...]) -> Layout:
-        places: dict[str, int] = {}
-        for names in (labels, map(standard_name, labels)):  # an exact name comes before a synonym
-            places = {name: place for place, name in enumerate(names)} | places
+        texts = [str(label) for label in labels]
+        roles = sorted((found.rank, found.role, place) for place, text in enumerate(texts) if (found := meaning(text)))
+        places = {column_name(text): place for place, text in enumerate(texts)}
+        places |= {role: place for _, role, place in reversed(roles)}
+        places |= {text: place for place, text in enumerate(texts)}  # an exact name comes before a synonym
+        if self._clock.kind == "time" and "time" not in texts and sum(role == "time" for _, role, _ in roles) > 1:
+            raise InputError("Several of the bar's fields may be its time. Give date and time in one, named `time`.")
         symbol, time = places.get("symbol"), places.get("time")
         if time is None and self._clock.kind != "count" and (time := places.get("Index")) is None:
             raise InputError("The bar has no time. Give it a `time` field.")

@@ -44,16 +44,15 @@ class Gate:
         """The bars that may be worked on now, earlier ones that were held among them."""
         for symbol, time, values in bars:
             if (position := self._position.get(symbol)) is None:
-                note(f"Ignored {symbol[:60]}: the history has no such symbol. To follow it, name it with `expect`.")
+                note(f"Ignored {symbol[:60]}: the history has no such symbol. To follow it, use expect, or --expect.")
             elif time is None:
                 self._take((position, max(self._last[position] + 1, 0), values))
             else:
                 self._consider((position, time, values))
         return self._release(self._is_complete() if self.held else False)
 
-    def flush(self) -> list[Row]:
-        """All that is held."""
-        if self._doubted:
+    def flush(self, leaps: bool) -> list[Row]:
+        if leaps and self._doubted:
             self._take(self._doubted)
             self._doubted = None
         return self._release(True)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, final
@@ -11,9 +11,14 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.modelfile import Savable, load
+from foretape.data.calendar import Calendar
+from foretape.data.live import bar_time_column
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+from foretape.evaluate.differences import Breach, first_difference, time_text
 
 PRICES = ("open", "high", "low", "close", "adj_close")
-LIVE_BARS = 25
 
 
 @final
@@ -24,6 +29,7 @@ class Subject:
     The part has `predict(bars)` and `stream(history)`, or a `fit(bars, events=, until=)` that returns such a thing.
     `price_power` gives the power of the price's unit that a column of a result has, or None where it declares none.
     A part that `reads_calendar` may use bar times, and may keep a row's place when its values are missing.
+    The future is altered at `cuts` times, and the last `live_bars` times are replayed.
     """
 
     part: Any
@@ -33,13 +39,19 @@ class Subject:
     tolerance: float = 1e-9
     price_power: Callable[[pd.DataFrame, str], Any] = lambda table, column: 0
     reads_calendar: bool = False
+    cuts: int = 3
+    live_bars: int = 25
 
-    def ready(self, bars: pd.DataFrame) -> Any:
-        return self.part.fit(bars, events=self.events, until=self.cutoff) if hasattr(self.part, "fit") else self.part
+    def ready(self, bars: pd.DataFrame, events: Any = None) -> Any:
+        events = self.events if events is None else events
+        return self.part.fit(bars, events=events, until=self.cutoff) if hasattr(self.part, "fit") else self.part
 
-    def result(self, bars: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, fitted: Any, bars: pd.DataFrame, events: Any = None) -> pd.DataFrame:
+        return fitted.predict(bars, **_told(self.events if events is None else events))
+
+    def result(self, bars: pd.DataFrame, events: Any = None) -> pd.DataFrame:
         """The whole chain, fitting included."""
-        return self.ready(bars).predict(bars)
+        return self.predict(self.ready(bars, events), bars, events)
 
     @cached_property
     def fitted(self) -> Any:
@@ -47,7 +59,33 @@ class Subject:
 
     @cached_property
     def expected(self) -> pd.DataFrame:
-        return self.fitted.predict(self.bars)
+        return self.predict(self.fitted, self.bars)
+
+    @cached_property
+    def unknown_ahead(self) -> list[str]:
+        """The value columns, but for those that the part declares to be known in advance."""
+        known = getattr(getattr(self.part, "model", self.part), "known", ())
+        return [name for name in _values(self.bars) if name not in known]
+
+    def without(self, later: Any) -> pd.DataFrame:
+        """The bars as they were before the `later` rows had happened."""
+        if len(self.unknown_ahead) == len(_values(self.bars)):
+            return self.bars[~later]
+        return self.bars.assign(**{name: self.bars[name].mask(later) for name in self.unknown_ahead})
+
+    def events_at(self, moment: Any) -> Timeline | None:
+        """The events as they were known at a bar: no later surprises, and no values of what had yet to happen."""
+        if self.events is None:
+            return None
+        panel, timeline = self._placed
+        now = panel.clock.instant(moment)
+        hidden = replace(timeline, value=np.where(timeline.at <= now, timeline.value, np.nan))
+        return hidden.take(np.flatnonzero(timeline.known <= now))
+
+    @cached_property
+    def _placed(self) -> tuple[Panel, Timeline]:
+        panel = as_panel(self.bars)
+        return panel, Timeline.place(self.events, Calendar.learn(panel))
 
     @cached_property
     def later_times(self) -> pd.Index:
@@ -56,30 +94,41 @@ class Subject:
 
 def no_look_ahead(subject: Subject) -> str | None:
     """Law 1. Deleting or changing bars after time t changes no output at or before t."""
-    bars, rng = subject.bars, np.random.default_rng(0)
-    for share, change in ((0.2, True), (0.45, False), (0.8, True)):
-        moment = subject.later_times[int(share * len(subject.later_times))]
+    bars, expected, times, rng = subject.bars, subject.expected, subject.later_times, np.random.default_rng(0)
+    for cut, share in enumerate(
+        np.linspace(0.2, 0.8, 3) if subject.cuts <= 3 else np.linspace(0.02, 0.98, subject.cuts)
+    ):
+        moment, change = times[int(share * len(times))], cut % 2 == 0
         later = (bars["time"] > moment).to_numpy()
-        altered = bars[~later]
+        altered = subject.without(later)
         if change:
-            noise = {name: np.exp(rng.normal(0.3, 0.2, len(bars)) * later) for name in _values(bars)}
-            altered = bars.assign(**{n: bars[n] * noise[_values(bars)[0] if n in PRICES else n] for n in noise})
+            # Prices move together, so that the bars stay possible; up at one cut and down at the next.
+            names, drift = subject.unknown_ahead, 0.3 if cut % 4 else -0.3
+            noise = {name: np.exp(rng.normal(drift, 0.2, len(bars)) * later) for name in ("close", *names)}
+            altered = bars.assign(**{name: bars[name] * noise["close" if name in PRICES else name] for name in names})
         # Fitting again shows a leak into training; once is enough for that.
-        found = subject.result(altered) if share == 0.2 else subject.fitted.predict(altered)
-        expected = subject.expected
-        before = expected[expected[_when(expected)] <= moment], found[found[_when(found)] <= moment]
-        if problem := first_difference(*before, subject.tolerance):
-            return f"{problem} when the bars after {moment} are {'changed' if change else 'deleted'}"
+        refit = cut == 0
+        found = (
+            subject.result(altered, subject.events_at(moment)) if refit else subject.predict(subject.fitted, altered)
+        )
+        before = [table[table[bar_time_column(table)] <= moment] for table in (expected, found)]
+        if breach := first_difference(before[0], before[1], subject.tolerance):
+            return breach.when(f"when the bars after {time_text(moment)} are {'changed' if change else 'deleted'}")
     return None
 
 
 def live_equals_batch(subject: Subject) -> str | None:
-    """Law 2. Feeding bars one time at a time gives the batch outputs."""
-    bars, expected, times = subject.bars, subject.expected, subject.later_times[-LIVE_BARS:]
-    live = subject.fitted.stream(bars[bars["time"] < times[0]])
-    found = pd.concat([live.update(bars[bars["time"] == time]) for time in times])
-    problem = first_difference(expected[expected[_when(expected)] >= times[0]], found, subject.tolerance, expected)
-    return problem and f"{problem} live"
+    """Law 2. Feeding bars one time at a time, with events as they become known, gives the batch outputs."""
+    bars, expected, times = subject.bars, subject.expected, subject.later_times[-subject.live_bars :]
+    history = subject.without(bars["time"] >= times[0])
+    news = subject.events_at(bars["time"][bars["time"] < times[0]].max())
+    # A fitted model keeps its events, so one that is to be surprised must be fitted without them.
+    fitted = subject.fitted if news is None else subject.ready(bars, news)
+    live, recent = fitted.stream(history, **_told(news)), bars[bars["time"] >= times[0]]
+    parts = [live.update(rows, **_told(subject.events_at(time))) for time, rows in recent.groupby("time")]
+    found = pd.concat([*parts, live.flush()])
+    wanted = expected[expected[bar_time_column(expected)] >= times[0]]
+    return _when(first_difference(wanted, found, subject.tolerance, expected), "live")
 
 
 def bars_not_clocks(subject: Subject) -> str | None:
@@ -88,15 +137,15 @@ def bars_not_clocks(subject: Subject) -> str | None:
     steps = np.random.default_rng(0).integers(1, 6, len(times)).cumsum()
     moved = pd.Series(times[0] + (times[1] - times[0]) * pd.Index(steps), times)
     bars = subject.bars.assign(time=subject.bars["time"].map(moved))
-    found, expected = subject.fitted.predict(bars), subject.expected
-    when = _when(found)
+    found, expected = subject.predict(subject.fitted, bars), subject.expected
+    when = bar_time_column(found)
     if not found[when].isin(moved).all() or len(found) < len(expected):
         return "it invents or drops bars when their times are uneven"
     if subject.reads_calendar:
         return None
     expected = expected.assign(**{when: expected[when].map(moved)})
-    problem = first_difference(expected, found[found[when] >= expected[when].min()], subject.tolerance)
-    return problem and f"{problem} when the bars' times are uneven"
+    breach = first_difference(expected, found[found[when] >= expected[when].min()], subject.tolerance)
+    return _when(breach, "when the bars' times are uneven")
 
 
 def gaps_heal(subject: Subject) -> str | None:
@@ -107,10 +156,10 @@ def gaps_heal(subject: Subject) -> str | None:
     gone = bars["time"].isin(holes)
     found = subject.result(bars.assign(**{name: bars[name].mask(gone) for name in _values(bars)}))
     if not subject.reads_calendar:
-        kept = found[~found[_when(found)].isin(holes)]
-        problem = first_difference(subject.result(bars[~gone]), kept, subject.tolerance)
-        return problem and f"{problem} when a row is blank instead of absent"
-    ends = [table[table[_when(table)] == times[-1]] for table in (subject.expected, found)]
+        kept = found[~found[bar_time_column(found)].isin(holes)]
+        breach = first_difference(subject.result(bars[~gone]), kept, subject.tolerance)
+        return _when(breach, "when a row is blank instead of absent")
+    ends = [table[table[bar_time_column(table)] == times[-1]] for table in (subject.expected, found)]
     blank = [int(end[_values(end)].isna().to_numpy().sum()) for end in ends]
     return None if len(ends[0]) == len(ends[1]) and blank[1] <= blank[0] else "a gap blanks the outputs long after it"
 
@@ -125,8 +174,8 @@ def units_do_not_matter(subject: Subject) -> str | None:
         if len(found) == len(expected):
             found = found.assign(**{n: found[n] / factor**p for n, p in powers.items() if p is not None})
         tables = [table.drop(columns=undeclared) for table in (expected, found)]
-        if problem := first_difference(tables[0], tables[1], subject.tolerance):
-            return f"{problem} when prices are multiplied by {factor:g}"
+        if breach := first_difference(tables[0], tables[1], subject.tolerance):
+            return breach.when(f"when prices are multiplied by {factor:g}")
     return None
 
 
@@ -137,42 +186,19 @@ def repeatable(subject: Subject) -> str | None:
         with tempfile.TemporaryDirectory() as folder:
             fitted.save(Path(folder) / "model.foretape")
             fitted = load(Path(folder) / "model.foretape")
-    problem = first_difference(subject.expected, fitted.predict(subject.bars), 0)
-    return problem and f"{problem} on a second run"
+    breach = first_difference(subject.expected, subject.predict(fitted, subject.bars), 0)
+    return _when(breach, "on a second run")
 
 
 LAWS = (no_look_ahead, live_equals_batch, bars_not_clocks, gaps_heal, units_do_not_matter, repeatable)
 
 
-def first_difference(
-    expected: pd.DataFrame, found: pd.DataFrame, tolerance: float, scale_from: pd.DataFrame | None = None
-) -> str | None:
-    """The earliest bar and column at which two results differ, by more than `tolerance` of the output's scale."""
-    if len(expected) != len(found) or list(expected) != list(found):
-        return f"the result's rows and columns number {found.shape}, not {expected.shape},"
-    when = _when(expected)
-    keys = [when, *(name for name in ("symbol", "target", "window", "step") if name in expected)]
-    expected, found = (table.sort_values(keys, kind="stable", ignore_index=True) for table in (expected, found))
-    whole = expected if scale_from is None else scale_from
-    wrong = {}
-    for name in expected:
-        same = (expected[name] == found[name]) | (expected[name].isna() & found[name].isna())
-        if expected[name].dtype.kind == "f":
-            sizes = whole[name].abs().replace(np.inf, np.nan)
-            scale = expected["target"].map(sizes.groupby(whole["target"]).max()) if "target" in whole else sizes.max()
-            same |= (expected[name] - found[name]).abs() <= tolerance * scale
-        if not same.all():
-            wrong[name] = int(np.argmin(same.to_numpy(bool)))
-    if not wrong:
-        return None
-    name, row = min(wrong.items(), key=lambda item: item[1])
-    place = f"{expected['symbol'][row]} at {expected[when][row]}"
-    return f"{name} for {place} is {found[name][row]}, not {expected[name][row]},"
+def _when(breach: Breach | None, circumstance: str) -> Breach | None:
+    return breach and breach.when(circumstance)
 
 
-def _when(table: pd.DataFrame) -> str:
-    """The column that says at which bar a row became known."""
-    return "origin" if "origin" in table else "time"
+def _told(events: Any) -> dict[str, Any]:
+    return {} if events is None else {"events": events}
 
 
 def _values(table: pd.DataFrame) -> list[str]:

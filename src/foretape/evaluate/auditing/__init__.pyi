@@ -1,0 +1,2 @@
+from .inspection import Audit as Audit
+from .inspection import audit as audit

@@ -1,0 +1,50 @@
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.output import Json
+from foretape.cli.sources import EventSource, Source
+from foretape.cli.terminal import plain
+from foretape.cli.user_code import UserCode
+from foretape.core.errors import InputError
+
+
+def audit(
+    source: Source,
+    formulas: FormulaOptions,
+    code: UserCode,
+    happenings: EventSource,
+    load: Annotated[Path | None, typer.Option(help="A saved model of any kind.", rich_help_panel="Model")] = None,
+    model: Annotated[str | None, typer.Option(help="A forecasting model to fit.", rich_help_panel="Model")] = None,
+    target: Annotated[list[str] | None, typer.Option(help="What --model forecasts.", rich_help_panel="Model")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check that your formulas, functions, model and columns cannot see the future. Exits 1 if one can.
+
+    Example: foretape audit msft.csv --import mine.py -f 'my_average(close, 20)'
+    """
+    from foretape.core import modelfile
+    from foretape.data.writing import json_rows, with_iso_times
+    from foretape.evaluate.auditing import inspection
+
+    if load and (model or target):
+        raise InputError("--model and --target cannot change a saved model. Leave them out, or leave out --load.")
+    with code.imported():
+        bars = source.read()
+        chosen, part = formulas.chosen(bars), load and modelfile.load(load)
+        if model or target:
+            from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
+
+            part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
+        result = inspection.audit(bars, chosen, model=part, events=happenings.read())
+    if as_json:
+        findings = list(map(json.loads, json_rows(with_iso_times(result.findings))))
+        print(json.dumps({"passed": result.passed, "checked": result.checked, "findings": findings}, indent=2))
+    else:
+        print("\n".join(map(plain, str(result).split("\n"))))
+    sys.stdout.flush()
+    raise typer.Exit(0 if result.passed else 1)

@@ -1,0 +1,188 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foretape as ft
+from foretape.data.live_feeds import followed, lines_of
+
+BARS = ft.simulate_market(330, 2).sort_values("time", kind="stable")
+HISTORY, LATER = BARS[:600], BARS[600:]
+START = LATER["time"].iloc[0]
+HEADER, *LINES = LATER.to_csv(index=False).splitlines(keepends=True)
+EVENTS = pd.DataFrame({"date": BARS["time"][10::34], "event": "shock"})
+FORMULAS = ["x = ema(close, 10)", "y = sum(volume, 5)"]
+OPTIONS = [word for formula in FORMULAS for word in ("-f", formula)]
+
+
+@pytest.fixture
+def history(tmp_path):
+    HISTORY.to_csv(tmp_path / "history.csv", index=False)
+    return tmp_path / "history.csv"
+
+
+@pytest.fixture
+def watch(cli, history, tmp_path, monkeypatch):
+    def run(lines, *options):
+        (tmp_path / "input").write_bytes("".join(lines).encode(errors="surrogateescape"))
+        with (tmp_path / "input").open() as file:
+            monkeypatch.setattr(sys, "stdin", file)
+            return cli("watch", history, *options)
+
+    return run
+
+
+def launch(*arguments):
+    command = [sys.executable, "-m", "foretape", "watch", *map(str, arguments)]
+    return subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True, bufsize=1)
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def assert_batch(text, expected, since=START):
+    when = "origin" if "origin" in expected else "time"
+    expected = expected[expected[when] >= since].sort_values([when, "symbol"], kind="stable", ignore_index=True)
+    found = pd.DataFrame(map(json.loads, text.splitlines())).sort_values([when, "symbol"], kind="stable")
+    assert list(found) == list(expected)
+    assert len(found) == len(expected) > 0
+    for name, column in expected.items():
+        if column.dtype.kind == "f":
+            np.testing.assert_allclose(found[name].astype(float), column, rtol=1e-4, atol=1e-5)
+        else:
+            assert found[name].tolist() == (column.astype(str) if column.dtype.kind == "M" else column).tolist()
+
+
+@pytest.mark.parametrize("kind", ["Linear", "ZScore", "Trend", "Features"])
+def test_each_kind_of_model_gives_its_batch_table(kind, watch, tmp_path):
+    model = ft.Features(FORMULAS) if kind == "Features" else getattr(ft, kind)().fit(HISTORY)
+    model.save(tmp_path / "model")
+    ran = watch([HEADER, *LINES], "--load", tmp_path / "model")
+    assert (ran.code, ran.err) == (0, "")
+    assert_batch(ran.out, model.predict(BARS))
+
+
+def test_bad_lines_are_reported_and_change_nothing(watch):
+    cells = LINES[3].split(",")
+    bad = [
+        "what is this\n",
+        "\udcff\udcfe\x00\x1b[2J,1\n",
+        ",".join(cells[:4]) + "\n",
+        ",".join([cells[0], "2011-13-45", *cells[2:]]),
+        ",".join([cells[0], "2111-01-05", *cells[2:]]),
+        ",".join([*cells[:5], "1.5", cells[6]]),
+        ",".join(["ELSE", *cells[1:]]),
+        LINES[0],
+        "9" * 3_000_000 + "\n",
+    ]
+    quiet = ["\n", HEADER, LINES[3], *HISTORY[-5:].to_csv(index=False, header=False).splitlines(keepends=True)]
+    ran = watch([*LINES[:4], *bad, *quiet, *LINES[4:-1], LINES[-1].rstrip()], *OPTIONS)
+    assert (ran.code, ran.err.count("Ignored"), "\x1b" in ran.err) == (0, len(bad), False), ran.err
+    assert_batch(ran.out, ft.compute(BARS, FORMULAS))
+
+
+def test_since_gives_the_historys_own_rows_and_expect_admits_a_listing(watch):
+    listing = LATER[LATER["symbol"] == "SIM0"].assign(symbol="NEW")
+    lines = pd.concat([LATER, listing]).sort_values("time", kind="stable").to_csv(index=False)
+    ran = watch(lines, *OPTIONS, "--since", "2010-12-01", "--expect", "NEW")
+    assert_batch(ran.out, ft.compute(pd.concat([BARS, listing]), FORMULAS), "2010-12-01")
+
+
+def test_with_columns_are_joined_as_in_batch(watch, tmp_path):
+    oil = ft.simulate_market(330, seed=5)[["time", "close"]].drop(index=[303, 310, 311])
+    oil.to_csv(tmp_path / "oil.csv", index=False)
+    ran = watch(LINES, "-f", "x = ema(oil.close, 3)", "--with", f"oil={tmp_path / 'oil.csv'}")
+    assert_batch(ran.out, ft.compute(ft.join(BARS, {"oil": oil}), "x = ema(oil.close, 3)"))
+
+
+@pytest.mark.parametrize("history_grows", [False, True])
+@pytest.mark.parametrize("share", [0.0001, 0.33, 0.5, 1])
+def test_a_journal_cut_at_any_byte_is_completed(share, history_grows, watch, history, tmp_path):
+    ft.Naive(horizon=3).fit(HISTORY).save(tmp_path / "model")
+    options = "--load", tmp_path / "model", "-o", (out := tmp_path / "out.jsonl"), "--since", START.date()
+    watch(LINES, *options)
+    whole = out.read_text()
+    out.write_text(whole[: int(share * len(whole))])
+    if history_grows:
+        BARS[:-9].to_csv(history, index=False)
+    assert watch(LINES[-12:] if history_grows else LINES, *options) == (0, "", "")
+    assert out.read_text() == whole
+
+
+def test_a_restart_that_misses_bars_says_so(watch, tmp_path):
+    watch(LINES[:10], *OPTIONS, "-o", tmp_path / "out.jsonl")
+    assert "neither the history nor the feed" in watch(LINES[10:], *OPTIONS, "-o", tmp_path / "out.jsonl").err
+
+
+def test_refusals(watch, tmp_path):
+    watch([]).refused("--load")
+    watch([], *OPTIONS, "--alarms").refused("--alarms")
+    watch([], *OPTIONS, "-o", tmp_path / "out.csv").refused(".jsonl")
+    watch([], *OPTIONS, "--follow", tmp_path / "none.csv").refused("no such file")
+    (out := tmp_path / "out.jsonl").write_text("my notes")
+    watch([], *OPTIONS, "-o", out).refused("something other")
+    assert out.read_text() == "my notes"
+    out.write_text('{"symbol": "SIM0", "time": "2011-03-01", "z": 1}\n')
+    watch([], *OPTIONS, "-o", out).refused("another kind of model")
+
+
+def test_each_bar_is_answered_at_once_with_events_as_they_happen_until_ctrl_c(history, tmp_path):
+    bars = BARS.assign(volume=BARS["volume"] * np.where((BARS["time"] - pd.offsets.BDay()).isin(EVENTS["date"]), 3, 1))
+    bars[:600].to_csv(history, index=False)
+    (past := EVENTS[EVENTS["date"] < START]).to_csv(events := tmp_path / "events.csv", index=False)
+    (model := ft.Linear(target="volume", horizon=1).fit(bars[:600], events=past)).save(tmp_path / "model")
+    expected = model.predict(bars, events=EVENTS)
+    assert not model.predict(bars).equals(expected)
+    with launch(history, "--load", tmp_path / "model", "--events", events) as process:
+        answers = []
+        for when, line in zip(LATER["time"], bars[600:].to_csv(index=False, header=False).splitlines(), strict=True):
+            if when in set(EVENTS["date"]):
+                EVENTS[EVENTS["date"] <= when].to_csv(events, index=False)
+            process.stdin.write(line + "\n")
+            answers.append(process.stdout.readline())
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, "")
+    assert_batch("".join(answers), expected)
+
+
+def test_wait_gives_up_a_missing_symbol_and_a_closed_pipe_ends_it_quietly(history):
+    with launch(history, "-f", "x = cs_rank(volume)", "--wait", 0.05) as process:
+        process.stdin.write(LINES[0])
+        assert json.loads(process.stdout.readline())["symbol"] == "SIM0"
+        process.stdout.close()
+        process.stdin.writelines(LINES[2:4])
+        assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+def test_following_the_history_itself_survives_kill_9(history, tmp_path, watch):
+    out, text, cut = tmp_path / "out.jsonl", "".join(LINES), len("".join(LINES[:20])) - 4
+    options = history, *OPTIONS, "--follow", history, "-o", out, "--since", START.date()
+    for part, lines in ((text[:cut], 19), (text[cut:], len(LINES))):  # the first part ends inside a number
+        with launch(*options) as process:
+            until(out.exists)
+            with history.open("a") as file:
+                file.write(part)
+            until(lambda lines=lines: out.read_text().count("\n") == lines)
+            watch([], *OPTIONS, "-o", out).refused("Another process")
+            process.kill()
+    assert_batch(out.read_text(), ft.compute(BARS, FORMULAS))
+
+
+def test_a_followed_file_may_be_rewritten_or_rotated(tmp_path):
+    (path := tmp_path / "feed").write_text("a\nb\nhal")
+    chunks = followed(path)
+    assert next(chunks) == b"a\nb\n"
+    path.unlink(), path.write_text("a\nb\nhalf\n")
+    assert next(chunks) == b"half\n"
+    path.write_text("c\n")
+    assert next(chunks) == b"c\n"
+    assert list(lines_of(iter([b"a\nb", b"c\n"]), None)) == [["a"], ["bc"]]
