@@ -1,0 +1,88 @@
+"""The values that windows are cut from: the known ones of each symbol, with a tail kept from one call to the next."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from foretape.core.arrays import Array, kernel, offsets_of
+from foretape.core.errors import note
+from foretape.data.panel import Panel
+from foretape.trend.shapes import FEWEST_BARS
+
+MOST_STRAYS_IN_A_ROW = 5  # after which the series really has gone to zero or beyond
+CLEAR_OF_ZERO = 2  # how many times their own range the latest values must be from zero, for a zero to be a stray
+
+
+def signed_logs(values: Array) -> Array:
+    """Logs under which both 1/x and -x mirror a series exactly."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.log(np.abs(values)) * np.sign(values))
+
+
+class Series(NamedTuple):
+    """Symbols one after another, each with its tail of older values first."""
+
+    values: Array
+    offsets: Array
+    rows: Array  # each value's row in the panel; -1 in the tail
+    seen: Array  # how many values of its symbol end here
+    same_sign: Array  # and how many of the latest are on one side of zero
+
+    def change(self, starts: Array, ends: Array) -> Array:
+        """As a share of the starting value's size; NaN where the values between reach zero."""
+        with np.errstate(all="ignore"):
+            change = (self.values[ends] - self.values[starts]) / np.abs(self.values[starts])
+        return np.where(self.same_sign[ends] > ends - starts, change, np.nan)
+
+
+@final
+class KnownValues:
+    """Drops missing values and stray zeros, and keeps the last `memory` values of each symbol."""
+
+    def __init__(self, column: str, symbols: int, memory: int) -> None:
+        self._column, self._memory = column, max(memory, FEWEST_BARS)
+        self._tail, self._tail_offsets = np.empty(0), np.zeros(symbols + 1, np.int64)
+        self._strays = np.zeros(symbols, np.int64)
+
+    def feed(self, panel: Panel) -> Series:
+        fresh = np.require(panel.column(self._column), np.float64, ["C", "W"])
+        *parts, strays = _join(self._tail, self._tail_offsets, fresh, np.array(panel.offsets), self._strays)
+        if strays:
+            note(f"{self._column} leaps to zero or beyond on {strays:,} bars, which count as missing for the trend.")
+        series = Series(*parts)
+        kept = np.minimum(np.diff(series.offsets), self._memory)
+        self._tail_offsets = offsets_of(kept)
+        shifts = np.repeat(series.offsets[1:] - self._tail_offsets[1:], kept)
+        self._tail = series.values[np.arange(len(shifts)) + shifts]
+        return series
+
+
+@kernel
+def _join(
+    tail: Array, tail_offsets: Array, fresh: Array, fresh_offsets: Array, strays: Array
+) -> tuple[Array, Array, Array, Array, Array, int]:
+    size = len(tail) + len(fresh)
+    values, rows, offsets = np.empty(size), np.empty(size, np.int64), np.zeros(len(fresh_offsets), np.int64)
+    seen, same_sign = np.empty(size, np.int32), np.empty(size, np.int32)
+    at = dropped = 0
+    for symbol in range(len(strays)):
+        run, older = 0, tail_offsets[symbol + 1] - tail_offsets[symbol]
+        for step in range(-older, fresh_offsets[symbol + 1] - fresh_offsets[symbol]):
+            row = fresh_offsets[symbol] + step if step >= 0 else -1
+            value = fresh[row] if step >= 0 else tail[tail_offsets[symbol + 1] + step]
+            if not np.isfinite(value):
+                continue
+            carries_on = run > 0 and np.sign(value) == np.sign(values[at - 1])
+            if step >= 0:
+                if not carries_on and run >= FEWEST_BARS and strays[symbol] < MOST_STRAYS_IN_A_ROW:
+                    sizes = np.abs(values[at - FEWEST_BARS : at])
+                    if sizes.min() > CLEAR_OF_ZERO * (sizes.max() - sizes.min()):
+                        strays[symbol] += 1
+                        dropped += 1
+                        continue
+                strays[symbol] = 0
+            run = run + 1 if carries_on else int(value != 0)
+            values[at], rows[at], seen[at], same_sign[at] = value, row, at - offsets[symbol] + 1, run
+            at += 1
+        offsets[symbol + 1] = at
+    return values[:at], offsets, rows[:at], seen[:at], same_sign[:at], dropped
