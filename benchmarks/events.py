@@ -74,9 +74,7 @@ def timing(bars, path):
     }.items():
         table = ft.event_response(bars, events, target="volume").table
         peak = table.loc[table["response"].idxmax()]
-        print(
-            f"reports ({name}): volume peaks at offset {peak['offset']:+d}, {peak['response']:+.0%}, {peak['count']} events"
-        )
+        print(f"{peak['count']} reports, {name}: volume peaks at offset {peak['offset']:+d}, {peak['response']:+.0%}")
 
 
 parser = arguments(__doc__)

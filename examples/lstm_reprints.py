@@ -61,9 +61,7 @@ def main(seed=0, steps=2500):
     forecasts = {"lagged copy": changes}
     for name, encoder in {"dense": DenseEncoder(2, (12, 12), rng), "lstm": LSTMEncoder(2, 12, 1, 200, rng)}.items():
         forecasts[name] = mean + spread * one_step_forecasts(encoder, inputs, split, steps, rng)
-    print(
-        f"{len(held_out)} held-out reprints; the true change on the first bar after one is {changes[held_out + 1].mean():+.5f}"
-    )
+    print(f"After {len(held_out)} held-out reprints, the first change was {changes[held_out + 1].mean():+.5f}")
     results = {}
     for name, forecast in forecasts.items():
         results[name] = forecast[held_out].mean(), np.sqrt(((forecast[origins] - changes[origins + 1]) ** 2).mean())

@@ -54,7 +54,9 @@ def test_a_random_walks_median_is_no_change_and_momentum_is_followed():
 
 def test_other_symbols_inform_volume_and_width_but_never_direction():
     bars = ft.simulate_market(500, 6, autocorrelation=0.4)
-    fitted = ft.WaveNet(target=["price", "volume"], inputs=["rank(volume)"], **QUICK).fit(bars, until="2011-06-01")
+    fitted = ft.WaveNet(target=["price", "volume"], inputs=["cross_rank(volume)"], **QUICK).fit(
+        bars, until="2011-06-01"
+    )
     others = (bars["symbol"] != "SIM0") & (bars["time"] == bars["time"].max())
     moved = bars.assign(**{name: bars[name].mask(others, 1.1 * bars[name]) for name in ("close", "high", "volume")})
     before, after = (fitted.forecast(case).query("symbol == 'SIM0'").set_index("target") for case in (bars, moved))

@@ -29,7 +29,7 @@ def test_wavenet_matches_a_slow_twin():
     np.testing.assert_allclose(encode(encoder, x), skips, atol=1e-5)
 
 
-@pytest.mark.parametrize(("encoder", "reach"), zip(ENCODERS, [7, 259, 0], strict=True))
+@pytest.mark.parametrize(("encoder", "reach"), [*zip(ENCODERS, [7, 259, 0], strict=True)])
 def test_an_input_reaches_forward_only_and_as_far_as_claimed(encoder, reach):
     x = np.zeros((300, 3), np.float32)
     poked = x.copy()

@@ -25,12 +25,14 @@ class Garch:
 
     @staticmethod
     def fit(shocks: Array) -> "Garch":
-        """Maximum likelihood by a shrinking pattern search, with a weak prior that steadies short series."""
+        """Maximum likelihood at the sample's variance, by pattern search. A weak prior steadies short series."""
         shocks = np.ascontiguousarray(shocks[-MOST_FITTED_SHOCKS:])
-        prior, offsets = np.log([0.04, 0.1, 0.03, 1.8]), np.array([0, len(shocks)])
+        prior, offsets = np.log([0.04, 0.1, 0.03]), np.array([0, len(shocks)])
+        known = shocks[np.isfinite(shocks)].clip(-LARGEST_SHOCK, LARGEST_SHOCK)
+        level = max(float(known @ known) / max(len(known), 1), 1e-6)
 
         def at(point: Array) -> Garch:
-            rise, fall, fading, level = np.exp(point.clip(-7, [-0.9, -0.9, -0.01, 3])).tolist()
+            rise, fall, fading = np.exp(point.clip(-7, [-0.9, -0.9, -0.01])).tolist()
             return Garch(rise, fall, max(1 - fading, (rise + fall) / 2), level)
 
         def cost(point: Array) -> float:
@@ -39,8 +41,8 @@ class Garch:
             return _deviance(shocks, variances) + 0.5 * float(((point - prior) ** 2).sum())
 
         best, lowest = prior, cost(prior)
-        for stride, _, axis, sign in product((0.8, 0.3, 0.1), range(3), range(4), (1, -1)):
-            if (found := cost(trial := best + sign * stride * np.eye(4)[axis])) < lowest:
+        for stride, _, axis, sign in product((0.8, 0.3, 0.1), range(3), range(3), (1, -1)):
+            if (found := cost(trial := best + sign * stride * np.eye(3)[axis])) < lowest:
                 best, lowest = trial, found
         return at(best)
 

@@ -41,13 +41,15 @@ class LastValue(Predictor):
 @final
 @dataclass(frozen=True, kw_only=True)
 class Seasonal(Model):
-    """The recent level, plus the usual effect of the time of day, the weekday, the calendar and events."""
+    """What is usual: the long-run level (a walk's last value), moved by the season, the calendar and events."""
 
     name = "seasonal"
 
     def learn(self, lesson: Lesson) -> Predictor:
         known = set(lesson.recipe.ahead_names)
-        return fit_regression(lesson, lambda name, _: name in known and not name.startswith("season: change"))
+        return fit_regression(
+            lesson, lambda name, _: name in known and not name.startswith("season: change"), from_usual=True
+        )
 
 
 @final

@@ -10,6 +10,7 @@ from foretape.core.arrays import Array
 from foretape.core.modelfile import require_shape
 from foretape.features.garch import Garch
 from foretape.forecast.cells import Cells
+from foretape.forecast.channels import STEADY_SPAN
 from foretape.forecast.evidence import earned_share, time_blocks
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
@@ -31,6 +32,7 @@ class Regression(Predictor):
     ahead: Array  # (input, 2 × output)
     garches: Array  # (output or none, parameter)
     proven: tuple[float, ...]
+    from_usual: bool  # whether centres start from the long-run level, not the recent one
 
     def proven_share(self, output: int) -> float:
         return self.proven[output]
@@ -54,7 +56,10 @@ class Regression(Predictor):
             raw += (inputs.calendar @ self.ahead[:dated]).take(inputs.time_index, 0)
             raw += np.tensordot(inputs.ahead, self.ahead[dated:], 1)
             width = 1.25 * np.exp(raw[..., recipe.outputs :].clip(-9, 5)) * widths(inputs)
-            return as_bands(raw[..., : recipe.outputs], width)
+            centre = raw[..., : recipe.outputs]
+            if self.from_usual:
+                centre += _usual_level(recipe, inputs.past, inputs.origins[:, None], np.arange(recipe.horizon))
+            return as_bands(centre, width)
 
         return predict
 
@@ -80,7 +85,7 @@ class _GarchWidths:
         return widths
 
 
-def fit_regression(lesson: Lesson, reads: Reads, *, garch: bool = False) -> Regression:
+def fit_regression(lesson: Lesson, reads: Reads, *, garch: bool = False, from_usual: bool = False) -> Regression:
     """With `garch`, widths come from a GARCH and from what is known ahead, and not from the past inputs.
 
     The result has seen the early labels alone; the lesson keeps its twin that has seen the holdout too.
@@ -105,7 +110,8 @@ def fit_regression(lesson: Lesson, reads: Reads, *, garch: bool = False) -> Regr
         np.concatenate([for_centre, for_width])[:, kept],
         cells.cells_an_origin,
     )
-    early, final, left_out = ridge.fit(cells.early_labels, cells.labels, base)
+    start = _usual_level(recipe, lesson.inputs.past, cells.origins, cells.steps) if from_usual else np.float32(0)
+    early, final, left_out = ridge.fit(cells.early_labels - start, cells.labels - start, base)
     blocks = time_blocks(lesson.panel.time[cells.origins], recipe.horizon)
     proven = tuple(
         earned_share(cells.labels[:, [at]], left_out[:, [at]], blocks) if channel.is_walk else 0.0
@@ -117,9 +123,20 @@ def fit_regression(lesson: Lesson, reads: Reads, *, garch: bool = False) -> Regr
         weights[kept] = found
         now = np.zeros((STEP_SHAPES, len(cells.used), weights.shape[1]), np.float32)
         now[cells.used.T] = weights[~cells.is_ahead]
-        fits.append(Regression(now.transpose(1, 0, 2).copy(), weights[cells.is_ahead], garches, proven))
+        fits.append(Regression(now.transpose(1, 0, 2).copy(), weights[cells.is_ahead], garches, proven, from_usual))
     lesson.refitted[fits[0]] = fits[1]
     return fits[0]
+
+
+def _usual_level(recipe: Recipe, past: Array, rows: Array, steps: Array) -> Array:
+    """How far the long-run mean lies from the anchor, in the labels' scale; zero for a series that has no mean."""
+    levels = [
+        past[rows, recipe.past_names.index(f"{channel.name}: mean {STEADY_SPAN}")]
+        / channel.growth[steps]
+        * (channel.span > 1)
+        for channel in recipe.forecast_channels
+    ]
+    return np.stack(levels, -1).astype(np.float32)
 
 
 def _penalty_group(name: str, recipe: Recipe) -> int:

@@ -12,7 +12,8 @@ from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
 from foretape.forecast.channels import LEVEL_SPANS, Channel
 
 SIZE_SPANS = (5, 20, 66, 250, 1000)
-SIZE_MIX = np.array([0, 0.3, 0.4, 0.2, 0.1])
+# A price's moves scale with its present volatility. The effects on a volume do not, so its scale is steadier.
+NIMBLE_MIX, STEADY_MIX = (0, 0.3, 0.4, 0.2, 0.1), (0, 0, 0.05, 0.3, 0.65)
 WARM_UP = 8
 INPUT_NAMES = (
     "surprise",
@@ -48,6 +49,7 @@ class Scaler:
         self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
         self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
         self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(channel.span) for channel in channels])
+        self._mix = np.array([STEADY_MIX if c.log and not c.is_walk else NIMBLE_MIX for c in channels])
         self._floors = np.array([channel.floor for channel in channels])
         self._logs = np.array([channel.log for channel in channels])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
@@ -69,7 +71,9 @@ class Scaler:
         surprise = rest - self._previous.feed(level, panel.offsets)
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
         sizes = np.maximum(self._sizes.feed(np.abs(surprise), panel.offsets), floor[..., None])
-        size = np.where(self._seen.feed(rest, panel.offsets) >= WARM_UP, sizes @ SIZE_MIX, np.nan)
+        size = np.where(
+            self._seen.feed(rest, panel.offsets) >= WARM_UP, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan
+        )
         inputs = np.empty((*value.shape, len(INPUT_NAMES)), np.float32)
         with np.errstate(over="ignore"):
             inputs[..., 0] = surprise / size
