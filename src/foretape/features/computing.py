@@ -72,5 +72,10 @@ class Features(Savable):
         return {name: None if unit is None else dict(unit).get("price", 0) for name, unit in units.items()}
 
     @property
+    def pools_symbols(self) -> bool:
+        program = Program(self.formulas)
+        return any(step.function.pools_symbols for step in program.steps_for(program.outputs))
+
+    @property
     def reads_calendar(self) -> bool:
         return any("time" in output.series.columns for output in Program(self.formulas).outputs)

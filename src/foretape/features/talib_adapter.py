@@ -1,6 +1,7 @@
 """Every TA-Lib function as a function of the language."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from inspect import unwrap
 from typing import Any, final
@@ -127,10 +128,10 @@ class _Handle:
         count = len(inputs[0])
         if self._waiting:
             inputs = [np.concatenate(pair) for pair in zip(self._waiting, inputs, strict=True)]
-        try:
-            self._stream, results = self._indicator.handle.open_and_fill(*inputs, **self._settings)
-        except _TALIB.InsufficientHistory:
-            self._waiting = [values.copy() for values in inputs]
-            return tuple(np.full((self._indicator.outputs, count), np.nan))
-        self._waiting = ()
-        return [values[-count:] for values in as_tuple(results)]
+        if len(inputs[0]) > self._lookback:  # on fewer bars, STOCH can blame its settings
+            with suppress(_TALIB.InsufficientHistory):
+                self._stream, results = self._indicator.handle.open_and_fill(*inputs, **self._settings)
+                self._waiting = ()
+                return [values[-count:] for values in as_tuple(results)]
+        self._waiting = [values.copy() for values in inputs]
+        return tuple(np.full((self._indicator.outputs, count), np.nan))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
-from foretape.data.panel import Panel
+from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.reading import as_panel
 from foretape.features.running import FormulaRun
 
@@ -55,8 +55,10 @@ def _numbered(bars: Any) -> Panel:
     """A frame as a panel, with each bar's position in the frame, since reading sorts them."""
     if not isinstance(bars, pd.DataFrame):
         raise InputError(f"The transformer needs a pandas DataFrame of bars, not a {type(bars).__name__}.")
-    positions = as_panel(bars.assign(**{ROW: np.arange(len(bars), dtype=np.float64)})).columns[ROW]
-    return as_panel(bars).with_columns({ROW: positions})  # read again, as a lone value column is the close
+    panel = as_panel(bars.assign(**{ROW: np.arange(len(bars), dtype=np.float64)}))
+    others = [name for name in panel.columns if name != ROW]
+    is_lone = len(others) == 1 and others[0] not in BAR_COLUMNS  # which reading would have called the close
+    return panel.with_columns({"close": panel.columns[others[0]]}) if is_lone else panel
 
 
 def _before(history: Panel, panel: Panel) -> Panel:

@@ -1,5 +1,7 @@
+import sys
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_COLUMNS = 6
+BATCH_CELLS = 40_000_000
 Listing = Annotated[
     bool, typer.Option("--list", help="List the functions; with -f or --set, each feature's unit and warm-up.")
 ]
@@ -24,7 +27,9 @@ Listing = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class _Source(Source):
-    files: Annotated[list[Path], typer.Argument(help="Files or folders of bars.", show_default=False)] = ()  # type: ignore[assignment]
+    files: Annotated[
+        list[Path], typer.Argument(help="Files or folders of bars, or - for standard input.", show_default=False)
+    ] = ()  # type: ignore[assignment]
 
 
 def features(
@@ -34,6 +39,7 @@ def features(
 
     Example: foretape features msft.csv -f 'rsi(close, 14)' -f 'z = zscore(volume, 60)'
     """
+    from foretape.data.batches import BATCH_ROWS
     from foretape.features.computing import Features, compute
 
     formulas = options.chosen()
@@ -51,12 +57,16 @@ def features(
         raise InputError("Name a file or folder of bars, or use --list to see the functions.")
     if not formulas:
         raise InputError("Give a formula, such as -f 'rsi(close, 14)', or a set, such as --set default.")
-    bars = source.read()
+    for_a_person = output.out.suffix.lower() == ".html" if output.out else sys.stdout.isatty()
+    whole = for_a_person or Features(formulas).pools_symbols
+    batches = iter([source.read()]) if whole else source.batches(min(BATCH_ROWS, BATCH_CELLS // len(formulas)))
+    bars = next(batches)
     chosen = saved or Features(options.chosen(bars))
     with where.executor() as executor:
-        table = compute(bars, chosen.formulas, executor=executor)
+        table_of = partial(compute, formulas=chosen.formulas, executor=executor)
+        first = table_of(bars)
+        output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
     file.keep(chosen)
-    output.emit(lambda: table, show=partial(_show, table), bars=bars)
 
 
 def _show(table: "pd.DataFrame") -> None:
@@ -67,7 +77,7 @@ def _show(table: "pd.DataFrame") -> None:
         return
     summary = values.agg(["mean", "min", "max"]).T.rename_axis("feature")
     summary.insert(0, f"latest for {table['symbol'].iloc[-1]}", values.iloc[-1])
-    _show_whole(summary.reset_index(), f"{len(table):,} bars; write them all with -o")
+    _show_whole(summary.reset_index(), f"A summary of {len(table):,} bars; -o writes them all")
 
 
 def _show_whole(table: "pd.DataFrame", title: str | None = None) -> None:
