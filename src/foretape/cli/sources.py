@@ -1,8 +1,9 @@
 """The options that say where bars and events come from."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -90,6 +91,10 @@ class Source:
     def joined(self, panel: "Panel") -> "Panel":
         """New bars, with the columns of `--with`, whose files are read afresh."""
         return self._joined(panel, self._read_others())
+
+    def joiner(self) -> Callable[["Panel"], "Panel"]:
+        """What `joined` does, with the files as they are now."""
+        return partial(self._joined, others=self._read_others())
 
     def _options(self) -> "ReadOptions":
         from foretape.data.readers.options import ReadOptions

@@ -36,7 +36,7 @@ def usual_gap(panel: Panel) -> int:
 
 
 def period_ends(dates: Array, gap: int) -> Array:
-    """The last day that each bar may cover, given the usual gap. A Sunday, a Monday or a month's first week starts one."""
+    """The last day that each bar may cover. A date early in its week or month may be that of the period's start."""
     days = dates // DAY
     if gap < 5 * DAY:
         return dates

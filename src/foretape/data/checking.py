@@ -6,6 +6,7 @@ from typing import Any, final
 
 import pandas as pd
 
+from foretape.core.plotting import Plottable
 from foretape.data.faults import find_faults
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.readers.bars import Reading
@@ -26,7 +27,7 @@ MOST_COLUMNS_LISTED = 8
 
 @final
 @dataclass(frozen=True, eq=False)
-class Check:
+class Check(Plottable):
     """`files` says how each was read, `faults` what is wrong, and `skipped` why any file was left out."""
 
     files: pd.DataFrame  # file, symbols, bars, first, last, format, columns

@@ -18,6 +18,12 @@ EARLIEST = np.iinfo(np.int64).min // 2
 LATEST = np.iinfo(np.int64).max // 2
 
 
+def all_midnight(wall: Array) -> bool:
+    """In blocks, to stop early; and by division, which NumPy does several times faster than a remainder."""
+    blocks = (wall[start : start + 65_536] for start in range(0, len(wall), 65_536))
+    return all((block // DAY * DAY == block).all() for block in blocks)
+
+
 @final
 @dataclass(frozen=True)
 class Clock:
@@ -34,8 +40,7 @@ class Clock:
         instants = pd.DatetimeIndex(times).as_unit("us").asi8
         if times.dt.tz is not None:
             return Clock("time", str(times.dt.tz)), instants
-        has_hours = (instants[:64] % DAY).any() or (instants % DAY).any()
-        return Clock("time" if has_hours else "date"), instants
+        return Clock("date" if all_midnight(instants) else "time"), instants
 
     def require_like(self, other: "Clock") -> None:
         """Refuse bars whose instants cannot be compared with those of the training bars, which had this clock."""

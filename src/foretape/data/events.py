@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.errors import InputError, note
-from foretape.data.clock import DAY, Clock
+from foretape.data.clock import Clock, all_midnight
 from foretape.data.readers import names
 from foretape.data.readers.bars import dated_rows, settled_decimal
 from foretape.data.readers.dates import parse_clock
@@ -111,14 +111,15 @@ def _roles(table: RawTable, when: tuple[int, ...]) -> dict[str, int]:
         roles.setdefault("timing", roles["date"])
     if not any(table.labels):
         for role, kind in (("event", "text"), ("value", "number")):
-            roles |= {role: c for c in reversed(range(len(table.kinds))) if table.kinds[c] == kind and c not in when}
+            if fitting := [column for column, its in enumerate(table.kinds) if its == kind and column not in when]:
+                roles[role] = fitting[0]
     return roles
 
 
 def _wall(stamps: Stamps, tz: str | None, notes: list[str]) -> tuple[np.ndarray, str | None]:
     """Times on a wall clock, and its zone. Midnights stand for whole days, and stay as they are."""
     wall = wall_clock(stamps)
-    if not stamps.in_utc or not (wall % DAY).any():
+    if not stamps.in_utc or all_midnight(wall):
         return wall, tz if stamps.in_utc else stamps.zone or tz
     zone = tz or stamps.zone or zone_of(stamps, notes)
     return Clock("time", zone).local(stamps.micros), zone

@@ -102,7 +102,15 @@ class Panel:
     def _names(self) -> Any:
         return pd.array(self.symbols, dtype="str")
 
+    @cached_property
+    def symbol_column(self) -> Any:
+        """Every row's symbol. A panel made from a frame starts with the frame's own."""
+        return self.symbol_names(self.symbol_index)
+
     def table(self, columns: Mapping[str, Any], rows: Array | slice = slice(None)) -> pd.DataFrame:
         """A result table: `symbol` and `time` of the given rows, then `columns`, which are for those rows."""
-        keys = {"symbol": self.symbol_names(self.symbol_index[rows]), "time": self.clock.stamps(self.time[rows])}
+        is_whole = isinstance(rows, slice) and rows == slice(None)
+        symbols = self.symbol_column.copy() if is_whole else self.symbol_names(self.symbol_index[rows])
+        time = self.time[rows]
+        keys = {"symbol": symbols, "time": self.clock.stamps(time if time.flags.writeable else time.copy())}
         return pd.DataFrame({**keys, **columns}, copy=False)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from foretape.core.errors import InputError, note
 from foretape.core.threads import thread_map
-from foretape.data.clock import DAY, Clock
+from foretape.data.clock import Clock, all_midnight
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.readers.bars import Reading, read_bars
 from foretape.data.readers.files import are_paths, list_files, tables_in
@@ -76,7 +75,7 @@ def read(
 def bars_table(panel: Panel) -> pd.DataFrame:
     """A panel as a frame that its user may change: arrays that belong to Arrow or to another frame are copied."""
     columns = {name: np.require(values, requirements="W") for name, values in panel.columns.items()}
-    return replace(panel, time=np.require(panel.time, requirements="W")).table(columns)
+    return panel.table(columns)
 
 
 def as_panel(bars: Any, *, clock: Clock | None = None) -> Panel:
@@ -151,9 +150,9 @@ def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
         return None
     if isinstance(times, pd.arrays.DatetimeArray):
         time = (times if times.unit == "us" else times.as_unit("us")).asi8
-        has_hours = times.tz is not None or (time[:64] % DAY).any() or (time % DAY).any()
+        has_hours = times.tz is not None or not all_midnight(time)
         clock = Clock("time" if has_hours else "date", None if times.tz is None else str(times.tz))
-        if clock.zone and not wanted and not clock.local(time[:1]) % DAY and not (clock.local(time) % DAY).any():
+        if clock.zone and not wanted and all(all_midnight(clock.local(part)) for part in (time[:2], time)):
             return None  # daily bars with a zone
     elif isinstance(times, pd.arrays.NumpyExtensionArray) and times.dtype.kind == "i":
         time, clock = np.asarray(times, np.int64), Clock("count")
@@ -171,11 +170,19 @@ def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
     if wanted not in (None, clock) and not (clock.kind == "date" and wanted == Clock("time")):
         return None
     columns = {name: _floats(array) for name, array in zip(labels[2:], values, strict=True)}
-    return Panel(tuple(names), offsets, time, wanted or clock, columns)
+    panel = Panel(tuple(names), offsets, _read_only(time), wanted or clock, columns)
+    if symbols.dtype == "str":
+        vars(panel)["symbol_column"] = symbols.copy()  # which shares the text
+    return panel
 
 
 def _floats(array: Any) -> Any:
     is_plain = isinstance(array, pd.arrays.NumpyExtensionArray)
-    values = (np.asarray(array, np.float64) if is_plain else array.to_numpy(np.float64, na_value=np.nan)).view()
-    values.flags.writeable = False  # it may be the user's own memory
+    return _read_only(np.asarray(array, np.float64) if is_plain else array.to_numpy(np.float64, na_value=np.nan))
+
+
+def _read_only(values: Any) -> Any:
+    """It may be the user's own memory."""
+    values = values.view()
+    values.flags.writeable = False
     return values

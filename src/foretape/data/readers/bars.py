@@ -52,12 +52,8 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
     table, stamps = _without_actions(table, stamps, layout)
     decimal = options.decimal or settled_decimal(table, [value.column for value in layout.values])
     rows, origins = raw_rows(table, layout, stamps, decimal, options.tz, clock)
-    has_rows = np.bincount(rows.codes, minlength=len(rows.symbols)) > 0
-    if not has_rows.any():
+    if not len(rows.time):
         raise InputError(f"{table.source} has no values: each row is blank or missing.")
-    if empty := [name for name, found in zip(rows.symbols, has_rows, strict=True) if name and not found]:
-        listed = ", ".join(sorted(empty)[:12]) + ", …" * (len(empty) > 12)
-        table.notes.append(f"left out {len(empty):,} empty series: {listed}.")
 
     def clash(*pair: int) -> tuple[str, str]:
         first, second = (table.row_number(row if origins is None else origins[row]) for row in pair)
@@ -67,6 +63,8 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
     are_ticks = options.resample and "high" not in rows.columns and rows.clock.kind == "time"
     repeats = options.repeats or ("keep" if are_ticks else None)
     panel = in_order(rows, repeats, table.notes, clash)
+    if empty := sorted(set(rows.symbols) - {"", *panel.symbols}):
+        table.notes.append(f"left out {len(empty):,} empty series: {', '.join(empty[:12])}{', …' * (len(empty) > 12)}.")
     ends = (
         panel.clock.text(time) for time in (panel.time[panel.offsets[:-1]].min(), panel.time[panel.last_rows()].max())
     )

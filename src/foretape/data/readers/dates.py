@@ -53,7 +53,7 @@ STAMP = r"^(?P<day>.*?)[T\s,_;-]*(?P<clock>(?:[0-9]{1,2}[:h][0-9]{2}|\b[0-9]{1,2
 COMPACT_STAMP = r"^(?P<day>[0-9]{8})[T\s,_;-]*(?P<clock>.*)$"
 _CLOCK = re.compile(
     r"(?:(\d\d?)[:h](\d\d)(?::(\d\d)(?:[.,:](\d+))?)?|(\d\d)(\d\d)(?:(\d\d)[. ]?(\d+)?)?|(\d\d?)(?=[- ]?[ap]\.?m))"
-    r"[- ]?(?:([ap])\.?m\.?)?\s*(?:(?:gmt|utc)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[a-z(\[].*)?|([a-z][\w/+-]*))?",
+    r"[- ]?(?:([ap])\.?m\b\.?)?\s*(?:(?:gmt|utc)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[a-z(\[].*)?|([a-z][\w/+-]*))?",
     re.IGNORECASE | re.ASCII,
 )
 EPOCH = date(1970, 1, 1).toordinal()
@@ -95,9 +95,8 @@ def parse_day(text: str) -> Day | None:
     """None if the text is not shaped like a date. A month, quarter or year alone means its first day."""
     if len(text) > 60:
         return None
-    if found := re.fullmatch(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)", text, re.ASCII):
-        if len(text) != 9:
-            return Day((int(found[1]), int(found[2]), int(found[3])), ("ymd",))
+    if found := re.fullmatch(r"(\d{4})([-/.]?)(\d\d)\2(\d\d)", text, re.ASCII):
+        return Day((int(found[1]), int(found[3]), int(found[4])), ("ymd",))
     tokens = [t for t in re.findall(r"[0-9]+|[^0-9 ]+", " ".join(words(text))) if t not in IDLE_WORDS]
     digits = [token for token in tokens if token.isascii() and token.isdigit()]
     names = [token for token in tokens if token not in digits]

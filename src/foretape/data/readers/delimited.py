@@ -2,36 +2,45 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from foretape.core.errors import InputError
-from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_comment
+from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_comment, known_names
 from foretape.data.readers.names import folded, meaning, role_of
 from foretape.data.readers.numbers import IS_PLAIN, MISSING
 from foretape.data.readers.options import ReadOptions, listed
 from foretape.data.readers.table import RawTable, kind_of, require_few_columns
 
+Content = bytes | mmap.mmap
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251", "cp1250", "cp949", "big5"]
 LONGEST_LINE = 8 << 20
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 IS_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$").match
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
 
 
-def as_utf8(data: bytes, source: str) -> bytes:
-    if data.isascii() and b"\0" not in data[:4]:
+def as_utf8(data: Content, source: str) -> Content:
+    if np.frombuffer(data, np.uint8).max(initial=0) < 128:
         return data
     from charset_normalizer import from_bytes
 
-    if (text := from_bytes(data, cp_isolation=ENCODINGS).best()) is None:
+    # The library's own ranking is made for prose. In a table of numbers, the column names are the evidence.
+    def sense(match: Any) -> tuple[bool, int, int]:
+        names = known_names(re.split(r'[\t;|,"\r\n]+', str(match)[:2000]))
+        rank = min(map(ENCODINGS.index, match.could_be_from_charset))
+        return rank == 0, names, -rank
+
+    if (text := max(from_bytes(data[:], cp_isolation=ENCODINGS, threshold=1e9), key=sense, default=None)) is None:
         raise InputError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
     return str(text).removeprefix("\ufeff").encode()
 
@@ -58,7 +67,7 @@ def find_separator(lines: list[str]) -> str:
     return " " if 2 * spaced >= len(lines) > 0 else best if agreeing and best != "," else ","
 
 
-def read_delimited(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable:
+def read_delimited(data: Content, source: str, name: str, options: ReadOptions) -> RawTable:
     data = as_utf8(data, source)
     try:
         return _read(data, source, name, options)
@@ -66,7 +75,9 @@ def read_delimited(data: bytes, source: str, name: str, options: ReadOptions) ->
         raise InputError(f"{source} is not a table: {error}. Look for a quote that is never closed.") from None
 
 
-def _read(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable:
+def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTable:
+    if data[:1000].count(0) > 100:
+        raise InputError(f"{source} is not a table, or is UTF-16 without its mark. Save it as CSV in UTF-8.")
     lines = _first_lines(data, source)
     separator = found = find_separator(lines)
     if separator == " ":
@@ -90,7 +101,7 @@ def _read(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable
     if not any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
         types = _types(header, rows[header.start :], options)
         for attempt in (types, [pa.string()] * len(types)):
-            columns = columns or _by_arrow(body, separator, attempt, has_quotes=b'"' in data)
+            columns = columns or _by_arrow(body, separator, attempt, has_quotes=data.find(b'"', 0) >= 0)
     columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes)
     return RawTable(
         source=source,
@@ -104,7 +115,7 @@ def _read(data: bytes, source: str, name: str, options: ReadOptions) -> RawTable
     )
 
 
-def _first_lines(data: bytes, source: str) -> list[str]:
+def _first_lines(data: Content, source: str) -> list[str]:
     lines = []
     for found in islice(LINE.finditer(data, 0, 4 * LONGEST_LINE), ROWS_SEARCHED):
         if len(found[0]) > LONGEST_LINE:
@@ -147,8 +158,8 @@ def _by_arrow(body: Any, separator: str, types: list[Any], has_quotes: bool) -> 
     def on_ragged(row: Any) -> str:
         return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator)) else "error"
 
-    is_large = len(body) > 1 << 20
-    block = max(4 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
+    is_large = len(body) > 8 << 20
+    block = max(8 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import mmap
 import os
 import re
 import sys
@@ -18,7 +19,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from foretape.core.errors import InputError
-from foretape.data.readers.delimited import as_utf8, read_delimited
+from foretape.data.readers.delimited import Content, as_utf8, read_delimited
 from foretape.data.readers.names import role_of
 from foretape.data.readers.objects import from_object
 from foretape.data.readers.options import ReadOptions
@@ -28,6 +29,7 @@ from foretape.data.readers.workbooks import read_workbook, require_modest_sheets
 STANDARD_INPUT = "-"
 LARGEST_FILE = 16 << 30
 MOST_EXPANSION, ALWAYS_UNPACKED = 200, 128 << 20  # prices pack about tenfold
+WORTH_MAPPING = 32 << 20
 MOST_MEMBERS = 100_000
 MOST_PARQUET_CELLS = 4_000_000_000
 PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -88,7 +90,11 @@ def tables_in(path: Path, options: ReadOptions, rows: int | None = None) -> Iter
                 return
             if (size := path.stat().st_size) > LARGEST_FILE:
                 raise _too_large(source, LARGEST_FILE)
-            data = path.read_bytes() if size else _at_most(file, LARGEST_FILE, source)
+            data: Content
+            if size > WORTH_MAPPING:
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            else:
+                data = file.read() if size else _at_most(file, LARGEST_FILE, source)  # a pipe has no size
         yield from _tables(data, source, _name(path), options)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file or folder.") from None
@@ -97,10 +103,11 @@ def tables_in(path: Path, options: ReadOptions, rows: int | None = None) -> Iter
         raise InputError(f"Cannot read {source}: {reason}.") from None
 
 
-def _tables(data: bytes, source: str, name: str, options: ReadOptions, packed: bool = False) -> Iterator[RawTable]:
+def _tables(data: Content, source: str, name: str, options: ReadOptions, packed: bool = False) -> Iterator[RawTable]:
+    head = data[:200]
     limit = min(LARGEST_FILE, max(ALWAYS_UNPACKED, MOST_EXPANSION * len(data)))
-    opener = next((opener for magic, opener in PACKED.items() if data.startswith(magic)), None)
-    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith((b"PK\3\4", b"PK\5\6")) else None
+    opener = next((opener for magic, opener in PACKED.items() if head.startswith(magic)), None)
+    archive = zipfile.ZipFile(io.BytesIO(data)) if head.startswith((b"PK\3\4", b"PK\5\6")) else None
     is_workbook = archive is not None and bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
     if packed and (opener or archive) and not is_workbook:
         raise InputError(f"{source} is an archive inside an archive. Unpack the outer one first.")
@@ -115,17 +122,17 @@ def _tables(data: bytes, source: str, name: str, options: ReadOptions, packed: b
         for path in found:
             content = _at_most(archive.open(members[path]), limit, source)
             yield from _tables(content, f"{source}/{path}", _name(path), options, True)
-    elif is_workbook or data.startswith(b"\xd0\xcf\x11\xe0"):
+    elif is_workbook or head.startswith(b"\xd0\xcf\x11\xe0"):
         if archive:
             require_modest_sheets(archive, source)
-        yield from read_workbook(data, source, name, options)
-    elif data.startswith(b"PAR1"):
+        yield from read_workbook(data[:], source, name, options)
+    elif head.startswith(b"PAR1"):
         yield from _parquet(pa.BufferReader(data), source, name, None)
-    elif data.startswith(b"ARROW1"):
+    elif head.startswith(b"ARROW1"):
         yield from_object(pa.ipc.open_file(data).read_all(), source, name)
-    elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])', data[:200]):
-        yield from_object(_records(as_utf8(data, source), source), source, name)
-    elif re.match(rb"\s*<(!doctype|html|\?xml)|%PDF", data[:200], re.IGNORECASE):
+    elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])', head):
+        yield from_object(_records(as_utf8(data, source)[:], source), source, name)
+    elif re.match(rb"\s*<(!doctype|html|\?xml)|%PDF", head, re.IGNORECASE):
         raise InputError(f"{source} is a web page or a document, not a table. Download it again, as CSV.")
     else:
         yield read_delimited(data, source, name, options)

@@ -55,9 +55,9 @@ def find_header(rows: list[list[str]]) -> Header:
         return Header([""] * width, None, start)
     best = max(candidates, key=lambda n: (min(known_names(above[n]), 3), _filled(above[n]), known_names(above[n]), n))
     labels = above[best]
-    if len(labels) == width - 1 and body[-1][-1] and kind == "date" and key < len(labels) and width > 2:
-        if role_of(labels[key]) != "time" and known_names(labels):
-            labels = ["", *labels]  # R leaves out the name of the row names
+    is_one_short = len(labels) == width - 1 > key and body[-1][-1] and kind == "date"
+    if is_one_short and role_of(labels[key]) != "time" and known_names(labels):
+        labels = ["", *labels]  # R leaves out the name of the row names
     width = max(width, max((position + 1 for position, label in enumerate(labels) if label), default=0))
     labels = _padded(labels, width)
     neighbours = [(n > best, _padded(above[n], width)) for n in (best + 1, best - 1) if 0 <= n < len(above)]

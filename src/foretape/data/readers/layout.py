@@ -16,6 +16,7 @@ from foretape.data.panel import BAR_COLUMNS
 from foretape.data.readers import names
 from foretape.data.readers.numbers import decimal_mark, parse_numbers
 from foretape.data.readers.options import ReadOptions, listed
+from foretape.data.readers.symbols import coded
 from foretape.data.readers.table import RawTable, kind_of
 from foretape.data.readers.time_columns import find_time
 
@@ -63,6 +64,8 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     symbol = tuple(table.find(label, "--symbol") for label in listed(options.symbol))
     time = find_time(table, labels, options, taken={*chosen.values(), *symbol})
     free = [c for c in range(len(labels)) if c not in (*time, *symbol, *chosen.values())]
+    if not time and not table.typed and len(labels) > 1:
+        table.notes.append("found no dates, so the bars are numbered; --time names their column.")
     if not symbol and table.tickers is None:
         symbol = _find_symbol(table, labels, free, time)
 
@@ -100,9 +103,9 @@ def _find_symbol(table: RawTable, labels: list[str], free: list[int], time: tupl
 
     named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
     for _, column in sorted(named):
-        is_weak = names.folded(labels[column]) in names.WEAK_SYMBOLS
-        is_row_number = is_weak and table.kinds[column] == "number" and distinct(column) == len(table)
-        if table.kinds[column] != "empty" and not is_row_number:
+        name, kind = names.folded(labels[column]), table.kinds[column]
+        is_serial = kind == "number" and name in ("id", "name") and distinct(column) in (1, len(table))
+        if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
             return (column,)
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
     if texts[:1] == [0] and not any(labels):
@@ -181,7 +184,8 @@ def _values(
     pairs = {column: pair for column in free if (pair := names.field_and_symbol(labels[column]))}
     if not long and len(pairs) > 1 and any(names.role_of(pair[0]) in ("close", "adj_close") for pair in pairs.values()):
         return _by_ticker(pairs, table, ReadOptions())
-    if len(unknown) == 1 and not (table.typed and roles):
+    has_stray = not long and len(set(roles) & set(OHLC)) == 1  # such as the ticker LOW
+    if len(unknown) == 1 and not (table.typed and roles) and not has_stray:
         return _with_extras(roles | {"close": unknown[0]}, labels, table, None)
     # Only short tables, as among hundreds of series some four would fit by chance.
     if 4 <= len(numbers) <= 12 and (shaped := _by_content([sample(column) for column in numbers[:6]], any(every))):
@@ -190,7 +194,7 @@ def _values(
         return _with_extras({name: numbers[at] for name, at in shaped.items()} | roles, labels, table, None)
     if len(numbers) == 2 and not any(every) and not table.typed and _is_volume(*map(sample, numbers)):
         return [Value(numbers[0], "close"), Value(numbers[1], "volume")]
-    if long or len(unknown) < 2 or len(set(roles) & set(OHLC)) > 2:
+    if long or len(unknown) + has_stray < 2 or len(set(roles) & set(OHLC)) > 2:
         if unknown and not table.typed:
             table.notes.append("no column is the close; name one with --column close=NAME.")
         return _with_extras(roles, labels, table, None)

@@ -8,35 +8,37 @@ from typing import NamedTuple
 # The best name comes first: of two columns with one role, the earlier name wins. Case, accents and spaces are ignored.
 BAR_NAMES = {
     "time": """datetime, date, trade date, trading date, observation date, ds, open time, time open, timestamp,
-        date time, gmt time, local time, utc, time, dates, day, datum, data, fecha, tarih, tanggal, ngay, dato, pvm,
-        paivamaara, seance, дата, 日期, 交易日期, 交易日, 日付, 年月日, 日時, 날짜, 일자, 时间, 時間, 交易时间, start time,
-        start, begin, snapped at, ts event, unix, unix timestamp, unix time, epoch, ts, mts, time period, period,
-        exchange date, as of date, nav date, dtyyyymmdd, yyyymmdd, week, month, quarter, year, mes, monat, mois,
-        close time, time close, end time, zeit, uhrzeit, heure, hora, ora, czas, время, 時刻, hour""",
+        date time, gmt time, local time, utc, time, dates, day, datum, data, fecha, tarih, tanggal, ngay, dato,
+        pvm, paivamaara, seance, дата, 日期, 交易日期, 交易日, 日付, 年月日, 日時, 날짜, 일자, 时间, 時間,
+        交易时间, start time, start, begin, snapped at, ts event, unix, unix timestamp, unix time, epoch, ts, mts,
+        time period, period, exchange date, as of date, nav date, dtyyyymmdd, yyyymmdd, week, month, quarter, year,
+        mes, monat, mois, close time, time close, end time, zeit, uhrzeit, heure, hora, ora, czas, время, 時刻,
+        hour""",
     "symbol": """symbol, ticker, ts code, unique id, ticker symbol, tradingsymbol, sym, tic, ric, instrument, pair,
-        股票代码, 证券代码, 代码, 代碼, 證券代號, 銘柄コード, コード, 종목코드, тикер, secid, simbolo, symbole, stock code,
-        code, index name, item id, series id, security, stock, asset, coin, contract, permno, isin, id, name,
-        company, 股票名称, 名称""",
+        股票代码, 证券代码, 代码, 代碼, 證券代號, 銘柄コード, コード, 종목코드, тикер, secid, simbolo, symbole,
+        stock code, code, index name, item id, series id, security, stock, asset, coin, contract, permno, isin, id,
+        name, company, 股票名称, 名称""",
     "open": """open, opening, px open, first, eroffnung, eroffn, eroffnungskurs, erster, ouverture, ouv, premier,
-        apertura, abertura, otwarcie, acilis, pembukaan, oppen, oppning, mo, откр, открытие, 开盘, 开盘价, 開盤, 開盤價,
-        開市, 始値, 시가, mid open, bid open, open bid""",
+        apertura, abertura, otwarcie, acilis, pembukaan, oppen, oppning, mo, откр, открытие, 开盘, 开盘价, 開盤,
+        開盤價, 開市, 始値, 시가, mid open, bid open, open bid""",
     "high": """high, px high, highest, hoch, hochstkurs, tageshoch, plus haut, haut, maximo, maxima, massimo, max,
-        maximum, najwyzszy, maks, hoog, hogst, hogsta, yuksek, tertinggi, cao, макс, максимум, 最高, 最高价, 最高價, 高値,
-        高, 고가, mid high, bid high, high bid""",
+        maximum, najwyzszy, maks, hoog, hogst, hogsta, yuksek, tertinggi, cao, макс, максимум, 最高, 最高价,
+        最高價, 高値, 高, 고가, mid high, bid high, high bid""",
     "low": """low, px low, lowest, tief, tiefstkurs, tagestief, plus bas, bas, minimo, minima, min, minimum,
-        najnizszy, laag, lagst, lagsta, dusuk, terendah, thap, мин, минимум, 最低, 最低价, 最低價, 安値, 低, 저가, mid low,
-        bid low, low bid""",
+        najnizszy, laag, lagst, lagsta, dusuk, terendah, thap, мин, минимум, 最低, 最低价, 最低價, 安値, 低, 저가,
+        mid low, bid low, low bid""",
     "close": """close, close last, closing, px last, schluss, schlusskurs, cloture, clot, fermeture, cierre,
-        fechamento, chiusura, zamkniecie, slot, slotkoers, kapanis, закрытие, 收盘, 收盘价, 收盤, 收盤價, 收市, 終値, 종가,
-        last, latest, last trade, zuletzt, letzter, dernier, ultimo, ostatnio, laatste, senaste, simdi, terakhir,
-        lan cuoi, цена, посл, price, prc, settle, settlement, ltp, nav, y, obs value, kurs, cours, precio, preco,
-        prezzo, 价格, 最新价, mid close, bid close, close bid, value, rate, target, mid, bid""",
+        fechamento, chiusura, zamkniecie, slot, slotkoers, kapanis, закрытие, 收盘, 收盘价, 收盤, 收盤價, 收市,
+        終値, 종가, last, latest, last trade, zuletzt, letzter, dernier, ultimo, ostatnio, laatste, senaste, simdi,
+        terakhir, lan cuoi, цена, посл, price, prc, settle, settlement, ltp, nav, y, obs value, kurs, cours,
+        precio, preco, prezzo, 价格, 最新价, mid close, bid close, close bid, value, rate, target, mid, bid""",
     "adj_close": """adj close, adjusted close, close adj, close adjusted, adjusted, adj, adjusted closing,
-        cierre ajustado, fechamento ajustado, cloture ajustee, chiusura aggiustata, 調整後終値, 終値調整値, 复权收盘价""",
+        cierre ajustado, fechamento ajustado, cloture ajustee, chiusura aggiustata, 調整後終値, 終値調整値,
+        复权收盘价""",
     "volume": """volume, vol, real volume, px volume, total volume, total volumes, base volume, volume from,
-        volumen, volumi, wolumen, stucke, stuck, hacim, hac, volym, kl, объем, 成交量, 成交股數, 出来高, 거래량,
-        shares traded, total traded quantity, tottrdqty, no of shares, number of shares, traded volume, quantity, qty,
-        size, tick volume, tickvol""",
+        volumen, volumi, wolumen, stucke, stuck, hacim, hac, volym, kl, объем, 成交量, 交易量, 成交股數, 出来高,
+        거래량, shares traded, total traded quantity, tottrdqty, no of shares, number of shares, traded volume,
+        quantity, qty, size, tick volume, tickvol""",
     "split": "stock splits, split coefficient, split factor, split ratio, splits, split",
 }
 EVENT_NAMES = {
@@ -51,8 +53,6 @@ EVENT_NAMES = {
     "zone": "zone, time zone, tz",
 }
 LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "time"}
-# Names that are as often something else, such as a row number: they count only where their values repeat.
-WEAK_SYMBOLS = frozenset({"id", "name", "code", "company", "stock", "asset", "security", "contract"})
 QUOTE_CURRENCIES = frozenset({"usd", "usdt", "usdc", "busd", "eur", "gbp", "jpy", "inr", "currency", "quote", "to"})
 FILLERS = QUOTE_CURRENCIES | {"price", "prices", "index", "daily", "day", "value", "et", "est", "utc", "gmt", "in"}
 LOOSE = 1000  # added to the rank of a name that matched only in part

@@ -38,11 +38,10 @@ def _grouped(decimal: str) -> str:
 def _proof(decimal: str) -> str:
     """Matches a number that can be read with this decimal mark alone."""
     point, group = _marks(decimal)
-    ends = r"[^0-9.,]*$"
-    return (
-        rf"{point}(?:[0-9]{{1,2}}|[0-9]{{4,}}){ends}|(?:^[^0-9]*0|[0-9]{{4}}|[0-9][{group}'’ ][0-9]{{3}}){point}[0-9]+{ends}"
-        rf"|{group}[0-9]{{2,3}}{group}[0-9]{{3}}{ends}"
-    )
+    not_three_after = rf"{point}(?:[0-9]{{1,2}}|[0-9]{{4,}})"
+    no_group_before = rf"(?:^[^0-9]*0|[0-9]{{4}}|[0-9][{group}'’ ][0-9]{{3}}){point}[0-9]+"
+    two_groups = rf"{group}[0-9]{{2,3}}{group}[0-9]{{3}}"
+    return rf"(?:{not_three_after}|{no_group_before}|{two_groups})(?:[eE][-+]?[0-9]+)?[^0-9.,]*$"
 
 
 def tidy_text(column: Any) -> Any:

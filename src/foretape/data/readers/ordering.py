@@ -26,8 +26,9 @@ class Rows(NamedTuple):
 
 
 def in_order(rows: Rows, repeats: str | None, notes: list[str], clash: Callable[[int, int], tuple[str, str]]) -> Panel:
-    """`clash` says where two conflicting rows are, and what would tell them apart. Symbols with no rows are left out."""
-    counts = np.bincount(rows.codes, minlength=len(rows.symbols))
+    """`clash` says where two conflicting rows are, and what would tell them apart. Empty symbols are left out."""
+    is_one = len(rows.symbols) == 1
+    counts = np.array([len(rows.codes)]) if is_one else np.bincount(rows.codes, minlength=len(rows.symbols))
     used = sorted(np.flatnonzero(counts).tolist(), key=rows.symbols.__getitem__)
     offsets = offsets_of(counts[used])
     order = None

@@ -167,8 +167,9 @@ def _add_clock(days: Stamps, texts: list[str], index: Array) -> Stamps:
     names = sorted(zone for zone in zones if isinstance(zone, str))
     has_offsets = len(zones) > len(names)
     # Once some rows give a zone, a time of day without it, or in another named one, cannot be placed.
+    allowed = zones - set(names) | {"UTC"} if has_offsets else set(names[:1]) or {None}
     usable = [
-        bool(time) and (not zones or (_is_offset(time) if has_offsets else not text or (time and time.zone == names[0])))
+        time is not None and (time.zone in allowed or not (text or has_offsets))
         for text, time in zip(texts, times, strict=True)
     ]
     micros = days.micros + np.array([time.micros if time else 0 for time in times], np.int64)[index]
@@ -177,10 +178,6 @@ def _add_clock(days: Stamps, texts: list[str], index: Array) -> Stamps:
         return days._replace(micros=np.where(valid, micros, NO_TIME), zone=known_zone(names[0]) if names else None)
     offsets = np.array([time.zone if time and isinstance(time.zone, int) else 0 for time in times], np.int64)[index]
     return Stamps(np.where(valid, micros - offsets, NO_TIME), days.spelling, None, True, offsets)
-
-
-def _is_offset(time: dates.TimeOfDay | None) -> bool:
-    return time is not None and (isinstance(time.zone, int) or time.zone == "UTC")
 
 
 def _with_clock(days: Stamps, table: RawTable, position: int) -> Stamps:

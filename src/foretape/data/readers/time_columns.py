@@ -42,8 +42,13 @@ def find_time(
     named = [column for column in dated if ranks[column] < UNNAMED]
     candidates = named or numeric_dates or dated or _unnamed(table, labels, taken)
     if not candidates:
-        unread = [column for column in ranks if kinds[column] == "text" or folded[column] == "date"]
-        return tuple([column for column in numbered if spellings[column]] or unread or numbered)[:1]
+        unread = [
+            column
+            for column in ranks
+            if kinds[column] == "text" or (folded[column] == "date" and kinds[column] != "empty")
+        ]
+        counts = [column for column in numbered if spellings[column] and not unread]
+        return tuple(counts or unread or numbered)[:1]
     best = candidates[0]
     if _has_hours(table, best):
         return (best,)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.data.clock import DAY, HOUR, MINUTE, Clock
+from foretape.data.clock import DAY, HOUR, MINUTE, Clock, all_midnight
 from foretape.data.readers.stamps import Stamps
 
 # Offsets that change are matched against these, markets first.
@@ -28,11 +28,11 @@ def settle(stamps: Stamps, codes: Array, tz: str | None, *, typed: bool, notes: 
     if stamps.spelling == "count":
         return Clock("count"), stamps.micros
     wall = wall_clock(stamps)
-    if _all_midnight(wall):
+    if all_midnight(wall):
         return Clock("date"), wall
     if tz and stamps.in_utc:
         wall = Clock("time", tz).local(stamps.micros)
-    if _all_midnight(wall) or (not typed and _is_daily(wall, codes)):
+    if all_midnight(wall) or (not typed and _is_daily(wall, codes)):
         return Clock("date"), wall - wall % DAY
     zone = tz or stamps.zone or (None if stamps.offsets is None else zone_of(stamps, notes))
     return Clock("time", zone), on_clock(stamps, codes, Clock("time", zone))
@@ -61,10 +61,6 @@ def zone_of(stamps: Stamps, notes: list[str]) -> str:
             return zone
     notes.append("its offsets fit no one zone, so times are shown in UTC; --tz chooses another.")
     return "UTC"
-
-
-def _all_midnight(wall: Array) -> bool:
-    return not (wall[:64] % DAY).any() and not (wall % DAY).any()
 
 
 def _is_daily(wall: Array, codes: Array) -> bool:

@@ -1,0 +1,215 @@
+"""Calendars, the placing of events, and joins."""
+
+import exchange_calendars
+import numpy as np
+import pandas as pd
+import pytest
+
+import foretape as ft
+from foretape.data.calendar import Calendar
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+
+NEW_YORK = "America/New_York"
+
+
+def panel_at(times):
+    return as_panel(pd.DataFrame({"symbol": "A", "time": times, "close": 1.0}))
+
+
+def schedule(name="XNYS", start="2021-01-04", end="2023-12-29"):
+    return exchange_calendars.get_calendar(name, start=start, end=end).schedule
+
+
+def session_bars(length="30min", start="2023-01-03", inclusive="left"):
+    days = schedule().loc[start:]
+    bars = [pd.date_range(day.open, day.close, freq=length, inclusive=inclusive) for day in days.itertuples()]
+    return bars[0].append(bars[1:]).tz_convert(NEW_YORK)
+
+
+def currency_bars():
+    hours = pd.date_range("2023-01-08 17:00", "2023-12-01", freq="h", tz=NEW_YORK)
+    week = hours.dayofweek * 24 + hours.hour
+    return hours[(week < 4 * 24 + 17) | (week >= 6 * 24 + 17)]
+
+
+TIMES = {
+    "new york": lambda: schedule().index,
+    "weekdays": lambda: pd.bdate_range("2020", periods=300),
+    "every day": lambda: pd.date_range("2020", periods=300),
+    "session": session_bars,
+    "session, stamped at the end": lambda: session_bars(inclusive="right"),
+    "session in no zone": lambda: session_bars("h").tz_localize(None),
+    "session in UTC": lambda: session_bars().tz_convert("UTC"),
+    "session in unnamed UTC": lambda: session_bars().tz_convert(None),
+    "currency": currency_bars,
+    "currency in UTC": lambda: currency_bars().tz_convert("UTC"),
+    "round the clock": lambda: pd.date_range("2023-10-01", periods=400, freq="4h", tz="UTC").tz_convert(NEW_YORK),
+    "weekly": lambda: pd.date_range("2020", periods=100, freq="W-FRI"),
+    "month starts": lambda: pd.date_range("2020", periods=60, freq="MS"),
+    "month ends": lambda: pd.date_range("2020", periods=60, freq="ME"),
+    "last weekdays": lambda: pd.date_range("2020", periods=60, freq="BME"),
+    "quarters": lambda: pd.date_range("2000", periods=40, freq="QE"),
+    "years": lambda: pd.date_range("1950", periods=40, freq="YS"),
+    "undated": lambda: np.arange(50),
+}
+
+
+@pytest.mark.parametrize("name", TIMES)
+def test_future_times_are_those_that_came(name):
+    panel = panel_at(TIMES[name]())
+    calendar = Calendar.learn(panel.take(np.arange(len(panel) * 2 // 3)))
+    came = np.lib.stride_tricks.sliding_window_view(panel.time[1:], 5)
+    np.testing.assert_array_equal(calendar.ahead(panel.time[:-5], 5), came)
+    for row in (0, len(came) // 2, len(came) - 1):
+        np.testing.assert_array_equal(calendar.ahead(panel.time[[row]], 5), came[[row]])
+
+
+def test_exchanges_are_recognised_or_named():
+    assert Calendar.learn(panel_at(schedule("XLON").index)).exchange == "XLON"
+    assert Calendar.learn(panel_at(pd.bdate_range("2020", periods=300))).exchange is None
+    short = panel_at(pd.bdate_range("2023-12-11", "2023-12-22"))
+    assert short.clock.text(Calendar.learn(short, "xlon").ahead(short.time[-1:], 1)[0, 0]) == "2023-12-27"
+    with pytest.raises(ft.InputError, match="XNYS"):
+        Calendar.learn(short, "Wall Street")
+
+
+def test_a_surprise_closure_is_not_foreseen():
+    panel = panel_at(schedule(start="2011-01-03", end="2013-12-31").index)  # a storm closed 29 and 30 October 2012
+    friday = np.array([panel.clock.instant("2012-10-26")])
+    assert panel.clock.text(Calendar.learn(panel).ahead(friday, 1)[0, 0]) == "2012-10-29"
+
+
+def test_irregular_bars_follow_their_usual_gap():
+    panel = panel_at(
+        pd.Timestamp("2020") + pd.to_timedelta(np.random.default_rng(0).exponential(60, 500).cumsum(), "s")
+    )
+    assert (np.diff(Calendar.learn(panel).ahead(panel.time[-1:], 3)) == np.median(np.diff(panel.time))).all()
+
+
+@pytest.mark.parametrize(
+    ("bars", "date", "timing", "expected"),
+    [
+        ("new york", "2023-06-30", None, "2023-06-30"),
+        ("new york", "2023-06-30", "Before Market Open", "2023-06-30"),
+        ("new york", "2023-06-30", "AMC", "2023-07-03"),
+        ("new york", "2023-07-03", "2:00 pm", "2023-07-05"),  # after an early close
+        ("new york", "2023-06-29 19:00Z", None, "2023-06-29"),
+        ("new york", "2023-06-29 20:30Z", None, "2023-06-30"),
+        ("every day", "2020-06-01 20:00", None, "2020-06-01"),
+        ("session", "2023-06-30", None, "2023-06-30T09:30"),
+        ("session", "2023-06-30", "08:30", "2023-06-30T09:30"),
+        ("session", "2023-06-30", "14:00", "2023-06-30T14:00"),
+        ("session", "2023-06-30 14:29", None, "2023-06-30T14:00"),
+        ("session", "2023-06-30", "intraday", "2023-06-30T15:30"),
+        ("session", "2023-06-30", "amc", "2023-07-03T09:30"),
+        ("session, stamped at the end", "2023-06-30", "14:00", "2023-06-30T14:30"),
+        ("session in no zone", "2023-06-30 16:05", None, "2023-07-03T09:30"),
+        ("session in UTC", "2023-06-30", "14:00 ET", "2023-06-30T18:00"),
+        ("session in UTC", "2023-06-30", "amc", "2023-07-03T13:30"),
+        ("session in unnamed UTC", "2023-06-30 18:00", None, "2023-06-30T18:00"),
+        ("currency", "2023-06-29", "17:10", "2023-06-29T17:00"),
+        ("weekly", "2020-06-03", None, "2020-06-05"),
+        ("weekly", "2020-06-05", "amc", "2020-06-12"),
+        ("mondays", "2020-06-05", None, "2020-06-01"),
+        ("mondays", "2020-06-05", "amc", "2020-06-08"),
+        ("month starts", "2020-06-17", None, "2020-06-01"),
+        ("month ends", "2020-06-17", None, "2020-06-30"),
+        ("month ends", "2020-05-30", None, "2020-06-30"),  # a Saturday, after May's last close
+    ],
+)
+def test_an_event_belongs_to_the_first_bar_that_ends_after_it(bars, date, timing, expected, learned):
+    panel, calendar = learned(bars)
+    events = Timeline.place(pd.DataFrame({"date": [date], "timing": [timing]}), calendar)
+    assert panel.clock.text(panel.time[np.searchsorted(panel.time, events.at[0])]).startswith(expected)
+
+
+@pytest.fixture(scope="module")
+def learned():
+    known = {}
+
+    def get(name):
+        if name not in known:
+            panel = panel_at(TIMES[name]() if name in TIMES else pd.date_range("2020", periods=99, freq="W-MON"))
+            known[name] = panel, Calendar.learn(panel)
+        return known[name]
+
+    return get
+
+
+def test_event_files(tmp_path):
+    (tmp_path / "payrolls.csv").write_text("Date\tActualValue\tForecastValue\n2022.08.05\t528K\t250\n2022.07.08\t\t1\n")
+    (tmp_path / "reports.csv").write_text(
+        "ticker,report_date,filing_date,timing\naapl,2022-07-28,2022-07-29,After close\n"
+    )
+    events = ft.read_events([tmp_path / "payrolls.csv", tmp_path / "reports.csv"], scheduled=True)
+    assert events[["event", "symbol", "value", "timing"]].astype(object).fillna("").to_numpy().tolist() == [
+        ["payrolls", "", "", ""],
+        ["reports", "aapl", "", "amc"],
+        ["payrolls", "", 528_000, ""],
+    ]
+    assert events["date"].dt.day.tolist() == [8, 28, 5] and events["scheduled"].all()
+    with pytest.raises(ft.InputError, match=r"row 1: timing is 'late'.*amc"):
+        ft.read_events(pd.DataFrame({"date": ["2022-07-28"], "timing": ["late"]}))
+
+
+def test_events_that_share_a_bar_are_all_kept_live_too(learned):
+    _, calendar = learned("new york")
+    events = pd.DataFrame({"date": ["2023-06-29 08:00", "2023-06-29 11:00"], "value": [1, 2]})
+    early, late, both = (Timeline.place(part, calendar) for part in (events[:1], events[1:], events))
+    assert both.value.tolist() == early.joined(late).joined(late).value.tolist() == [1, 2]
+
+
+def test_when_events_are_known_and_whom_they_touch(learned, caplog):
+    panel, calendar = learned("new york")
+    events = pd.DataFrame({"date": ["2023-06-29"], "announced": ["2023-06-01 17:00"], "symbol": ["aapl"]})
+    timeline = Timeline.place(events, calendar)
+    assert panel.clock.text(timeline.known[0]) == "2023-06-02"
+    assert [len(rows) for rows in timeline.rows_by_symbol("event", ("AAPL", "B"))] == [1, 0] and not caplog.text
+    timeline.rows_by_symbol("event", ("prices",))
+    assert "No event event applies" in caplog.text
+
+
+def series(times):
+    return pd.DataFrame({"time": times, "close": np.arange(len(times), dtype=float)})
+
+
+@pytest.mark.parametrize(
+    ("closes", "lag"),
+    [
+        (None, 1),
+        ({"oil": "14:30"}, 1),
+        ({"oil": "14:30", "bars": "16:00"}, 0),
+        ({"oil": "14:30", "bars": "12:00"}, 1),
+        ({"oil": "14:30 America/New_York", "bars": "16:30 Europe/London"}, 1),
+    ],
+)
+def test_a_joined_series_is_late_unless_it_closes_first(closes, lag):
+    bars = series(pd.bdate_range("2024-01-01", periods=10))
+    joined = ft.join(bars, {"oil": bars}, closes=closes)
+    np.testing.assert_array_equal(joined["oil.close"], bars["close"].shift(lag))
+
+
+def test_joins_across_lengths_of_bar():
+    days, hours = (
+        series(pd.bdate_range("2024-01-01", periods=60)),
+        series(pd.date_range("2024-01-02", periods=48, freq="h")),
+    )
+    assert ft.join(hours, {"x": hours})["x.close"].equals(hours["close"].shift())
+    assert ft.join(hours, {"x": days})["x.close"].tolist() == [0] * 24 + [1] * 24
+    monthly = ft.join(days, {"x": series(pd.date_range("2024-01", periods=3, freq="MS"))}).dropna()
+    assert monthly.iloc[0][["time", "x.close"]].tolist() == [pd.Timestamp("2024-02-01"), 0]
+
+
+def test_a_joined_value_grows_too_old(cli, tmp_path):
+    series(pd.bdate_range("2024-01-01", periods=20)).to_csv(tmp_path / "a.csv", index=False)
+    series(pd.bdate_range("2024-01-01", periods=2)).to_csv(tmp_path / "b.csv", index=False)
+    lines = cli("check", tmp_path / "a.csv", "--with", f"oil={tmp_path / 'b.csv'}").out.split()
+    assert lines[0].endswith("oil.close") and [line.split(",")[-1] for line in lines[1:11]] == [
+        "",
+        "0",
+        *"111111",
+        "",
+        "",
+    ]
+    cli("check", tmp_path / "a.csv", "--closes", "gas=14:30").refused("'gas'", "--with")
