@@ -155,7 +155,7 @@ def test_each_bar_is_answered_at_once_with_events_as_they_happen_until_ctrl_c(hi
 
 
 def test_wait_gives_up_a_missing_symbol_and_a_closed_pipe_ends_it_quietly(history):
-    with launch(history, "-f", "x = cs_rank(volume)", "--wait", 0.05) as process:
+    with launch(history, "-f", "x = cross_rank(volume)", "--wait", 0.05) as process:
         process.stdin.write(LINES[0])
         assert json.loads(process.stdout.readline())["symbol"] == "SIM0"
         process.stdout.close()

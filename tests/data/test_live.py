@@ -182,3 +182,13 @@ def test_events_reach_the_run_before_their_bar():
 def test_a_missing_value_is_nan(blank):
     live = stream(pd.DataFrame({"time": TIMES[:2], "close": [1.0, 2.0]}))
     assert live.update({"time": TIMES[2], "close": blank})["total"].tolist() == [3]
+
+
+@pytest.mark.parametrize(("missing", "caught_up"), [(0, 0), (0, 1), (1, 7), (1, 9)])
+def test_catching_up_gives_a_longer_historys_rows_once(missing, caught_up, caplog):
+    bars = BARS.drop(index=[29] * missing)
+    history, later = bars[bars["time"] < TIMES[30]], split(BARS)[1]
+    live = stream(history, pooled=True)
+    parts = list(live.catch_up(as_panel(pd.concat([history, later[:caught_up]]))))
+    assert_batch([*parts, *(live.update(bar) for bar in later.itertuples())], bars, pooled=True)
+    assert not caplog.text

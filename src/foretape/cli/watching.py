@@ -18,8 +18,6 @@ from foretape.data.live_journal import Journal
 from foretape.data.panel import Panel
 from foretape.data.readers.lines import LineReader
 
-CATCH_UP_ROWS = 5_000
-
 
 def history_and_tail(source: Source, path: Path) -> tuple[Panel, LineReader, Iterator[bytes]]:
     """The history, the reader of its lines, and the bytes of the followed file, which may be the history itself."""
@@ -46,7 +44,7 @@ class Watcher:
 
     def start(self, model: Any, history: Panel, since: int | None) -> None:
         """Take in the history, and write its rows from `since` on."""
-        earlier, later = (history, None) if since is None else _split(history, since, model)
+        earlier, whole = (history, None) if since is None else _split(history, since, model)
         self._stream = model.stream(earlier, events=self._happenings.read())
         self._columns = list(history.columns)
         if self._source.other_files:
@@ -58,8 +56,8 @@ class Watcher:
         self._journal.require_columns(nothing)
         if self._alarms and "alarm" not in nothing:
             raise InputError("--alarms needs a model that raises alarms. Save one with `foretape anomalies --save`.")
-        for block in later.blocks(CATCH_UP_ROWS) if later else ():
-            self._write(self._stream.update(block))
+        for table in self._stream.catch_up(whole) if whole else ():
+            self._write(table)
 
     def take(self, lines: list[str]) -> None:
         bars = [bar for line in lines for bar in self._bars_on(line)]
@@ -131,11 +129,11 @@ class _Joiner:
 
 
 def _split(history: Panel, since: int, model: Any) -> tuple[Panel, Panel]:
-    """The history as it was before a time, with its columns that are known ahead; and the bars that followed."""
+    """The history as it was before a time, with its columns that are known ahead; and all its bars."""
     if not (known := getattr(getattr(model, "model", None), "known", ())):
-        return history.between(stop=since), history.between(since)
+        return history.between(stop=since), history
     from foretape.forecast.plans import without_future_rows
 
     unknown = {name: values for name, values in history.columns.items() if name not in known}
     hidden = {name: np.where(history.time < since, values, np.nan) for name, values in unknown.items()}
-    return history.with_columns(hidden), without_future_rows(history, known).between(since)
+    return history.with_columns(hidden), without_future_rows(history, known)

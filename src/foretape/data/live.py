@@ -1,6 +1,6 @@
 """Live use. A batch call feeds a run all the bars at once, and a stream feeds the same run one time at a time."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Protocol, final
 
@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.errors import InputError
+from foretape.data.clock import EARLIEST, LATEST
 from foretape.data.live_bars import BarParser, panel_of
 from foretape.data.live_gate import Gate, Row
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
+
+CATCH_UP_ROWS = 5_000
 
 
 class Run(Protocol):
@@ -75,6 +78,19 @@ class Stream:
         own = {name: values for name, values in self._history.columns.items() if name not in columns}
         self._open_gate(replace(self._history, columns=own))
         self._complete = add
+
+    def catch_up(self, longer: Panel) -> Iterator[pd.DataFrame]:
+        """Before the first update: go on to a `longer` history, and give the rows of its later bars, block by block."""
+        start = int(self._history.time.max(initial=EARLIEST)) + 1
+        if longer.time.max(initial=EARLIEST) < start:
+            return
+        if self._gate.held:
+            self._run.skip(self._history.between(start - 1))
+        self._history = longer
+        self._open_gate(replace(longer, columns={name: longer.columns[name] for name in self._like.columns}))
+        self._unwanted = []
+        stop = self._gate.held[0][1] if self._gate.held else LATEST
+        yield from map(self._run.feed, longer.between(start, stop).blocks(CATCH_UP_ROWS))
 
     def _begin(self, history: Panel) -> None:
         self._history, self._run = history, self._start(history)
