@@ -1,30 +1,76 @@
-"""Finds the commands, and turns bad input into one line and exit code 2."""
+"""Builds the commands, and turns bad input into one line and exit code 2."""
 
+import inspect
 import logging
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import foretape
-from foretape.cli import commands
+from foretape.cli.catalogue import command_names, function_of
+from foretape.cli.configuring import defaults_from
 from foretape.cli.groups import flattened
+from foretape.cli.helping import command_help, root_help
 from foretape.cli.terminal import say
-from foretape.core.errors import LOG, InputError
+from foretape.core.errors import LOG, InputError, suggestion
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Command(TyperCommand):
+    def get_help(self, ctx: Any) -> str:
+        return command_help(self)
+
+
+class _Root(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return command_names()
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name in (names := command_names()):
+            return command_named(cmd_name)
+        if ctx.resilient_parsing:  # shell completion, which must stay quiet
+            return None
+        way_out = f"Try: foretape report {cmd_name}" if "." in cmd_name else suggestion(cmd_name, names)
+        raise InputError(f"There is no command {cmd_name!r}. {way_out}")
+
+    def get_help(self, ctx: Any) -> str:
+        return root_help(self)
+
+
+@cache
+def command_named(name: str) -> Any:
+    """A command, with `--config` added."""
+    function = flattened(function_of(name))
+
+    def configure(context: typer.Context, path: Path | None) -> None:
+        if path is not None and not context.resilient_parsing:
+            context.default_map = defaults_from(path, name, command_named)
+
+    @wraps(function)
+    def call(config: None, **values: Any) -> None:
+        function(**values)
+
+    option = typer.Option(help="Take options from a TOML file.", is_eager=True, callback=configure)
+    kind = Annotated[Path | None, option]
+    config = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    call.__signature__ = inspect.Signature([*inspect.signature(function).parameters.values(), config])  # type: ignore[attr-defined]
+    call.__annotations__ = {**function.__annotations__, "config": kind}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(name, cls=_Command)(call)
+    return typer.main.get_command(app)
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+    names = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(cls=_Root, pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=names)
     app.callback(invoke_without_command=True)(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command()(flattened(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)))
     return app
 
 
@@ -39,12 +85,18 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         say(f"Error: {error}")
     except typer.TyperException as error:
-        say(f"Error: {error.format_message()} See --help.")
+        say(f"Error: {' '.join(error.format_message().split())} See --help.")
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
         return 0
+    except OSError as error:
+        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        return FAILED
+    except MemoryError:
+        say("Error: out of memory. Use fewer symbols or bars, or a shorter horizon.")
+        return FAILED
     finally:
         LOG.removeHandler(notes)
     return BAD_INPUT
@@ -63,7 +115,7 @@ def _root(
 ) -> None:
     """Trends, anomalies and forecasts for a file of prices, and whether they beat a simple baseline.
 
-    Start with: foretape report prices.csv
+    Example: foretape report prices.csv
     """
     if version or context.invoked_subcommand is None:
         typer.echo(f"foretape {foretape.__version__}" if version else context.get_help())

@@ -1,14 +1,16 @@
 """Text and tables for a person at a terminal. Users' text stays text: no markup and no control codes."""
 
-import math
 import re
+import shutil
 import sys
-from typing import TYPE_CHECKING, Any
+import textwrap
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ROWS = 40
+WIDEST_TEXT = 100
 CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -21,40 +23,20 @@ def say(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
 
 
-def show_text(text: str) -> None:
-    """A paragraph of a summary."""
-    from rich.console import Console
+def wrapped(text: str, indent: int = 0) -> list[str]:
+    """A paragraph's lines, of which all but the first are indented."""
+    width = max(min(shutil.get_terminal_size().columns, WIDEST_TEXT), indent + 20)
+    return textwrap.wrap(text, width, subsequent_indent=" " * indent, break_on_hyphens=False, break_long_words=False)
 
-    Console().print(plain(text), markup=False, highlight=False, emoji=False)
+
+def show_text(text: str, label: str = "") -> None:
+    """A paragraph of a summary. Its lines hang from the label, or from its own indent."""
+    text, label = plain(text), plain(label)
+    print("\n".join(wrapped(label + text, len(label) + len(text) - len(text.lstrip()))))
 
 
 def show_table(table: "pd.DataFrame", title: str | None = None) -> None:
     """A compact table; the middle of a long one is left out."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from foretape.cli.tables import print_table
 
-    from foretape.data.writing import with_iso_times
-
-    half, cut = MOST_ROWS // 2, len(table) > MOST_ROWS
-    shown = with_iso_times(table.iloc[[*range(half), *range(-half, 0)]] if cut else table)
-    caption = f"{len(table):,} rows; write them all with -o" if cut else None
-    view = Table(
-        title=Text(plain(title)) if title else None, caption=caption, box=box.SIMPLE_HEAD, title_justify="left"
-    )
-    for name in shown:
-        view.add_column(Text(plain(str(name))), justify="right" if shown[name].dtype.kind in "fiu" else "left")
-    for position, row in enumerate(shown.itertuples(index=False)):
-        if cut and position == half:
-            view.add_row("…")
-        view.add_row(*(Text(_cell(value)) for value in row))
-    Console().print(view)
-
-
-def _cell(value: Any) -> str:
-    if not isinstance(value, float):
-        return plain(str(value))
-    if not math.isfinite(value):
-        return ""
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    print_table(table, title)

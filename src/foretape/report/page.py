@@ -1,34 +1,90 @@
-"""One self-contained HTML page."""
+"""A document as HTML: one self-contained page, or a short display for a notebook."""
 
-import pandas as pd
-import plotly.graph_objects as go
-from jinja2 import Environment, PackageLoader
-from plotly.offline import get_plotlyjs
+import base64
+import gzip
+import json
+import re
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from foretape.evaluate.backtesting import Backtest
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from foretape.report import figures
+from foretape.report.digits import column_texts
+from foretape.report.parts import Chart, Document, Table, Text
+
+MOST_SYMBOLS = 1000  # that get charts on one page
+NOTEBOOK_ROWS = 20
 
 
-def render(bars: pd.DataFrame, forecast: pd.DataFrame, tested: Backtest) -> str:
-    """The fan charts, the loss curves, and the backtest against naive."""
-    charts = {}
-    for (symbol, target), rows in forecast.groupby(["symbol", "target"]):
-        history = bars[bars["symbol"] == symbol].tail(60)
-        past = history[target] if target != "price" else history.get("adj_close", history["close"])
-        charts[f"{symbol}: {target}"] = go.Figure(
-            [
-                go.Scatter(x=history["time"], y=past, name=target),
-                go.Scatter(x=rows["time"], y=rows["q10"], name="10%", line_width=0, mode="lines"),
-                go.Scatter(x=rows["time"], y=rows["q90"], name="90%", line_width=0, mode="lines", fill="tonexty"),
-                go.Scatter(x=rows["time"], y=rows["q50"], name="median"),
-            ]
+class Column(NamedTuple):
+    name: str
+    kind: str  # number, time, symbol or text
+    texts: list[str]
+    ranks: list[int]  # by which the page sorts; 0 for a blank
+
+
+def render(document: Document) -> str:
+    symbols, sections = list(document.symbols[:MOST_SYMBOLS]), list(document.sections())
+    if len(document.symbols) > len(symbols):
+        limit = f"The first {MOST_SYMBOLS:,} of {len(document.symbols):,} symbols have charts."
+        sections[0] = sections[0]._replace(blocks=[Text(limit, "absent"), *sections[0].blocks])
+    spec = find_spec("plotly")  # located, not imported
+    assert spec is not None and spec.origin is not None
+    return _templates().get_template("page.html").render(
+        document=document,
+        sections=sections,
+        symbols=symbols,
+        links={symbol: at for at, symbol in enumerate(symbols)} if len(symbols) > 1 else {},
+        look={"template": figures.TEMPLATE, "dark": figures.DARK},
+        plotly=(Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"),
+    )  # fmt: skip
+
+
+def fragment(document: Document) -> str:
+    table = document.table and replace(document.table, most=NOTEBOOK_ROWS)
+    return _templates().get_template("notebook.html").render(document=document, table=table, symbols=[], links={})
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("foretape.report")
+    found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    found.filters.update(kind=lambda block: type(block).__name__, packed=_packed, columns=_columns, slug=_slug)
+    return found
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())
+
+
+def _columns(table: Table) -> list[Column]:
+    found = []
+    for name, values in table.rows.head(table.most).items():
+        texts = list(map(table.formats[name], values)) if name in table.formats else column_texts(values)
+        is_figures = values.dtype.kind in "fiu" or all(re.fullmatch(r"[-+\d.,%]*", text) for text in texts)
+        kind = (
+            "symbol" if name == "symbol" else "time" if values.dtype.kind == "M" else "number" if is_figures else "text"
         )
-    curve = tested.fitted.predictor.curves[0]
-    charts["Loss"] = go.Figure(
-        [go.Scatter(x=curve.steps, y=getattr(curve, n), name=n) for n in ("training", "holdout")]
-    )
-    for target, scores in tested.scores.groupby("target"):
-        lines = [go.Scatter(x=rows["step"], y=rows["pinball"], name=name) for name, rows in scores.groupby("model")]
-        charts[f"Backtest: {target}"] = go.Figure(lines)
-    drawn = {title: chart.to_html(full_html=False, include_plotlyjs=False) for title, chart in charts.items()}
-    template = Environment(loader=PackageLoader("foretape.report"), autoescape=True).get_template("page.html")
-    return template.render(charts=drawn, plotly=get_plotlyjs())
+        keys = (
+            np.array(texts) if values.dtype.kind == "O" else values.to_numpy(np.float64 if kind == "number" else None)
+        )
+        ranks = (np.unique(keys, return_inverse=True)[1] + 1) * np.array([bool(text) for text in texts], bool)
+        found.append(Column(str(name), kind, texts, ranks.tolist()))
+    return found
+
+
+def _packed(chart: Chart) -> str:
+    """A figure as gzipped JSON in base 64: a quarter of the size, and the browser unpacks only what it shows."""
+    text = json.dumps(chart.draw(), default=_plain, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+
+
+def _plain(values: Any) -> Any:
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+        return values.tolist()
+    return {"dtype": "f4", "bdata": base64.b64encode(values.astype("<f4").tobytes()).decode()}

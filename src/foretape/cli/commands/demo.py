@@ -1,18 +1,51 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from foretape.cli.commands.report import write_report
+from foretape.cli.commands.report import publish
+from foretape.cli.configuring import command_line
+from foretape.core.errors import InputError
+
+REPRINTS = (
+    "Apart from the indices: a simulated trading card, whose price falls for 200 bars after each reprint. The true rule "
+    "is known here, so the measured and learned responses can be held against it."
+)
 
 
-def demo(out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write to.")] = Path("demo")) -> None:
+def demo(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write to.", metavar="FOLDER")] = Path("demo"),
+) -> None:
     """Write a report on built-in S&P 500 and NASDAQ bars.
+
+    It shows events on the real quarterly option expiries, and on a simulated card market with reprints.
 
     Example: foretape demo -o demo
     """
-    from foretape.data.reading import as_panel
-    from foretape.data.samples import demo_bars
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
 
-    out.mkdir(parents=True, exist_ok=True)
-    write_report(as_panel(demo_bars()), out / "report.html")
+    from foretape.data.reading import as_panel
+    from foretape.data.reprints import simulate_reprints
+    from foretape.data.samples import demo_bars
+    from foretape.evaluate.responses.expiries import option_expiries
+    from foretape.evaluate.responses.study import event_response
+    from foretape.evaluate.surveying import survey
+    from foretape.forecast.baselines import Linear
+    from foretape.report.curves import response_blocks
+    from foretape.report.overview import price_block, survey_document
+    from foretape.report.parts import Section, Text
+
+    bars, card = as_panel(demo_bars()), simulate_reprints(12_000)
+    document = survey_document(survey(bars, events=option_expiries(bars)), command_line(context))
+    responses = event_response(card.bars, card.events, after=60, model=Linear())
+    reprints = card.events.rename(columns={"date": "time"}).assign(symbol="CARD")
+    prices = price_block(as_panel(card.bars.head(2500)), events=reprints, whole_first=True).blocks("CARD")
+    sections = list(document.sections())
+    after_events = [section.title for section in sections].index("Events") + 1
+    sections.insert(after_events, Section("Reprints", [Text(REPRINTS), *prices, *response_blocks(responses)]))
+    publish(replace(document, sections=lambda: sections), out / "report.html")

@@ -1,33 +1,66 @@
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foretape.cli.sources import Source
-from foretape.cli.terminal import say
-from foretape.core.files import atomic_writer
+from foretape.cli.configuring import command_line
+from foretape.cli.fitting import ModelFile
+from foretape.cli.forecasting import ForecastOptions
+from foretape.cli.formulas import FormulaOptions
+from foretape.cli.sources import EventSource, Source
+from foretape.cli.terminal import say, show_text
+from foretape.core.errors import InputError
+from foretape.core.files import require_writable
 
 if TYPE_CHECKING:
-    from foretape.data.panel import Panel
+    from foretape.report.parts import Document
+
+LABEL_WIDTH = 17
 
 
-def report(source: Source, out: Annotated[Path, typer.Option("--out", "-o")] = Path("report.html")) -> None:
-    """Write one self-contained HTML page.
+def report(
+    context: typer.Context,
+    source: Source,
+    options: ForecastOptions,
+    formulas: FormulaOptions,
+    happenings: EventSource,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The .html page to write.")] = Path("report.html"),
+    start: Annotated[
+        str | None, typer.Option(help="The backtest's first origin. Default: the last fifth.", metavar="DATE")
+    ] = None,
+    window: Annotated[list[int] | None, typer.Option(help="A trend window. Default: 20, 60 and 250.")] = None,
+) -> None:
+    """Write every analysis as one page that works offline.
+
+    With no --target it forecasts price, volume and range, if the bars have them.
 
     Example: foretape report prices.csv -o report.html
     """
-    write_report(source.read(), out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"-o is {out}, but a report is a page. End the name in .html.")
+    require_writable(out)
+    bars, events = source.read(), happenings.read()
+
+    from foretape.evaluate.surveying import WINDOWS, survey, usual_task
+    from foretape.report.overview import survey_document
+
+    usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
+    model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))
+    found = survey(bars, model, events=events, start=start, windows=window or WINDOWS)  # type: ignore[arg-type]
+    publish(survey_document(found, command_line(context)), out)
 
 
-def write_report(panel: "Panel", out: Path) -> None:
-    import numpy as np
+def publish(document: "Document", out: Path) -> None:
+    """Write the page; a terminal also gets its opening sentences."""
+    from foretape.report.showing import write_page
 
-    from foretape.evaluate.backtesting import backtest
-    from foretape.forecast.networks import WaveNet
-    from foretape.report.page import render
-
-    model = WaveNet(target=("price", "volume") if "volume" in panel.columns else "price")
-    tested = backtest(model, panel, start=panel.clock.text(int(np.quantile(panel.time, 0.8, method="lower"))))
-    with atomic_writer(out) as file:
-        file.write(render(panel.table(panel.columns), tested.fitted.forecast(panel), tested).encode())
+    write_page(document, out)
+    if sys.stdout.isatty():
+        print()
+        for topic, text, verdict in document.findings:
+            label = f"{topic[:1].upper()}{topic[1:]} ".ljust(LABEL_WIDTH)
+            show_text(f"{verdict.capitalize()}. {text}" if verdict else text, label)
+        print()
     say(f"Wrote {out}")

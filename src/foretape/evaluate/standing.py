@@ -1,0 +1,45 @@
+"""Where each symbol of a survey stands at its last bar."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from foretape.forecast.forecasts import quantile_name
+
+if TYPE_CHECKING:
+    from foretape.evaluate.surveying import Survey
+
+RECENT_BARS = 20
+
+
+def screen_of(found: "Survey") -> pd.DataFrame:
+    """A row for each symbol that has a price, with the columns of those analyses that applied.
+
+    `time, price`; `change` over the recent bars; `trend_N` and `lean_N` (p_up less p_down) for each window; `alarms`
+    in the recent bars, and the latest one's `alarm_time` and `alarm_reason`; `low` and `high`, the forecast's outer
+    quantiles of the price at its last step.
+    """
+    panel = found.bars
+    prices = panel.column("price") if {"close", "adj_close"} & set(panel.columns) else np.zeros(len(panel)) * np.nan
+    known = panel.take(np.flatnonzero(np.isfinite(prices))) if np.isfinite(prices).any() else panel
+    prices, last = prices[np.isfinite(prices)] if known is not panel else prices, known.last_rows()
+    firsts = known.offsets[:-1][known.lengths > 0]
+    before = prices[np.maximum(last - RECENT_BARS, firsts)]
+    change = np.divide(prices[last], before, out=np.full(len(last), np.nan), where=before > 0) - 1
+    screen = known.table({"price": prices[last], "change": change}, last).set_index("symbol")
+    if found.trend is not None:
+        latest = found.trend.drop_duplicates(["symbol", "window"], keep="last").set_index("symbol")
+        for window, rows in latest.groupby("window"):
+            screen[f"trend_{window}"], screen[f"lean_{window}"] = rows["label"], rows["p_up"] - rows["p_down"]
+    if found.anomalies is not None:
+        recent = found.anomalies.scores.groupby("symbol", sort=False).tail(RECENT_BARS)
+        latest = found.anomalies.alarms.drop_duplicates("symbol", keep="last").set_index("symbol")
+        screen["alarms"] = recent.groupby("symbol")["alarm"].sum()
+        screen["alarm_time"] = latest["time"].astype(object)
+        screen["alarm_reason"] = latest["reason"]
+    if found.forecast is not None and "price" in found.model.targets:
+        rows = found.forecast
+        ends = rows[(rows["target"] == "price") & (rows["step"] == found.model.horizon)].set_index("symbol")
+        screen["low"], screen["high"] = (ends[quantile_name(found.model.levels[at])] for at in (0, -1))
+    return screen.reset_index()

@@ -1,0 +1,185 @@
+"""`survey`: every analysis of some bars, for the report. One that does not apply says why, and the rest go on."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.anomaly.autoencoder import Autoencoder
+from foretape.anomaly.finding import Anomalies, find_anomalies
+from foretape.core.errors import LOG, InputError
+from foretape.core.plotting import Plottable
+from foretape.core.threads import thread_map
+from foretape.data.calendar import Calendar
+from foretape.data.faults import find_faults
+from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+from foretape.evaluate.backtesting import backtest, event_table
+from foretape.evaluate.folds import folds
+from foretape.evaluate.responses.measured import event_rows
+from foretape.evaluate.responses.study import EventResponse, event_response
+from foretape.evaluate.results import Backtest
+from foretape.evaluate.standing import screen_of
+from foretape.forecast.channels import is_formula, series_of
+from foretape.forecast.ensemble import Auto
+from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.model import Model
+from foretape.forecast.plans import without_future_rows
+from foretape.trend.model import Trend
+
+WINDOWS = (20, 60, 250)
+TEST_SHARE, MOST_TEST_TIMES = 0.2, 20_000
+SHORT_HISTORY, SHORT_HORIZON = 250, 5
+LEAST_USABLE_SHARE = 0.5
+NEEDS = {"volume": "volume", "range": "highs and lows"}
+Result = TypeVar("Result")
+
+
+@final
+@dataclass(frozen=True, eq=False, repr=False)
+class Survey(Plottable):
+    """All that the report shows. A part that does not apply is None, and `absent` has the reason under its name."""
+
+    bars: Panel
+    model: Model
+    windows: tuple[int, ...]
+    faults: pd.DataFrame
+    trend: pd.DataFrame | None = None
+    anomalies: Anomalies | None = None
+    backtest: Backtest | None = None
+    importance: pd.DataFrame | None = None
+    fitted: Forecaster | None = None  # the very model that the backtest judged, so its verdicts hold for `forecast`
+    forecast: pd.DataFrame | None = None
+    responses: EventResponse | None = None
+    events: pd.DataFrame | None = None  # `symbol, time, event`: the bars that the events belong to
+    absent: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def screen(self) -> pd.DataFrame:
+        """Each symbol's last price, trends, recent alarms and expected range."""
+        return screen_of(self)
+
+    def __repr__(self) -> str:
+        return f"<Survey of {len(self.bars):,} bars; see .plot() and foretape.write_page>"
+
+
+def survey(
+    bars: Any, model: Model | None = None, *, events: Any = None, start: Any = None, windows: Sequence[int] = WINDOWS
+) -> Survey:
+    """Trend, anomalies, a backtest from `start` on, the forecast, events' responses and data faults.
+
+    The default model is `Auto` on those of price, volume and range that the bars have; the default test, their last
+    fifth.
+    """
+    whole, events = as_panel(bars), event_table(events)
+    model = model or Auto(**usual_task(whole))
+    if not isinstance(model, Model):
+        raise InputError("A survey needs a forecasting model that is not fitted yet, such as foretape.Auto().")
+    panel, absent = without_future_rows(whole, model.known), {}
+    # What the user asked for by name is refused now; it is no reason to leave a section out.
+    trends = Trend(window=sorted(windows)).fit()
+    for target in model.targets:
+        series_of("price" if target == "return" else target, panel)
+    if start is not None:
+        folds(panel, start, None)
+    timeline = Timeline.place(events, Calendar.learn(panel, model.calendar))
+
+    def tried(part: str, work: Callable[[], Result]) -> Result | None:
+        try:
+            return work()
+        except InputError as error:
+            absent[part] = str(error)
+            return None
+
+    def forecasts() -> dict[str, Any]:
+        first = _usual_start(panel) if start is None else start
+        tested = tried("backtest", lambda: backtest(model, whole, start=first, events=events))
+        fitted = tested.fitted if tested else tried("forecast", lambda: model.fit(whole, events=events))
+        later: dict[str, Callable[[], Any]] = {}
+        if tested:
+            later["importance"] = lambda: tested.importance
+        if fitted:
+            later["forecast"] = lambda: fitted.forecast(whole)
+        if events is not None:
+            later["responses"] = lambda: event_response(panel, events, target=model.targets, model=fitted)
+        found = thread_map(lambda part: tried(*part), later.items())
+        return {"backtest": tested, "fitted": fitted, **dict(zip(later, found, strict=True))}
+
+    def labels() -> pd.DataFrame:
+        trends.require_bars(panel)
+        return trends.predict(panel)
+
+    def descriptions() -> dict[str, Any]:
+        detector = Autoencoder(seed=model.seed)
+        return {
+            "faults": find_faults(panel),
+            "trend": tried("trend", labels),
+            "anomalies": tried("anomalies", lambda: find_anomalies(panel, detector, events=events)),
+        }
+
+    with _kept_notes() as notes:
+        forecast, described = thread_map(lambda work: work(), (forecasts, descriptions))
+    for target, need in NEEDS.items():
+        if not _has(panel, target):
+            absent[target] = f"The bars have no {need}, so there is no {target} forecast."
+    return Survey(
+        bars=panel,
+        model=model,
+        windows=tuple(sorted(set(windows))),
+        events=placed(timeline, panel),
+        absent=absent,
+        notes=tuple(sorted(notes)),
+        **forecast,
+        **described,
+    )
+
+
+def usual_task(panel: Panel) -> dict[str, Any]:
+    """The targets that the bars have, and a shorter horizon for a short history."""
+    targets = ("price", *(target for target in NEEDS if _has(panel, target)))
+    return {"target": targets} | ({"horizon": SHORT_HORIZON} if panel.lengths.max() < SHORT_HISTORY else {})
+
+
+def placed(timeline: Timeline, panel: Panel) -> pd.DataFrame | None:
+    """`symbol, time, event`, for each bar that an event belongs to."""
+    kinds = sorted(set(timeline.kinds))
+    tables = [panel.table({"event": kind}, event_rows(timeline, kind, panel)) for kind in kinds]
+    return pd.concat(tables, ignore_index=True) if tables else None
+
+
+def _has(panel: Panel, target: str) -> bool:
+    columns = {"volume"} if target == "volume" else {"high", "low"}
+    if is_formula(target, panel) or not columns <= set(panel.columns):
+        return False
+    return bool(np.mean(series_of(target, panel) > 0) >= LEAST_USABLE_SHARE)
+
+
+def _usual_start(panel: Panel) -> str:
+    times = np.unique(panel.time)
+    return panel.clock.text(int(times[-min(max(int(TEST_SHARE * len(times)), 1), MOST_TEST_TIMES)]))
+
+
+class _Keeper(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.notes.add(record.getMessage())
+
+
+@contextmanager
+def _kept_notes() -> Iterator[set[str]]:
+    keeper = _Keeper()
+    LOG.addHandler(keeper)
+    try:
+        yield keeper.notes
+    finally:
+        LOG.removeHandler(keeper)

@@ -1,0 +1,77 @@
+"""The smaller charts: responses to events, loss curves, and columns over time."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from foretape.report.figures import AMBER, BLUE, GREY, band, colour, figure, line, share_axis, styled, value_axis
+from foretape.report.parts import Block, Chart, Figure, Row, Tabs, Text
+from foretape.report.thinning import MOST_POINTS, BarAxis
+
+if TYPE_CHECKING:
+    from foretape.evaluate.responses.study import EventResponse
+    from foretape.forecast.forecaster import Forecaster
+
+MOST_MEMBERS = 2  # of each network, whose curves are drawn
+
+
+def response_blocks(found: "EventResponse") -> list[Block]:
+    """A tab for each kind of event, with a chart for each target."""
+    kinds: dict[str, list[Block]] = {}
+    groups = found.table.groupby(["event", "target"], sort=False)
+    for ((kind, target), rows), sentence in zip(groups, found.sentences, strict=True):
+        chart = Chart(f"{target} around {kind}", partial(_response, rows), sentence.rpartition("): ")[2].capitalize())
+        kinds.setdefault(kind, []).append(chart)
+    how = "The average response, net of drift and of unaffected symbols, with its 95% interval."
+    how += (
+        " The dashed line is what the model learned, as far as it looks ahead." * found.table["learned"].notna().any()
+    )
+    return [Text(how, "quiet"), Tabs({kind: [Row(charts)] for kind, charts in kinds.items()})]
+
+
+def network_losses(fitted: "Forecaster") -> list[Block]:
+    """The loss curves of a forecaster's networks; an ensemble's are named after its members."""
+    models: Any = getattr(fitted.predictor, "models", [fitted.model])
+    parts = zip(models, getattr(fitted.predictor, "predictors", [fitted.predictor]), strict=True)
+    return [
+        loss_chart(f"{model.name}{f' {at}' * (at > 1)}", curve.steps, curve.training, curve.holdout)
+        for model, predictor in parts
+        for at, curve in enumerate(predictor.curves[:MOST_MEMBERS], 1)
+    ]
+
+
+def loss_chart(name: str, steps: Any, training: Any, holdout: Any) -> Chart:
+    x = np.asarray(steps, np.float64)
+    traces = [line(x, training, "training", GREY, dash="dot"), line(x, holdout, "holdout", BLUE)]
+    return Chart(f"Loss of the {name}", lambda: figure(traces, {"title": {"text": "step"}}, value_axis(holdout)))
+
+
+def over_time(
+    times: Any, columns: Mapping[str, Any], y: dict[str, Any] | None = None, most: int = MOST_POINTS
+) -> Figure:
+    """Lines on a bar axis."""
+    axis = BarAxis(times, most)
+    traces = [
+        line(*axis.points(values), name, width=1.4, **styled(at)) for at, (name, values) in enumerate(columns.items())
+    ]
+    return figure(traces, axis.layout(), y or value_axis(traces[0]["y"]), showlegend=len(traces) > 1)
+
+
+def rule(at: float, along: str) -> Sequence[dict[str, Any]]:
+    """A dotted line across a chart, at a value of its "x" or "y"."""
+    across = "y" if along == "x" else "x"
+    place = {f"{along}0": at, f"{along}1": at, f"{across}0": 0, f"{across}1": 1, f"{across}ref": "paper"}
+    return [{"type": "line", "line": {"color": colour(GREY, 0.8), "width": 1, "dash": "dot"}, **place}]
+
+
+def _response(rows: pd.DataFrame) -> Figure:
+    x = rows["offset"].to_numpy(np.float64)
+    traces = [*band(x, rows["low"], rows["high"], ("low", "high"), BLUE), line(x, rows["response"], "measured", BLUE)]
+    if rows["learned"].notna().any():
+        traces.append(line(x, rows["learned"], "learned", AMBER, dash="dash"))
+    y = share_axis(zeroline=True) if rows["unit"].iloc[0] == "share" else value_axis(rows["response"], zeroline=True)
+    title = f"bars after the event ({rows['count'].max():,} events)"
+    return figure(traces, {"title": {"text": title}}, y, shapes=rule(0, "x"), showlegend=True)

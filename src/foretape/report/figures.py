@@ -1,0 +1,112 @@
+"""The charts' common look. Figures are plain dicts, since Plotly's checked classes take 20 ms for each."""
+
+import html
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.report.digits import digits_apart
+from foretape.report.parts import Figure
+
+Trace = dict[str, Any]
+INK, GREY, PAPER = "33,39,48", "112,120,132", "255,255,254"
+BLUE, UP, DOWN, AMBER, VIOLET = "38,98,196", "14,134,116", "200,68,58", "184,112,0", "126,84,190"
+# The page swaps these in its dark theme.
+DARK = {
+    INK: "226,230,236",
+    GREY: "148,156,168",
+    PAPER: "28,32,39",
+    BLUE: "112,166,255",
+    UP: "62,196,170",
+    DOWN: "246,122,110",
+    AMBER: "242,178,66",
+    VIOLET: "180,148,240",
+}
+SERIES = (BLUE, AMBER, UP, VIOLET, DOWN, GREY)
+DASHES = ("solid", "dash", "dot", "dashdot")
+
+
+def colour(rgb: str, opacity: float = 1) -> str:
+    return f"rgba({rgb},{opacity:g})"
+
+
+_AXIS = {"automargin": True, "zeroline": False, "title": {"font": {"size": 12}, "standoff": 6}}
+TEMPLATE = {
+    "layout": {
+        "font": {"family": "system-ui, Segoe UI, Roboto, Liberation Sans, sans-serif", "color": colour(GREY)},
+        "paper_bgcolor": colour(PAPER),
+        "plot_bgcolor": colour(PAPER),
+        "margin": {"l": 4, "r": 10, "t": 8, "b": 4},
+        "xaxis": _AXIS | {"showgrid": False, "showline": True, "linecolor": colour(GREY, 0.35), "tickangle": 0},
+        "yaxis": _AXIS | {"gridcolor": colour(GREY, 0.14), "zerolinecolor": colour(GREY, 0.6)},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "bgcolor": colour(PAPER, 0)},
+        "hoverlabel": {
+            "bgcolor": colour(PAPER),
+            "bordercolor": colour(GREY, 0.5),
+            "font": {"color": colour(INK)},
+            "namelength": 40,
+        },
+        "hovermode": "x unified",
+    }
+}
+TEMPLATE["layout"]["xaxis"] |= {"spikecolor": colour(GREY, 0.5), "spikethickness": -2}  # type: ignore[operator]
+
+
+def literal(text: Any, width: int = 0) -> str:
+    """Users' text for Plotly, which would read tags in it. It must never go into a `hovertemplate`."""
+    lines = textwrap.wrap(str(text), width) if width else [str(text)]
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+
+def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
+    return {"data": traces, "layout": {"xaxis": x, "yaxis": y, **layout}}
+
+
+def line(x: Any, y: Any, name: str, rgb: str, width: float = 1.8, dash: str = "solid", **more: Any) -> Trace:
+    style = {"color": colour(rgb), "width": width, "dash": dash}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": _floats(y), "name": literal(name), "line": style, **more}
+
+
+def styled(position: int) -> dict[str, Any]:
+    """The look of the nth line, which differs from its neighbours in more than colour."""
+    return {"rgb": SERIES[position % len(SERIES)], "dash": DASHES[position % len(DASHES)]}
+
+
+def marks(x: Any, y: Any, name: str, rgb: str, symbol: str = "circle", size: float = 7, **more: Any) -> Trace:
+    marker = {"color": colour(rgb), "symbol": symbol, "size": size, "line": {"color": colour(rgb), "width": 1.5}}
+    found = {"type": "scatter", "mode": "markers", "x": x, "y": _floats(y), "name": literal(name), "marker": marker}
+    return found | {"cliponaxis": False} | more
+
+
+def band(x: Any, low: Any, high: Any, names: tuple[str, str], rgb: str, opacity: float = 0.16) -> list[Trace]:
+    """Two unseen lines, and the area between them."""
+    fill = {"fill": "tonexty", "fillcolor": colour(rgb, opacity)}
+    return [
+        line(x, low, names[0], rgb, 0, showlegend=False),
+        line(x, high, names[1], rgb, 0, showlegend=False, **fill),
+    ]
+
+
+def error_bars(values: Any, low: Any, high: Any, rgb: str) -> dict[str, Any]:
+    below, above = _floats(values) - _floats(low), _floats(high) - _floats(values)
+    return {"array": above, "arrayminus": below, "color": colour(rgb, 0.7), "thickness": 1.2, "width": 0}
+
+
+def value_axis(values: Any, **more: Any) -> dict[str, Any]:
+    """An axis whose hover text has enough digits at any price level."""
+    values = _floats(values)
+    top = np.abs(values[np.isfinite(values)]).max(initial=0)
+    if top and top < 1e-4:
+        return {"exponentformat": "e", "hoverformat": ".4~e", **more}
+    return {"hoverformat": ",.0f" if top >= 1e5 else f",.{min(digits_apart(values) + 1, 7)}~r", **more}
+
+
+def share_axis(**more: Any) -> dict[str, Any]:
+    return {"tickformat": ".2~%", "hoverformat": ".2%", **more}
+
+
+def _floats(values: Any) -> Array:
+    values = np.asarray(values, np.float64)
+    return np.where(np.isfinite(values), values, np.nan)

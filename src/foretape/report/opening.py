@@ -1,0 +1,164 @@
+"""The plain sentences that open a report."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from foretape.evaluate.standing import RECENT_BARS
+from foretape.report.digits import count, listing, time_text
+from foretape.report.fans import amounts, quantile_names
+from foretape.report.parts import Finding
+from foretape.report.scores import percent, topic_of
+
+if TYPE_CHECKING:
+    from foretape.evaluate.surveying import Survey
+    from foretape.evaluate.verdicts import Verdict
+
+MOST_EVENT_SENTENCES = 3
+
+
+def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> list[Finding]:
+    """For one symbol, from its row of the screen and its rows of the forecast."""
+    return [
+        Finding("Trend", found.absent.get("trend") or _trend(found.windows, standing)),
+        Finding("Anomalies", found.absent.get("anomalies") or _alarms(standing)),
+        Finding("Expected range", found.absent.get("forecast") or _range(found, standing, forecast)),
+    ]
+
+
+def market_findings(found: "Survey") -> list[Finding]:
+    """The same three for many symbols."""
+    return [
+        Finding("Trend", found.absent.get("trend") or _trends(found)),
+        Finding("Anomalies", found.absent.get("anomalies") or _recent_alarms(found.screen)),
+        Finding("Expected range", found.absent.get("forecast") or _ranges(found)),
+    ]
+
+
+def shared_findings(found: "Survey") -> list[Finding]:
+    """The verdicts, and what else holds for all the symbols."""
+    if found.backtest is None:
+        findings = [Finding("Edge", f"Not tested, so trust no forecast here. {found.absent['backtest']}")]
+    else:
+        verdicts = found.backtest.verdicts.values()
+        findings = [Finding(topic_of(each), _edge(each), each.verdict) for each in verdicts]
+    if found.responses is not None:
+        sentences = sorted(found.responses.sentences, key=lambda sentence: "interval" not in sentence)
+        shown = [sentence[:1].upper() + sentence[1:] for sentence in sentences[:MOST_EVENT_SENTENCES]]
+        findings.append(Finding("Events", " ".join(shown)))
+    if serious := int(found.faults["serious"].sum()):
+        symbols = listing(found.faults.loc[found.faults["serious"], "symbol"].unique().tolist(), 3)
+        text = f"{count(serious, 'serious fault')} in {symbols} may distort all of this. Nothing was repaired."
+        findings.append(Finding("Data", text, "caution"))
+    return findings
+
+
+def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
+    labels = {window: standing.get(f"trend_{window}") for window in windows}
+    phrases = {"up": "Rising over", "down": "Falling over", "none": "No trend beyond chance over"}
+    sentences = [
+        f"{phrase} the last {listing(spans)} bars."
+        for label, phrase in phrases.items()
+        if (spans := [str(window) for window, its in labels.items() if its == label])
+    ]
+    if short := [str(window) for window, label in labels.items() if label not in phrases]:
+        sentences.append(f"Too few bars for {'a window' if len(short) == 1 else 'windows'} of {listing(short)}.")
+    return " ".join(sentences)
+
+
+def _trends(found: "Survey") -> str:
+    sentences, screen = [], found.screen
+    for window in found.windows:
+        if (name := f"trend_{window}") not in screen:
+            sentences.append(f"Too few bars for a window of {window}.")
+            continue
+        parts = []
+        for label, word in (("up", "rising"), ("down", "falling")):
+            if symbols := screen.loc[screen[name] == label, "symbol"].tolist():
+                named = listing(symbols) if len(symbols) <= 2 and len("".join(symbols)) < 20 else f"{len(symbols):,}"
+                parts.append(f"{named} {'is' if len(symbols) == 1 else 'are'} {word}")
+        sentences.append(f"Over {window} bars, {' and '.join(parts) or 'none has a trend beyond chance'}.")
+    return " ".join(sentences)
+
+
+def _alarms(standing: dict[str, Any]) -> str:
+    if pd.isna(standing["alarms"]):
+        return "It has no bars after the detector's training to score."
+    recent = (
+        f"{count(int(standing['alarms']), 'abnormal bar') if standing['alarms'] else 'None'} in the last {RECENT_BARS}"
+    )
+    recent += " bars" * (not standing["alarms"])
+    if pd.isna(standing["alarm_time"]):
+        return "None since the detector's training ended."
+    return f"{recent}. The latest was on {time_text(standing['alarm_time'])}: {standing['alarm_reason']}."
+
+
+def _recent_alarms(screen: pd.DataFrame) -> str:
+    rows = screen[screen["alarms"] > 0].sort_values("alarm_time", ascending=False, kind="stable")
+    if rows.empty:
+        return f"No symbol had an abnormal bar in its last {RECENT_BARS}."
+    latest = rows.iloc[0]
+    return (
+        f"{len(rows):,} of {len(screen):,} symbols had an abnormal bar in their last {RECENT_BARS}. The latest was "
+        f"{latest['symbol']} on {time_text(latest['alarm_time'])}: {latest['alarm_reason']}."
+    )
+
+
+def _odds(found: "Survey") -> str:
+    return f"{100 * (found.model.levels[-1] - found.model.levels[0]):g}%"
+
+
+def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> str:
+    if forecast.empty:
+        return "It has too few known values for a forecast."
+    names, sentences, next_bar = quantile_names(forecast), [], []
+    if len(names) == 1:
+        return f"Only the {names[0][1:]}% quantile was asked for, so there is no range."
+    targets, edges = forecast["target"].to_numpy(), np.stack([forecast[names[at]].to_numpy() for at in (0, -1)], 1)
+    for target in dict.fromkeys(targets):
+        rows = np.flatnonzero(targets == target)
+        if target in ("volume", "range"):
+            low, high = amounts(target, edges[rows[0]])
+            next_bar.append(f"a {'high-low range' if target == 'range' else target} of {low} to {high}")
+            continue
+        low, high, *now = amounts(target, np.append(edges[rows[-1]], [standing["price"]] * (target == "price")))
+        subject = f"the price, now {now[0]}," if now else target
+        when = f"{count(len(rows), 'bar')} ({time_text(forecast['time'].iloc[rows[-1]])})"
+        sentences.append(f"There is an {_odds(found)} chance that {subject} is between {low} and {high} in {when}.")
+    if next_bar:
+        sentences.append(
+            f"{'At the same' if sentences else 'At ' + _odds(found)} odds, the next bar has {listing(next_bar)}."
+        )
+    return " ".join(sentences).replace("an ", "a ", not _odds(found).startswith(("8", "11", "18")))
+
+
+def _ranges(found: "Survey") -> str:
+    screen = found.screen
+    if (
+        "low" not in screen
+        or len(found.model.levels) == 1
+        or (rows := screen[screen["price"] > 0].dropna(subset="low")).empty
+    ):
+        return "Each symbol's is under Forecast."
+    low, high = (percent((rows[edge] / rows["price"]).median() - 1, sign="+") for edge in ("low", "high"))
+    ahead = count(found.model.horizon, "bar")
+    return f"At {_odds(found)} odds, the typical price moves between {low} and {high} in the next {ahead}."
+
+
+def _edge(verdict: "Verdict") -> str:
+    found = verdict.headline
+    if np.isnan(found.gain) or not np.isfinite(found.low):
+        return f"It cannot be judged: {found.caveat or 'the test is too short'}."
+    rival = {"no change": "assuming no change", "past drift": "following the past drift"}.get(found.against)
+    rival = rival or (found.against if verdict.on_direction else f"the {found.against} forecast")
+    size = f"{percent(abs(found.gain))} (95% interval {percent(found.low)} to {percent(found.high)})"
+    sentence = {
+        "edge": f"Forecasts beat {rival} by {size} on unseen bars.",
+        "worse": f"Forecasts did worse than {rival}, by {percent(abs(found.gain))}, on unseen bars.",
+    }.get(found.verdict, f"Forecasts did no better than {rival} on unseen bars.")
+    if verdict.band and verdict.band.verdict == "edge":
+        return f"{sentence} The width of the range is predictable, though." if found.verdict != "edge" else sentence
+    if found.verdict == "edge" and verdict.baseline.verdict != "edge":
+        return f"{sentence} A simple {verdict.baseline.against} model does as well."
+    return sentence

@@ -1,0 +1,146 @@
+"""A backtest's sections: the verdicts, the scores against the baselines, calibration and the inputs."""
+
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from foretape.report.fans import next_bar_rows, zooms
+from foretape.report.figures import (
+    BLUE, GREY, Trace, colour, error_bars, figure, line, literal, marks, share_axis, styled,
+)  # fmt: skip
+from foretape.report.parts import Block, Chart, Figure, Finding, Findings, Row, Section, Table, Tabs, Text
+
+if TYPE_CHECKING:
+    from foretape.evaluate.comparisons import Comparison
+    from foretape.evaluate.results import Backtest
+    from foretape.evaluate.verdicts import Verdict
+
+REFERENCE = "naive"
+MOST_INPUTS = 10
+METHOD = (
+    "Each forecast was made from earlier bars alone. An edge means that the gain's 95% interval lies above zero. "
+    "Pinball loss scores the whole fan, so a model can save some on a price by its width, with no call on direction."
+)
+
+
+def percent(share: float, places: int = 1, sign: str = "") -> str:
+    return f"{share:{sign}.{places}%}" if np.isfinite(share) else ""
+
+
+def topic_of(verdict: "Verdict") -> str:
+    return f"{verdict.target}{' direction' * verdict.on_direction}"
+
+
+def verdict_findings(tested: "Backtest") -> list[Finding]:
+    named = len(tested.models) > 1
+    return [
+        Finding(f"{topic_of(each)}{f', {name}' * named}", _sentence(name, each.headline), each.verdict)
+        for target in tested.targets
+        for name, each in ((name, tested.verdicts_by_model[name][target]) for name in tested.models)
+    ]
+
+
+def score_table(tested: "Backtest", target: str | None = None) -> Table:
+    rows = tested.scores if target is None else tested.scores[tested.scores["target"] == target]
+    names = {"pinball": "pinball loss", "mae": "MAE", "rmse": "RMSE", "mase": "MASE", "coverage": "inside the band"}
+    names |= {"direction": "right direction", "cases": "cases"}
+    shown = rows[[*["target"] * (target is None), "model", *names]].rename(columns=names)
+    return Table(shown, formats={"inside the band": percent, "right direction": percent})
+
+
+def backtest_sections(tested: "Backtest") -> list[Section]:
+    by = cache(tested.scores_by)
+
+    def about(target: str) -> list[Block]:
+        verdict, gain = tested.verdicts[target], "Loss saved over the naive forecast; higher is better."
+        charts = [
+            Chart("By step", lambda: _gains(by("step"), "step", target, tested.models), gain),
+            Chart("Over time", lambda: _gains(by("period"), "period", target, tested.models), gain),
+            Chart("Calibration", partial(_calibration, tested, target), "Honest quantiles lie on the dotted line."),
+        ]
+        blocks: list[Block] = [Findings(_details(verdict)), Row(charts), score_table(tested, target)]
+        if target == "return":
+            blocks.append(Table(tested.breaches().drop(columns="target"), "Breaches at the last step"))
+        return blocks
+
+    copies = [
+        Finding(target, _capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()
+    ]  # fmt: skip
+    why = "A forecast can seem to track a series just by repeating its last value. Is this one only such a copy?"
+    return [
+        Section("Backtest", [Text(METHOD, "quiet"), Tabs({target: about(target) for target in tested.targets})]),
+        Section(
+            "Lagged copy",
+            [Text(why, "quiet"), Findings(copies), zooms(lambda: next_bar_rows(tested.forecast_blocks()))],
+        ),
+    ]
+
+
+def input_blocks(tested: "Backtest") -> list[Block]:
+    how = "How much the test's loss rises when an input is shuffled. A line that crosses zero may be chance."
+    charts = [Chart(f"Inputs for {target}", partial(_importance, tested, target)) for target in tested.targets]
+    return [Text(how, "quiet"), Row(charts)]
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _sentence(model: str, found: "Comparison") -> str:
+    return _capital(f"{found}." if np.isnan(found.gain) else f"the {model} model has {found}.")
+
+
+def _details(verdict: "Verdict") -> list[Finding]:
+    parts = {
+        "Direction" if verdict.on_direction else "Simple baselines": verdict.headline,
+        "Width of the band": verdict.band,
+        "Fitted baselines": verdict.baseline,
+        "The raw series": verdict.raw,
+    }
+    return [Finding(topic, _sentence(verdict.model, each), each.verdict) for topic, each in parts.items() if each]
+
+
+def _gains(scores: pd.DataFrame, by: str, target: str, tested: tuple[str, ...]) -> Figure:
+    rows = scores[scores["target"] == target]
+    losses = rows.pivot(index=by, columns="model", values="pinball").reindex(rows[by].unique())
+    traces = []
+    for position, name in enumerate(name for name in rows["model"].unique() if name != REFERENCE or name in tested):
+        saved = 1 - losses[name] / losses[REFERENCE].where(losses[REFERENCE] > 0)
+        trace = line(losses.index.tolist(), saved, name, width=2.6 if name in tested else 1.2, **styled(position))
+        traces.append(trace | ({"mode": "lines+markers"} if len(losses) < 3 else {}))
+    x: dict[str, Any] = {"type": "category", "nticks": 10 if by == "step" else 4}
+    title = {"title": {"text": "bars ahead"}} if by == "step" else {}
+    return figure(traces, x | title, share_axis(zeroline=True, rangemode="tozero"), showlegend=True)
+
+
+def diagonal() -> Trace:
+    return line([0, 1], [0, 1], "", GREY, 1, "dot", showlegend=False, hoverinfo="skip")
+
+
+def _calibration(tested: "Backtest", target: str) -> Figure:
+    traces = [diagonal()]
+    models = tested.calibration[tested.calibration["target"] == target].groupby("model", sort=False)
+    for position, (name, rows) in enumerate(models):
+        rgb = styled(position)["rgb"]
+        bars = error_bars(rows["observed"], rows["low"], rows["high"], rgb)
+        traces.append(marks(rows["level"].to_numpy(), rows["observed"], name, rgb, size=5, error_y=bars))
+    x, y = (share_axis(title={"text": text}, range=[0, 1]) for text in ("quantile", "outcomes below it"))
+    return figure(traces, x, y, showlegend=len(traces) > 2)
+
+
+def _importance(tested: "Backtest", target: str) -> Figure:
+    table = tested.importance
+    rows = table[(table["target"] == target) & (table["model"] == tested.models[0])].head(MOST_INPUTS)[::-1]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "name": "",
+        "x": rows["importance"].to_numpy(),
+        "y": [literal(name, 22) for name in rows["input"]],
+        "marker": {"color": colour(BLUE, 0.55), "line": {"width": 0}},
+        "error_x": error_bars(rows["importance"], rows["low"], rows["high"], GREY),
+    }
+    x = share_axis(zeroline=True, zerolinecolor=colour(GREY, 0.6), nticks=5)
+    return figure([bars], x, {"type": "category", "showgrid": False, "dtick": 1}, hovermode="closest", bargap=0.35)
