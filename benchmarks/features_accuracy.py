@@ -59,7 +59,36 @@ CASES = {
     "wilders": ("close", "rma({0})"),
 }
 # The book's own conventions, in the language. That these match shows the reason for each difference.
-AS_THE_BOOK = {}
+EARLY_ADX = "a = rma(100 * abs(plus_dm(14) - minus_dm(14)) / (plus_dm(14) + minus_dm(14)), 14)"
+AS_THE_BOOK = {
+    "adx": EARLY_ADX,
+    "adxr": f"{EARLY_ADX}; (a + a[13]) / 2",
+    "cvi": "roc(book_ema(high - low, 5), 5)",
+    "dema": "a = book_ema(close, 5); 2 * a - book_ema(a, 5, 4)",
+    "ema": "book_ema(close, 5)",
+    "kvo": "f = book_force(high, low, close, volume); book_ema(f, 34) - book_ema(f, 55)",
+    "macd": "m = book_ema(close, 2 / 0.15 - 1) - book_ema(close, 2 / 0.075 - 1); s = book_ema(m, 9, 25); m - s",
+    "mass": "a = book_ema(high - low, 9); sum(a / book_ema(a, 9, 8), 3)",
+    "obv": "obv() - 27802",
+    "tema": "a = book_ema(close, 5); b = book_ema(a, 5, 4); 3 * a - 3 * b + book_ema(b, 5, 4)",
+    "trix": "a = book_ema(book_ema(book_ema(close, 3), 3, 2), 3, 2); 100 * diff(a) / a",
+}
+
+
+@ft.register
+def book_ema(x, n: float, skip=0):
+    """Starts from its first value, where TA-Lib starts from the mean of the first n."""
+    return np.r_[np.full(skip, np.nan), pd.Series(x[skip:]).ewm(span=n, adjust=False).mean()]
+
+
+@ft.register
+def book_force(high, low, close, volume):
+    force, trend, total, span = [np.nan], 0, 0, high - low
+    for t in range(1, len(high)):
+        before, trend = trend, np.sign(np.diff(high + low + close)[t - 1]) or trend
+        total = span[t] + (total if trend == before else span[t - 1])
+        force.append(100 * volume[t] * trend * abs(2 * span[t] / total - 1))
+    return force
 
 
 def largest_gap(bars, formulas, expected):
@@ -88,9 +117,7 @@ def worked_values(path):
 
 def cycles(sunspots):
     years = ft.compute(ft.read(sunspots), "mem(close, 600, 60, 24, 300).period").iloc[599:, 2] / 12
-    print(
-        f"sunspots: {years.between(9.5, 12).mean():.1%} of {len(years)} windows in 9.5-12 years; median {years.median():.1f}"
-    )
+    print(f"sunspots: {years.between(9.5, 12).mean():.1%} of {len(years)} windows give 9.5 to 12 years")
     rng = np.random.default_rng(0)
     for window in (100, 200):
         for noise in (0, 0.5, 1):
