@@ -44,3 +44,9 @@ def test_missing_constant_and_empty_samples():
     assert mean_interval(np.zeros(50)).outcome == "no edge"
     assert np.isnan(mean_interval(np.full(5, np.nan)).estimate)
     assert ratio_interval(np.zeros(50), np.zeros(50)).outcome == "no edge"
+
+
+def test_one_huge_gain_does_not_hide_a_steady_one_and_makes_none_alone():
+    noise, crash = np.random.default_rng(0).normal(size=1000), 60.0 * (np.abs(np.arange(1000) - 800) < 10)
+    assert mean_interval(0.4 + noise + crash, overlap=10).outcome == "edge"
+    assert mean_interval(noise - noise.mean() + crash, overlap=10).outcome == "no edge"

@@ -1,10 +1,12 @@
 """Intervals from a block bootstrap over dates.
 
 Cases of one date stay together, since symbols move together; so do runs of dates, since steps overlap and
-volatility clusters. The bootstrap is studentised, which is what keeps a short test from looking sure of itself.
+volatility clusters. An interval spans both the studentised and the percentile one. The first allows for rare large
+losses but is too sure after a lucky crash; the second is the other way round.
 """
 
 import math
+from statistics import NormalDist
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -69,14 +71,23 @@ def ratio_interval(sums: Array, weights: Array, *, overlap: int = 1, level: floa
     error = math.sqrt(np.square(excess).sum() / length / hidden)
     if not error:
         return Interval(estimate, estimate, estimate)
-    drawn = excess[np.random.default_rng(0).integers(dates, size=(RESAMPLES, blocks))] / error
-    t = drawn.mean(1) * math.sqrt(blocks) / np.maximum(drawn.std(1, ddof=1), 1e-12)
-    below, above = np.quantile(t, [(1 - level) / 2, (1 + level) / 2])
-    # Skew may widen a side and never narrow one: a sample that lacks its rare large losses misjudges its skew.
-    either = np.quantile(np.abs(t), level)
-    return Interval(
-        estimate, float(estimate - max(above, either) * error), float(estimate + max(-below, either) * error)
+    picks, tails = (
+        np.random.default_rng(0).integers(dates, size=(RESAMPLES, blocks)),
+        [(1 - level) / 2, (1 + level) / 2],
     )
+    drawn, shares = excess[picks] / error, _block_sums(weights / total, length)[picks]
+    shift = drawn.sum(1) / np.maximum(shares.sum(1), 1e-12)
+    spread = np.maximum((drawn - shift[:, None] * shares).std(1, ddof=1), 1e-12)
+    studentised = -np.quantile(drawn.mean(1) * math.sqrt(blocks) / spread, tails)
+    percentile = np.quantile(shift, tails) * _student_over_normal(level, blocks - 1) / math.sqrt(hidden)
+    bounds = estimate + error * np.concatenate([studentised, percentile])
+    return Interval(estimate, float(bounds.min()), float(bounds.max()))
+
+
+def _student_over_normal(level: float, freedom: int) -> float:
+    """How much wider Student's interval is than the normal one, by the Cornish-Fisher series."""
+    square = NormalDist().inv_cdf((1 + level) / 2) ** 2
+    return 1 + (square + 1) / (4 * freedom) + (5 * square**2 + 16 * square + 3) / (96 * freedom**2)
 
 
 def _block_sums(values: Array, length: int) -> Array:

@@ -45,7 +45,7 @@ class Comparison:
 
     def __str__(self) -> str:
         if math.isnan(self.gain):
-            return f"nothing to compare, as {self.caveat}"
+            return f"nothing to be judged on, as {self.caveat}"
         if self.gain == self.low == self.high == 0:
             return f"the same {self.measure} as {self.against}"
         size = f"{percent(abs(self.gain))} {'less' if self.gain >= 0 else 'more'} {self.measure} than {self.against}"

@@ -59,7 +59,11 @@ def on_raw_series(record: Record, model: int, target: str) -> Comparison | None:
     Much of a moving average's future is bars that have already happened, so skill on it can be arithmetic alone.
     """
     panel, groups = record.truth.panel, record.course.groups
-    if target == "return" or not is_formula(target, panel) or (formula := _unsmoothed(target)) is None:
+    if target == "return" or not is_formula(target, panel):
+        return None
+    from foretape.features.program import unsmoothed
+
+    if (formula := unsmoothed(target)) is None:
         return None
     losses = np.zeros((2, len(groups.dates)))
     for cases in record.cases(model, target):
@@ -69,7 +73,3 @@ def on_raw_series(record: Record, model: int, target: str) -> Comparison | None:
         errors[:, np.isnan(errors).any(0)] = np.nan
         losses += [groups.by_date(cases.forecasts.origin, error) for error in errors]
     return Comparison.of(groups, "error", losses[0], {f"no change in {formula}": losses[1]})
-
-
-def _unsmoothed(formula: str) -> str | None:
-    return None

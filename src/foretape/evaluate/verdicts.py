@@ -1,5 +1,6 @@
 """The verdicts: is the series predictable, is the band's width, and was the model worth more than a baseline?"""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, final
 
@@ -7,7 +8,7 @@ from foretape.core.bootstrap import Outcome
 from foretape.evaluate.comparisons import Comparison, beyond_drift
 from foretape.evaluate.illusions import LaggedCopy, lagged_copy, on_raw_series
 from foretape.evaluate.record import Record
-from foretape.evaluate.tallies import ABSOLUTE, CASES, DRIFTING, PINBALL, STILL, WIDTH
+from foretape.evaluate.tallies import ABSOLUTE, DRIFTING, PINBALL, STILL, WIDTH
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
 from foretape.forecast.model import Model
 
@@ -36,13 +37,13 @@ class Verdict:
     @property
     def sentence(self) -> str:
         on = " on direction" * self.on_direction
-        return f"{self.target}: {self.verdict}{on}. {self.model}: {self.headline}."
+        raw = f" On the raw series: {self.raw.verdict}, with {self.raw}." if self.raw else ""
+        return f"{self.target}: {self.verdict}{on}. {self.model} has {self.headline}.{raw}"
 
     @property
     def details(self) -> list[str]:
         """The sentences that stand beside the headline."""
         others = {
-            "On the raw series": self.raw,
             "The band's width": self.band,
             "Against fitted baselines": self.baseline,
         }
@@ -70,8 +71,8 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         """A narrower band around a series that stands still is no skill."""
         if sums[model, :, STILL].any():
             return found
-        caveat = "it never moved in the test" if sums[model, :, CASES].any() else "no forecast's outcome is known yet"
-        return replace(found, verdict="no edge", gain=float("nan"), low=float("nan"), high=float("nan"), caveat=caveat)
+        caveat = "it never moved in the test" if len(course.groups.dates) > 1 else "no forecast's outcome is known yet"
+        return replace(found, verdict="no edge", gain=math.nan, low=math.nan, high=math.nan, caveat=caveat)
 
     if is_walk := record.is_walk(target):
         benchmarks = {"no change": sums[model, :, STILL], "past drift": sums[model, :, DRIFTING]}

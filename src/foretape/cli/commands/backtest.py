@@ -11,7 +11,7 @@ from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Json, Output
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import say, show_table, show_text
-from foretape.core.errors import InputError
+from foretape.cli.walking import Folds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,11 +46,8 @@ def backtest(
     from foretape.evaluate import backtesting
     from foretape.evaluate.results import records
 
-    if refit.lower() != "never" and not refit.isdecimal():
-        raise InputError(f"--refit is {refit!r}; give never, or a number of bars.")
-    every = int(refit) if refit.isdecimal() else None
-    models = options.chosen_all(file, formulas.chosen())
-    bars, events = source.read(), happenings.read()
+    every, bars, events = Folds(refit=refit).every(), source.read(), happenings.read()
+    models = options.chosen_all(file, formulas.chosen(bars))
     worth_resuming = every is not None or resuming.resume is not None
     with (
         resuming.folder(source, start, options, refit, window) if worth_resuming else nullcontext() as folder,

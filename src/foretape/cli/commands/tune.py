@@ -36,10 +36,10 @@ def tune(
     from foretape.evaluate import tuning
     from foretape.forecast.model import Model
 
-    model = options.chosen(file, formulas.chosen())
+    bars, events = source.read(), happenings.read()
+    model = options.chosen(file, formulas.chosen(bars))
     if not isinstance(model, Model):
         raise InputError("--load cannot go with tune, which fits every trial afresh. Name a model with --model.")
-    bars, events = source.read(), happenings.read()
     with resuming.folder(source, start, options, "tune") as folder, where.executor() as executor:
         result = tuning.tune(
             model, bars, start=start, trials=trials, at_once=at_once, events=events, executor=executor, resume=folder
@@ -52,7 +52,7 @@ def tune(
                 show_text(line)
 
         summary = result.summary() if as_json else None
-        output.emit(lambda: result.trials, show=show, summary=summary, result=result.backtest, bars=bars)
+        output.emit(lambda: result.trials, show=show, summary=summary, result=result, bars=bars)
     if not (as_json or sys.stdout.isatty()):
         for sentence in result.sentences:
             say(sentence)
