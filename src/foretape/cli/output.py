@@ -51,7 +51,19 @@ class Output:
         With a `summary`, standard output is that alone, as JSON. The table is built only if it is needed.
         An HTML page draws `result`, else the table, over the `bars`.
         """
-        from foretape.data.writing import whole, write_csv, write_table
+        from foretape.data.writing import whole, write_csv
+
+        self.write(table, result, bars)
+        if summary is not None:
+            print(json.dumps(summary, indent=2, allow_nan=False))
+        elif sys.stdout.isatty():
+            show() if show else show_table(whole(table()))
+        elif self.out is None:
+            write_csv(table(), sys.stdout.buffer)
+
+    def write(self, table: Callable[[], "Table"], result: Any = None, bars: Any = None) -> None:
+        """The part of `emit` that goes to `-o`."""
+        from foretape.data.writing import whole, write_table
 
         if self.out is not None and self.append:
             from foretape.data.appending import append_table
@@ -63,9 +75,3 @@ class Output:
             else:
                 write_table(table(), self.out)
             say(f"Wrote {self.out}")
-        if summary is not None:
-            print(json.dumps(summary, indent=2, allow_nan=False))
-        elif sys.stdout.isatty():
-            show() if show else show_table(whole(table()))
-        elif self.out is None:
-            write_csv(table(), sys.stdout.buffer)

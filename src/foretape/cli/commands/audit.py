@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json
+from foretape.cli.output import Json, Output
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import plain
 from foretape.cli.user_code import UserCode
@@ -15,6 +15,7 @@ from foretape.core.errors import InputError
 
 def audit(
     source: Source,
+    output: Output,
     formulas: FormulaOptions,
     code: UserCode,
     happenings: EventSource,
@@ -41,6 +42,7 @@ def audit(
 
             part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
         result = inspection.audit(bars, chosen, model=part, events=happenings.read())
+    output.write(lambda: result.findings, result, bars)
     if as_json:
         findings = list(map(json.loads, json_rows(with_iso_times(result.findings))))
         print(json.dumps({"passed": result.passed, "checked": result.checked, "findings": findings}, indent=2))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.errors import InputError, note
+from foretape.core.plotting import Plottable
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
@@ -26,7 +27,7 @@ TRAINING_SHARE = 0.8
 
 @final
 @dataclass(frozen=True, eq=False)
-class Audit:
+class Audit(Plottable):
     """`findings` has a row for each fault: `check, subject, symbol, time, detail`. `checked` says what was tried."""
 
     findings: pd.DataFrame
