@@ -11,8 +11,8 @@ BODY_TAILS = np.array([0.25, 0.1])
 USUAL_SLOPE, SLOPE_PRIOR_BARS = 0.5, 100  # how much the score rises as its tail thins by a factor of e
 FEWEST_ABOVE = 5  # scores above a quantile, for it to be trusted
 MOST_FAULTS = 0.06
-LEAST_FAULT = 3.75  # no lower score is taken for a fault
-TAIL_THINNING = 0.75  # ordinary scores thin out faster than their body suggests
+LEAST_FAULT = 3.9  # no lower score is taken for a fault
+TAIL_THINNING = 0.65  # ordinary scores thin out faster than their body suggests
 CAUTION = 3.0  # a few held-out bars understate the tail, the more so as they also stopped the training
 
 

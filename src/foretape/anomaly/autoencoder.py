@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from foretape.anomaly.network import MaskedAutoencoder
 
 RARE_SHARE = 0.001
+LEAST_WICK_SPREAD = 0.55  # on a coarse tick, a wick is often known exactly, and one more tick is still no anomaly
 # The weight of the errors with the whole bar hidden. They find shocks: large moves that their volume bears out.
 # A panel has some company's news on most days, which would take all of its alarms.
-WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.9, 0.45
+WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.8, 0.45
 
 
 @final
@@ -40,7 +41,7 @@ class Autoencoder(AnomalyModel):
     code: int | None = None
     window: int | None = None
     peers: bool = True
-    training: Training = field(default_factory=lambda: Training(learning_rate=0.015))
+    training: Training = field(default_factory=lambda: Training(learning_rate=0.02))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -108,13 +109,14 @@ class FittedNetwork(Rebuilder):
         run, masks = NetworkRun(self._net(like)), _masks(recipe)
         own, part = masks.argmax(0), np.arange(len(recipe.parts))
         weight = WHOLE_BAR_AMONG_PEERS if recipe.pools_symbols else WHOLE_BAR_ALONE
+        least = np.array([LEAST_WICK_SPREAD * (each.kind == "wick") for each in recipe.parts], np.float32)
         past_limits = np.tile(self.familiar, like.past.shape[1] // len(part))
 
         def judge(inputs: Inputs) -> tuple[Array, Array]:
             shown = inputs._replace(bar=inputs.bar.clip(*self.familiar), past=inputs.past.clip(*past_limits))
             centre, below, above = run.guess(shown, masks).transpose(1, 0, 2, 3)
             miss = inputs.bar[:, None] - centre
-            errors = miss / np.where(miss < 0, below, above)
+            errors = miss / np.maximum(np.where(miss < 0, below, above), least)
             given_rest, given_past = errors[:, own, part], weight * errors[:, -1]
             whole = np.abs(given_past) > np.abs(given_rest)
             return np.where(whole, given_past, given_rest), np.where(whole, centre[:, -1], centre[:, own, part])

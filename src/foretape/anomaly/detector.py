@@ -133,7 +133,7 @@ class DetectorRun:
 
     def _judge(self, block: Panel, start: int) -> _Judged:
         parts, inputs = self._inputs.feed(block)
-        surprises, lengths = self._scores.streaks(parts, block.offsets)
+        surprises, lengths = self._scores.streaks(parts, block.time, block.offsets)
         rows = np.flatnonzero(block.time >= self._detector.watched_from)
         offsets, parts, inputs = rows.searchsorted(block.offsets), _taken(parts, rows), _taken(inputs, rows)
         errors, expected = self._rebuilding.judge(inputs)
@@ -179,4 +179,4 @@ class DetectorRun:
 
 
 def _taken(arrays: Rows, rows: Array) -> Rows:
-    return arrays if len(rows) == len(arrays[0]) else type(arrays)(*(array[rows] for array in arrays))
+    return arrays if len(rows) == len(arrays[0]) else type(arrays)(*(array.take(rows, 0) for array in arrays))

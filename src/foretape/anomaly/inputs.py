@@ -21,7 +21,7 @@ class FormulaColumns:
         if formulas:
             from foretape.features.running import FormulaRun  # loads TA-Lib
 
-            self._run = FormulaRun(formulas, like)
+            self._run = FormulaRun(formulas, like, late_pools=True)
         self.names = self._run.names if self._run else ()
         self.pools_symbols = bool(self._run and self._run.pools_symbols)
 

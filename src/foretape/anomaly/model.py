@@ -22,6 +22,7 @@ from foretape.data.timeline import Timeline
 
 OUTPUTS = ("code", "rebuilt")
 FEWEST_BARS = 30
+FEWEST_PEERS = 5  # symbols at the average bar time
 HOLDOUT_SHARE = 0.25
 MOST_HOLDOUT_ROWS = 100_000
 MOST_SAMPLE_CELLS = 25_000_000  # of the inputs; a larger training set is sampled
@@ -96,15 +97,13 @@ class AnomalyModel(ABC):
         return replace(unset, held_out=scores[kept])
 
     def _recipe(self, panel: Panel) -> Recipe:
-        calendar, span = Calendar.learn(panel, self.calendar), int(np.ptp(panel.time))
-        if len(panel) > MOST_RECIPE_ROWS:
-            rows_each = max(MOST_RECIPE_ROWS // len(panel.symbols), 250)
-            panel = panel.take(np.concatenate([np.arange(r.start, r.stop)[-rows_each:] for _, r in panel.segments()]))
+        calendar, sample = Calendar.learn(panel, self.calendar), _latest_of_some_symbols(panel)
         formulas = tuple(text for text in self.inputs if text not in panel.columns)
-        computed = FormulaColumns(formulas, panel)
+        computed = FormulaColumns(formulas, sample)
         named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
-        columns = named or default_columns(panel)
-        return Recipe.learn(computed.feed(panel), columns, formulas, calendar, span, self.uses_peers)
+        pools = self.uses_peers and len(panel) >= (FEWEST_PEERS - 0.5) * len(np.unique(panel.time))
+        columns, span = named or default_columns(panel), int(np.ptp(panel.time))
+        return Recipe.learn(computed.feed(sample), columns, formulas, calendar, span, pools)
 
     def _samples(self, recipe: Recipe, panel: Panel, held_from: int) -> tuple[Inputs, Inputs]:
         run, rng = InputRun(recipe, panel, self.window_for(recipe)), np.random.default_rng(self.seed)
@@ -129,3 +128,10 @@ def _holdout_start(panel: Panel) -> int:
     warm = np.concatenate([panel.time[rows][WARM_UP:] for _, rows in panel.segments()])
     count = int(min(HOLDOUT_SHARE * len(warm), max(MOST_HOLDOUT_ROWS, 50 * len(panel.symbols))))
     return int(np.partition(warm, -count)[-count])
+
+
+def _latest_of_some_symbols(panel: Panel) -> Panel:
+    """Enough bars to choose each column's transform, in stretches that are long enough for any formula."""
+    stride = -(-int(panel.lengths.clip(0, MOST_RECIPE_ROWS).sum()) // MOST_RECIPE_ROWS)
+    chosen = range(int(panel.lengths.argmax()) % stride, len(panel.symbols), stride)
+    return panel.take(np.concatenate([np.arange(*panel.offsets[s : s + 2])[-MOST_RECIPE_ROWS:] for s in chosen]))

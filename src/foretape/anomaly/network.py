@@ -88,7 +88,7 @@ def fit_network(
     held = [
         batch(holdout) for _ in range(int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES)))
     ]
-    steps = int(np.clip(4 * np.sqrt(len(early.bar)), 120, 1200))
+    steps = int(np.clip(4 * np.sqrt(len(early.bar)), 120, 600))
     return train(net, _loss, lambda: batch(early), held, training, default_steps=steps, label="autoencoder")
 
 

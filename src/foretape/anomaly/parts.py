@@ -23,7 +23,7 @@ class Parts(NamedTuple):
     """Part p of a row is `anchor + scale × unbent(values)`, in logs if the part is."""
 
     values: Array  # (row, part), NaN where unknown or still warming up
-    moved: Array  # (row, part); false for a change of exactly zero, which is judged as a streak instead
+    moved: Array  # (row, part); false for a change or wick of exactly zero, whose size is not judged
     anchor: Array
     scale: Array
     trailing: Array  # (row, input): where the level and the scale have been heading
@@ -68,7 +68,7 @@ class PartRun:
                 distance, anchor, scale = _with_candle(series, distance, anchor, scale)
             scaled = np.clip(distance / scale, -MOST_SCALES, MOST_SCALES).astype(np.float32)
         values = np.stack([part.bent(scaled[:, index]) for index, part in enumerate(recipe.parts)], 1)
-        moved = (distance != 0) | np.array([part.kind != "change" for part in recipe.parts])
+        moved = (distance != 0) | np.array([part.kind in ("level", "range") for part in recipe.parts])
         trailing = trailing.reshape(len(panel), trailing.shape[1] * trailing.shape[2])
         return Parts(values, moved, anchor, scale, trailing, raw, series, last)
 

@@ -61,7 +61,9 @@ class Reasons:
         if kind == "not positive":
             return f"{columns[subject]} is {'negative' if parts.raw[row, subject] else 'zero'}"
         lengths = scores.frozen_bars[row]
-        what, length = ("every value", lengths[-1]) if lengths[-1] else (columns[subject], lengths[subject])
+        what, length = (columns[subject], lengths[subject])
+        if len(lengths) > 1 and lengths.all():
+            what, length = "every value", lengths.min()
         return f"frozen: {what} the same for {length + 1:.0f} bars"
 
     def _errors(self, sizes: Array, bar: _Bar) -> str:

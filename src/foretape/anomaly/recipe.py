@@ -18,7 +18,6 @@ CANDLE = ("open", "high", "low", "close")
 PRICES = (*CANDLE, "adj_close")
 GAP, MOVE, UPPER_WICK, LOWER_WICK, RANGE = range(5)
 MOST_COLUMNS = 64
-FEWEST_PEERS = 5
 MOST_SLOTS = 288
 BEND = 4.0  # trailing scales, from which a change or a level is taken in logs
 WIDTH_POWERS, WIDTH_OFFSET = {"wick": 0.7, "range": 0.3}, 0.1
@@ -62,7 +61,7 @@ class Recipe:
 
     @staticmethod
     def learn(
-        sample: Panel, columns: tuple[str, ...], formulas: tuple[str, ...], calendar: Calendar, span: int, peers: bool
+        sample: Panel, columns: tuple[str, ...], formulas: tuple[str, ...], calendar: Calendar, span: int, pools: bool
     ) -> "Recipe":
         """`sample` has the formulas' columns already, and `span` is the time that the training bars cover."""
         require_between("The number of columns", len(columns), 1, MOST_COLUMNS)
@@ -80,8 +79,6 @@ class Recipe:
             changes = [Part(name, "change", close.log, close.usual) for name in ("gap", "close")]
             wicks = [Part(name, "wick", close.log, close.usual) for name in ("upper wick", "lower wick")]
             parts = [*changes, *wicks, Part("range", "range", close.log, close.usual), *parts]
-        together = np.unique(sample.time, return_counts=True)[1]
-        pools = peers and bool(np.median(together) >= FEWEST_PEERS)
         return Recipe(candle + others, formulas, tuple(parts), calendar, _calendar_inputs(calendar, span), pools)
 
     def check_saved(self) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.recipe import GAP, LOWER_WICK, PRICES, UPPER_WICK, Recipe
 from foretape.core.arrays import Array
-from foretape.features.robust import RobustMeans, Streaks
+from foretape.features.robust import RobustMeans, SlotMeans, Streaks
 from foretape.features.trailing import ExponentialMeans, RunningCount
 
 NORMAL_SIZE = 0.84  # the mean absolute error of a good fit
+LEAST_SIZE = 0.6  # of that
 DRIFT_SPAN, STRETCH_DRIFT_SPAN, DRIFT_PRIOR_BARS = 150, 1000, 30
 SHIFT_SPANS, NOISE_SPAN = (8, 40), 16
 ROOT_MEAN, ROOT_SPREAD = 0.84, 0.36  # of the square root of such an error's size, which is nearly normal
@@ -18,6 +19,8 @@ STRETCH_CLIP = 3.0
 STRETCH_WEIGHT = 0.85
 GAP_BEND = 2.0
 OUTSIDE_TOLERANCE = 0.1  # of the usual move
+STALE_WEIGHT, FAULT_WEIGHT = 0.6, 2.0  # one column may just be quiet; the other flags are faults by their nature
+HOUR_SPAN, HOUR_CLIP = 100, 25.0
 IMPOSSIBLE = 1000.0
 
 
@@ -32,7 +35,7 @@ class Check(NamedTuple):
 class Scores(NamedTuple):
     score: Array
     values: Array  # (row, check), signed
-    frozen_bars: Array  # (row, column), then the whole bar: for how many bars it has not changed
+    frozen_bars: Array  # (row, column): for how many bars it has not changed
     impossible: Array  # (row,): the column of a price that is zero or negative under logs, else -1
 
 
@@ -40,14 +43,15 @@ class Scores(NamedTuple):
 class Drift:
     """Takes out the trailing bias and size of some errors. Both are clipped means, so faults hardly move them."""
 
-    def __init__(self, symbols: int, series: int, span: int) -> None:
+    def __init__(self, symbols: int, series: int, span: int, least: Array | float = LEAST_SIZE) -> None:
+        self._least = least
         self._means = RobustMeans(symbols, 2 * series, (span,))
 
     def feed(self, errors: Array, offsets: Array) -> Array:
         means, counts = self._means.feed(np.concatenate([errors, np.abs(errors)], 1), offsets)
         trust = (counts / (counts + DRIFT_PRIOR_BARS))[:, : errors.shape[1]]
         bias, size = np.split(means[..., 0], 2, 1)
-        return np.asarray((errors - trust * bias) / np.maximum(1 + trust * (size / NORMAL_SIZE - 1), 0.3))
+        return np.asarray((errors - trust * bias) / np.maximum(1 + trust * (size / NORMAL_SIZE - 1), self._least))
 
 
 @final
@@ -59,18 +63,21 @@ class ScoreRun:
         flags = [Check("frozen", column) for column in (*columns, -1)]
         flags += [*(Check("not positive", column) for column in columns), Check("outside", -1)]
         self.checks = (*(Check("bar", part) for part in parts), *stretches, *flags)
-        self._drift = Drift(symbols, len(parts), DRIFT_SPAN)
+        # Wicks of a tick or two are easy to guess, which says nothing of how rare the long ones are.
+        least = np.array([1 if part.kind == "wick" else LEAST_SIZE for part in recipe.parts])
+        self._drift = Drift(symbols, len(parts), DRIFT_SPAN, least)
         self._shifts = ExponentialMeans(symbols, len(parts), SHIFT_SPANS)
         self._noise = ExponentialMeans(symbols, len(parts), (NOISE_SPAN,))
         self._seen = RunningCount(symbols, len(parts))
         self._stretch_drift = Drift(symbols, len(stretches), STRETCH_DRIFT_SPAN)
         self._streaks = Streaks(symbols, len(flags))
+        self._hours = SlotMeans(symbols, recipe.slots, len(flags), HOUR_SPAN)
         self._logs = np.array([part.log for part in recipe.column_parts])
         self._prices = np.isin(recipe.columns, PRICES)
-        # These are faults by their nature, not merely rare, so their surprise counts twice.
-        self._flag_weights = np.array([1 + (flag.kind != "frozen" or flag.subject < 0) for flag in flags])
+        stale = np.array([flag.kind == "frozen" and flag.subject >= 0 for flag in flags])
+        self._flag_weights = np.where(stale, STALE_WEIGHT, FAULT_WEIGHT)
 
-    def streaks(self, parts: Parts, offsets: Array) -> tuple[Array, Array]:
+    def streaks(self, parts: Parts, time: Array, offsets: Array) -> tuple[Array, Array]:
         """Follows every bar, so that how often a symbol is stale is known when scoring starts."""
         frozen = np.where(np.isnan(parts.series + parts.last), np.nan, parts.series == parts.last)
         stray = np.where(np.isnan(parts.raw), np.nan, self._logs & (parts.raw <= 0))
@@ -79,9 +86,13 @@ class ScoreRun:
         if self._recipe.has_candle:
             opening, high, low, close = parts.series[:, :4].T
             beyond = np.maximum(np.maximum(opening, close) - high, low - np.minimum(opening, close))
+            whole = np.where(high == low, 0, whole)  # a flat bar repeats when nothing trades
             outside = beyond > OUTSIDE_TOLERANCE * parts.scale[:, GAP]
         surprise, lengths = self._streaks.feed(np.column_stack([frozen, whole, stray, outside]), offsets)
-        return np.sqrt(2 * self._flag_weights * surprise), lengths[:, : frozen.shape[1] + 1]
+        squares = 2 * self._flag_weights * surprise
+        if self._recipe.slots > 1:  # a market may stand still at the same hour every day
+            squares /= np.fmax(self._hours.feed(squares.clip(0, HOUR_CLIP), self._recipe.slot_of(time), offsets), 1)
+        return np.sqrt(squares), lengths[:, : frozen.shape[1]]
 
     def feed(self, parts: Parts, errors: Array, streaks: tuple[Array, Array], offsets: Array) -> Scores:
         errors = self._drift.feed(np.where(parts.moved, errors, np.nan), offsets)

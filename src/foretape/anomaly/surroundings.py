@@ -26,8 +26,8 @@ class Inputs(NamedTuple):
     context: Array
     peers: Array  # all zero where a bar has none
 
-    def take(self, rows: Array | slice) -> "Inputs":
-        return Inputs(*(array[rows] for array in self))
+    def take(self, rows: Array) -> "Inputs":
+        return Inputs(*(array.take(rows, 0) for array in self))
 
     @staticmethod
     def joined(pieces: list["Inputs"]) -> "Inputs":
