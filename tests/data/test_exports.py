@@ -32,7 +32,8 @@ DAILY = {
     "bloomberg": "Security,X US Equity\nStart Date,3/14/2024\nEnd Date,3/15/2024\nPeriod,D\n\n"
     + plain("Date,PX_OPEN,PX_HIGH,PX_LOW,PX_LAST,PX_VOLUME", "3/14/2024", "3/15/2024"),
     "alpha vantage": plain("date,1. open,2. high,3. low,4. close,5. volume", *DAYS),
-    "tiingo": f"date,open,high,low,close,volume,adjOpen,adjClose,adjVolume\n2024-03-14T00:00:00.000Z,{A},1500000,1,2,3\n"
+    "tiingo": "date,open,high,low,close,volume,adjOpen,adjClose,adjVolume\n"
+    f"2024-03-14T00:00:00.000Z,{A},1500000,1,2,3\n"
     f"2024-03-15T00:00:00.000Z,{B},2250000,1,2,3",
     "polygon": f"v,vw,o,h,l,c,t,n\n1500000,1210,{A},1710374400000,9\n2250000,1220,{B},1710460800000,8",
     "polygon json": '{"ticker": "X", "results": [{"v": 1500000, "o": 1201.5, "h": 1230.25, "l": 1190.75, "c": 1222.5,'
@@ -40,7 +41,8 @@ DAILY = {
     "kraken": f"1710374400,{A},1500000,77\n1710460800,{B},2250000,91",
     "kraken with an average": f"1710374400,{A},1211.1,1500000,77\n1710460800,{B},1222.2,2250000,91",
     "coinbase": "1710460800,1210.25,1240.5,1224,1215.75,2250000\n1710374400,1190.75,1230.25,1201.5,1222.5,1500000",
-    "bitfinex": "1710374400000,1201.5,1222.5,1230.25,1190.75,1500000\n1710460800000,1224,1215.75,1240.5,1210.25,2250000",
+    "bitfinex": "1710374400000,1201.5,1222.5,1230.25,1190.75,1500000\n"
+    "1710460800000,1224,1215.75,1240.5,1210.25,2250000",
     "binance changing unit": plain("", "1710374400000", "1710460800000000"),
     "coinmarketcap": "timeOpen;timeClose;name;open;high;low;close;volume;timestamp\n"
     + "".join(
@@ -59,17 +61,21 @@ DAILY = {
     "r row names": plain("Open,High,Low,Close,Volume", *DAYS),
     "bse": plain("Date,Open Price,High Price,Low Price,Close Price,No.of Shares", "14-March-2024", "15-March-2024"),
     "german": f"Datum;Erster;Hoch;Tief;Schlusskurs;Stücke\n14.03.24;{COMMA_A};1.500.000\n15.03.24;{COMMA_B};2.250.000",
-    "french": f"Date;Ouv.;Plus Haut;Plus Bas;Dernier;Vol.\n14 mars 2024;{COMMA_A};1,50M\n15 mars 2024;{COMMA_B};2,25M".replace(
-        "1.2", "1\u202f2"
-    ).replace("1.1", "1\u202f1"),
+    "french": f"Date;Ouv.;Plus Haut;Plus Bas;Dernier;Vol.\n14 mars 2024;{COMMA_A};1,50M\n"
+    f"15 mars 2024;{COMMA_B};2,25M".replace("1.2", "1\u202f2").replace("1.1", "1\u202f1"),
     "spanish": f"Fecha;Apertura;Máximo;Mínimo;Último;Vol.\n14 de marzo de 2024;{COMMA_A};1.500K\n"
     f"15 de marzo de 2024;{COMMA_B};2.250K",
-    "italian": f"Data;Apertura;Massimo;Minimo;Ultimo;Volume\n14-mar-24;{COMMA_A} €;1500000\n15-mar-24;{COMMA_B} €;2250000",
+    "italian": f"Data;Apertura;Massimo;Minimo;Ultimo;Volume\n14-mar-24;{COMMA_A} €;1500000\n"
+    f"15-mar-24;{COMMA_B} €;2250000",
     "russian": plain("Дата,Откр.,Макс.,Мин.,Цена,Объём", "14 марта 2024", "15 марта 2024"),
     "japanese": plain("日付,始値,高値,安値,終値,出来高", "2024年3月14日", "2024年3月15日"),
     "chinese": f"日期,开盘,高,低,收盘,交易量\n2024/3/14,{A},150万\n2024/3/15,{B},225万",
     "korean": plain("날짜,시가,고가,저가,종가,거래량", "2024- 03- 14", "2024- 03- 15"),
     "unknown language": plain("Nap,Nyitó,Legmagasabb,Legalacsonyabb,Záró,Forgalom", "2024.03.14.", "2024.03.15."),
+    "unknown, close first": "Nap,Záró,Nyitó,Felső,Alsó,Forgalom\n2024-03-15,1215.75,1224,1240.5,1210.25,2250000\n"
+    "2024-03-14,1222.5,1201.5,1230.25,1190.75,1500000",
+    "a weaker exact name": f"Date,Open Price,High Price,Low Price,Close Price,Volume,Value\n2024-03-14,{A},1500000,7\n"
+    f"2024-03-15,{B},2250000,8",
     "weekdays": plain("Date,Open,High,Low,Close,Volume", '"Thursday, March 14th, 2024"', '"Friday, March 15th, 2024"'),
     "excel serials": plain("Date,Open,High,Low,Close,Volume", "45365", "45366"),
     "year, month and day": plain("Year,Month,Day,Open,High,Low,Close,Volume", "2024,3,14", "2024,3,15"),

@@ -208,6 +208,17 @@ def test_exact_repeats_and_empty_series_are_noted(file, caplog):
     assert len(bars) == 1 and "dropped 1 repeated row" in caplog.text and "1 empty series: B" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        ("date,close\n16:00,3\n2020-01-02,1\n2020-01-03,2", "16:00 3"),
+        ("symbol,date,close\nA,2020-01-02,1\nA;2020-01-06;3\nA,2020-01-03,2\nA,2020-01-03,2", "A;2020-01-06;3"),
+    ],
+)
+def test_no_row_is_lost_without_a_word(file, caplog, text, left_out):
+    assert ft.read(file(text))["close"].tolist() == [1, 2] and left_out in caplog.text
+
+
 def test_kept_repeats_stay_in_file_order(file):
     rows = [f"2020-01-02 {time},{value}" for value, time in enumerate(["01:00", "02:00", "01:00", "02:00", "03:00"])]
     bars = ft.read(file("\n".join(["timestamp,value", *rows])), repeats="keep")

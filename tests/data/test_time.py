@@ -4,8 +4,11 @@ import exchange_calendars
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import foretape as ft
+from foretape.cli.groups import flattened
+from foretape.cli.sources import EventSource, Source
 from foretape.data.calendar import Calendar
 from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
@@ -29,7 +32,7 @@ def session_bars(length="30min", start="2023-01-03", inclusive="left"):
 
 def currency_bars():
     hours = pd.date_range("2023-01-08 17:00", "2023-12-01", freq="h", tz=NEW_YORK)
-    week = hours.dayofweek * 24 + hours.hour
+    week = hours.day_of_week * 24 + hours.hour
     return hours[(week < 4 * 24 + 17) | (week >= 6 * 24 + 17)]
 
 
@@ -63,6 +66,13 @@ def test_future_times_are_those_that_came(name):
     np.testing.assert_array_equal(calendar.ahead(panel.time[:-5], 5), came)
     for row in (0, len(came) // 2, len(came) - 1):
         np.testing.assert_array_equal(calendar.ahead(panel.time[[row]], 5), came[[row]])
+
+
+def test_a_calendar_and_its_events_survive_a_model_file(tmp_path):
+    bars = ft.simulate_market(900).assign(time=session_bars().tz_convert(None)[:900])
+    fitted = ft.Naive(horizon=20).fit(bars, events=pd.DataFrame({"date": ["2023-02-01 19:00"]}))
+    fitted.save(tmp_path / "model")
+    assert ft.load(tmp_path / "model").forecast(bars).equals(fitted.forecast(bars))
 
 
 def test_exchanges_are_recognised_or_named():
@@ -168,6 +178,24 @@ def test_when_events_are_known_and_whom_they_touch(learned, caplog):
     assert [len(rows) for rows in timeline.rows_by_symbol("event", ("AAPL", "B"))] == [1, 0] and not caplog.text
     timeline.rows_by_symbol("event", ("prices",))
     assert "No event event applies" in caplog.text
+
+
+def test_undated_bars_take_events_by_number():
+    events = ft.read_events(pd.DataFrame({"date": [30, 4]}))
+    assert Timeline.place(events, Calendar.learn(panel_at(np.arange(50)))).at.tolist() == [4, 30]
+
+
+def test_the_reading_options_reach_event_files(tmp_path):
+    (tmp_path / "talks.csv").write_text("date\n01/02/2020 09:00\n")
+    seen, app = [], typer.Typer()
+
+    def command(source: Source, happenings: EventSource):
+        seen.append(happenings.read())
+
+    app.command()(flattened(command))
+    options = ["--events", str(tmp_path / "talks.csv"), "--date-order", "dmy", "--tz", "Asia/Tokyo"]
+    app(["bars.csv", *options], standalone_mode=False)
+    assert seen[0].loc[0, ["date", "zone"]].tolist() == [pd.Timestamp("2020-02-01 09:00"), "Asia/Tokyo"]
 
 
 def series(times):

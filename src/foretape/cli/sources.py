@@ -167,12 +167,15 @@ class EventSource:
     schedule: Annotated[
         list[Path] | None, typer.Option(help="Events whose dates are known ahead.", rich_help_panel="Events")
     ] = None
+    tz: Zone = None
+    date_order: DateOrder = None
+    decimal: Decimal = None
 
     def read(self) -> "pd.DataFrame | None":
         from foretape.data.events import read_events
 
         tables = [
-            read_events(paths, scheduled=scheduled)
+            read_events(paths, scheduled=scheduled, tz=self.tz, date_order=self.date_order, decimal=self.decimal)
             for paths, scheduled in ((self.events, False), (self.schedule, True))
             if paths
         ]

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, final
 import numpy as np
 
 from foretape.core.arrays import Array, offsets_of
+from foretape.core.errors import InputError
+from foretape.core.modelfile import require_shape
 from foretape.data.clock import DAY, HOUR, WEEK, Clock
 from foretape.data.panel import Panel
 
@@ -21,7 +23,7 @@ def _nothing() -> Array:
 
 def weekday_of(days: Array) -> Array:
     """From Monday as 0, for days counted from the epoch."""
-    return (days + 3) % 7
+    return np.asarray((days + 3) % 7)
 
 
 def usual_gap(panel: Panel) -> int:
@@ -90,6 +92,19 @@ class Calendar:
         from foretape.data.sessions import learn_calendar
 
         return learn_calendar(panel, exchange)
+
+    def check_saved(self) -> None:
+        for name in ("slots", "holidays", "early_closes"):
+            require_shape(name, getattr(self, name), (None,), "i")
+        require_shape("early_hours", self.early_hours, self.early_closes.shape, "i")
+        Clock("time", self.zone).check_saved()
+        in_week = (np.diff(self.slots, prepend=-1, append=WEEK) > 0).all()
+        if (
+            self.spacing <= 0
+            or not in_week
+            or {"weekly": len(self.slots), "monthly": self.months}.get(self.rule, 1) < 1
+        ):
+            raise InputError("its calendar is incomplete")
 
     def ahead(self, instants: Array, steps: int) -> Array:
         """The times of the next `steps` bars after each instant, shaped (instant, step)."""

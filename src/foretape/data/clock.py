@@ -42,6 +42,12 @@ class Clock:
             return Clock("time", str(times.dt.tz)), instants
         return Clock("date" if all_midnight(instants) else "time"), instants
 
+    def check_saved(self) -> None:
+        try:
+            pd.DatetimeIndex([], tz=self.zone)
+        except (LookupError, ValueError, TypeError, OSError):
+            raise InputError(f"its time zone, {self.zone!r}, is unknown") from None
+
     def require_like(self, other: "Clock") -> None:
         """Refuse bars whose instants cannot be compared with those of the training bars, which had this clock."""
         if self != other:

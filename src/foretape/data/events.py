@@ -14,7 +14,7 @@ from foretape.data.readers.files import are_paths, list_files
 from foretape.data.readers.numbers import MISSING, parse_numbers
 from foretape.data.readers.objects import SOURCE
 from foretape.data.readers.options import ReadOptions, known_zone
-from foretape.data.readers.stamps import NO_TIME, Stamps, read_stamps
+from foretape.data.readers.stamps import NO_TIME, Stamps, number_spelling, read_stamps
 from foretape.data.readers.symbols import coded, name_key
 from foretape.data.readers.table import RawTable, kind_of
 from foretape.data.readers.time_columns import find_time
@@ -80,8 +80,10 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
         raise InputError(f"{table.source} has no column of dates. Head the events' dates `date`.")
     roles = _roles(table, when)
     if len(when) == 2 and table.kinds[when[1]] == "clock":
-        when, roles["timing"] = when[:1], when[1]  # some rows may have no time, or a word
-    table, stamps = dated_rows(table, read_stamps(table, when, options.date_order), when)
+        roles["timing"], when = when[-1], when[:1]  # some rows may have no time, or a word
+    numbers = parse_numbers(table.columns[when[0]], ".")[0] if table.kinds[when[0]] == "number" else np.empty(0)
+    spelling = "count" if len(when) == 1 and number_spelling(numbers, "time") == "count" else options.date_order
+    table, stamps = dated_rows(table, read_stamps(table, when, spelling), when)
     date, zone = _wall(stamps, options.tz, table.notes)
     timing, zones = _timings(table, roles["timing"]) if "timing" in roles else (None, None)
     name = "event" if table.source == SOURCE else table.name

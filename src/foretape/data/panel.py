@@ -11,6 +11,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array, offsets_of, segment_of
 from foretape.core.errors import InputError, suggestion
+from foretape.core.frames import frame_of, words_at
 from foretape.data.clock import EARLIEST, LATEST, Clock
 
 BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
@@ -96,11 +97,7 @@ class Panel:
 
     def symbol_names(self, index: Array) -> Any:
         """Positions in `symbols` as the values of a `symbol` column."""
-        return self._names.take(index)
-
-    @cached_property
-    def _names(self) -> Any:
-        return pd.array(self.symbols, dtype="str")
+        return words_at(self.symbols, index)
 
     @cached_property
     def symbol_column(self) -> Any:
@@ -113,4 +110,4 @@ class Panel:
         symbols = self.symbol_column.copy() if is_whole else self.symbol_names(self.symbol_index[rows])
         time = self.time[rows]
         keys = {"symbol": symbols, "time": self.clock.stamps(time if time.flags.writeable else time.copy())}
-        return pd.DataFrame({**keys, **columns}, copy=False)
+        return frame_of({**keys, **columns})

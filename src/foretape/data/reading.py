@@ -92,7 +92,7 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     if options.resample:
         parse_length(options.resample, "--resample")
     is_list = isinstance(source, list | tuple) and source and all(hasattr(part, "columns") for part in source)
-    sources = list_files(source) if are_paths(source) else list(source) if is_list else [source]
+    sources: list[Any] = list_files(source) if are_paths(source) else list(source) if is_list else [source]
     if isinstance(source, Mapping) and source and all(isinstance(part, pd.DataFrame) for part in source.values()):
         sources = [from_object(frame, str(name), str(name)) for name, frame in source.items()]
     results = list(chain.from_iterable(thread_map(lambda part: list(read_source(part, options, clock)), sources)))

@@ -66,7 +66,7 @@ def _trading_days(days: Array) -> Array:
     """The weekdays that usually have bars. Under two weeks of bars cannot show that a working day has none."""
     counts = np.bincount(weekday_of(days), minlength=7)
     usual = counts > counts.max() / 4
-    return usual | (np.arange(7) < 5) | usual[5:].all() if days[-1] - days[0] < 14 else usual
+    return np.asarray(usual | (np.arange(7) < 5) | usual[5:].all() if days[-1] - days[0] < 14 else usual)
 
 
 def _closed_days(days: Array, weekmask: Array) -> Array:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
+from foretape.core.modelfile import require_shape
 from foretape.data.calendar import MONDAY, Calendar
 from foretape.data.clock import DAY, EARLIEST, WEEK, Clock
 from foretape.data.events import read_events
@@ -55,6 +56,12 @@ class Timeline:
         return Timeline(
             tuple(table["event"].tolist()), symbols, at, known, table["value"].to_numpy(float), when
         )._once()
+
+    def check_saved(self) -> None:
+        for name, kind in (("at", "i"), ("known", "i"), ("when", "i"), ("value", "f")):
+            require_shape(name, getattr(self, name), (len(self.kinds),), kind)
+        if len(self.symbols) != len(self.kinds):
+            raise InputError("its events and their symbols do not match")
 
     def __len__(self) -> int:
         return len(self.at)

@@ -151,7 +151,7 @@ def date_orders(days: Sequence[Day | None], dotted: bool) -> list[str]:
     if "ymd" in orders[1:]:  # a two-digit year comes last, unless the dates lie closer together with it first
         spans = {order: np.ptp(readings[order]) for order in orders}
         orders = ["ymd"] if all(spans["ymd"] * 2 < spans[order] for order in orders[:-1]) else orders[:-1]
-    if len(orders) == 1 or (dotted and "dmy" in orders) or np.array_equal(*(readings[order] for order in orders)):
+    if len(orders) == 1 or (dotted and "dmy" in orders) or np.array_equal(readings[orders[0]], readings[orders[1]]):
         return orders[:1]
     gaps = {order: np.diff(readings[order]) for order in orders}
     if len(open_days) >= 6:

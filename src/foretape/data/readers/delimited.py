@@ -18,7 +18,7 @@ from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_
 from foretape.data.readers.names import folded, meaning, role_of
 from foretape.data.readers.numbers import IS_PLAIN, MISSING
 from foretape.data.readers.options import ReadOptions, listed
-from foretape.data.readers.table import RawTable, kind_of, require_few_columns
+from foretape.data.readers.table import RawTable, kind_of, require_few_columns, shown
 
 Content = bytes | mmap.mmap
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
@@ -86,7 +86,8 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         lines = _first_lines(data, source)
     require_few_columns(max((line.count(separator) for line in lines), default=0), source)
     reader: Any = split_lines(lines, separator)
-    rows, ends = [], [0]
+    rows: list[list[str]] = []
+    ends = [0]
     for row in reader:
         rows.append([] if not rows and lines[0].lower().lstrip('"').startswith("sep=") else row)
         ends.append(reader.line_num)
@@ -96,13 +97,16 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         raise InputError(f"{source} has no rows of dates or numbers." if has_text else f"{source} is empty.")
     first_row = ends[header.start] + 1
     body = pa.py_buffer(data)[sum(len(line.encode()) for line in lines[: first_row - 1]) :]
-    notes: list[str] = []
+    notes = [*header.notes]
+    remarks: list[str] = []
     columns = None
     if not any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
         types = _types(header, rows[header.start :], options)
         for attempt in (types, [pa.string()] * len(types)):
-            columns = columns or _by_arrow(body, separator, attempt, has_quotes=data.find(b'"', 0) >= 0)
-    columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes)
+            columns = columns or _by_arrow(body, separator, attempt, remarks, has_quotes=data.find(b'"', 0) >= 0)
+    columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes, remarks)
+    if remarks:
+        notes.append(f"left out lines of text, such as {shown(min(remarks))}.")
     return RawTable(
         source=source,
         name=name,
@@ -147,16 +151,22 @@ def _types(header: Header, rows: list[list[str]], options: ReadOptions) -> list[
     return [pa.string() if has_odd_numbers and kind == pa.float64() else kind for kind in types]
 
 
-def _is_remark(row: list[str]) -> bool:
-    return is_comment(row) or not any(kind_of(cell) in ("number", "date") for cell in row)
+def _is_remark(row: list[str], remarks: list[str]) -> bool:
+    """Whether a row of odd length may be left out. One that is not marked as a comment is added to `remarks`."""
+    if is_comment(row) or not "".join(row).strip():
+        return True
+    if re.match(r"\W*\d", row[0]) or any(kind_of(cell) in ("number", "date") for cell in row):
+        return False
+    remarks.append(" ".join(row))
+    return True
 
 
-def _by_arrow(body: Any, separator: str, types: list[Any], has_quotes: bool) -> list[Any] | None:
+def _by_arrow(body: Any, separator: str, types: list[Any], remarks: list[str], has_quotes: bool) -> list[Any] | None:
     """None if some row does not fit the types."""
     names = [str(position) for position in range(len(types))]
 
     def on_ragged(row: Any) -> str:
-        return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator)) else "error"
+        return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator), remarks) else "error"
 
     is_large = len(body) > 8 << 20
     block = max(8 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
@@ -177,14 +187,16 @@ def _by_arrow(body: Any, separator: str, types: list[Any], has_quotes: bool) -> 
     return list(table.columns)
 
 
-def _row_by_row(body: Any, separator: str, width: int, where: str, first_row: int, notes: list[str]) -> list[Any]:
+def _row_by_row(
+    body: Any, separator: str, width: int, where: str, first_row: int, notes: list[str], remarks: list[str]
+) -> list[Any]:
     """For rows of uneven length."""
     text = io.TextIOWrapper(pa.BufferReader(body), encoding="utf-8", newline="")
     rows = enumerate(split_lines(text, separator), first_row)
     chunks, short = [], []
     while block := list(islice(rows, 1 + 1_000_000 // width)):
         for number, row in block:
-            if len(row) != width and _is_remark(row):
+            if len(row) != width and _is_remark(row, remarks):
                 row.clear()
             elif any(cell.strip() for cell in row[width:]):
                 raise InputError(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foretape.data.readers.names import meaning, role_of
 from foretape.data.readers.numbers import MISSING
-from foretape.data.readers.table import Kind, kind_of
+from foretape.data.readers.table import Kind, kind_of, shown
 
 ROWS_SEARCHED = 100
 ROWS_COMPARED = 9
@@ -16,6 +16,7 @@ class Header(NamedTuple):
     labels: list[str]
     tickers: list[str] | None
     start: int  # the first row of data
+    notes: tuple[str, ...] = ()
 
 
 def is_comment(row: list[str]) -> bool:
@@ -64,6 +65,11 @@ def find_header(rows: list[list[str]]) -> Header:
     tickers = next(filter(None, (_tickers(labels, row, is_below) for is_below, row in neighbours)), None)
     if best < len(above) - 1 and _filled(above[-1]) == 1 and key < len(above[-1]) and above[-1][key]:
         labels[key] = above[-1][key]  # pandas puts the index's name on a row of its own
+    undated = [row for row in above[best + 1 :] if any(kind_of(cell) == "number" for cell in row[:50])]
+    if undated and tickers is None:
+        return Header(
+            labels, None, start, (f"left out a row with no date, below the header: {shown(' '.join(undated[0]))}.",)
+        )
     return Header(labels, tickers, start)
 
 
@@ -86,6 +92,11 @@ def _padded(row: list[str], width: int) -> list[str]:
     return (row + [""] * width)[:width]
 
 
+def _carried(earlier: str, cell: str) -> str:
+    """A merged cell names those to its right."""
+    return cell or earlier
+
+
 def _tickers(labels: list[str], row: list[str], is_below: bool) -> list[str] | None:
     """The row beside the names, if it gives each column's symbol."""
     roles = [role_of(label) for label in labels[1:]]
@@ -93,6 +104,6 @@ def _tickers(labels: list[str], row: list[str], is_below: bool) -> list[str] | N
     if role_of(row[0]) == "symbol" and all(cells):
         return row
     if max(roles.count("close"), roles.count("adj_close")) > 1 and len({*row} - {""}) > 1:
-        return list(accumulate(row, lambda earlier, cell: cell or earlier))  # a merged cell names those to its right
+        return list(accumulate(row, _carried))
     is_one_ticker = is_below and "volume" in roles and len(set(cells)) == 1 and kind_of(cells[0]) == "text"
     return row if is_one_ticker else None

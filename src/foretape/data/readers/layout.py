@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple, final
 
@@ -16,6 +17,7 @@ from foretape.data.panel import BAR_COLUMNS
 from foretape.data.readers import names
 from foretape.data.readers.numbers import decimal_mark, parse_numbers
 from foretape.data.readers.options import ReadOptions, listed
+from foretape.data.readers.stamps import NO_TIME, read_stamps
 from foretape.data.readers.symbols import coded
 from foretape.data.readers.table import RawTable, kind_of
 from foretape.data.readers.time_columns import find_time
@@ -70,13 +72,21 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
         symbol = _find_symbol(table, labels, free, time)
 
     def sample(column: int) -> Array:
+        """Some of a column's numbers, oldest first."""
         cells = table.columns[column][:ROWS_SAMPLED]
-        return parse_numbers(cells, options.decimal or decimal_mark([cells], table.separator)[0])[0]
+        numbers = parse_numbers(cells, options.decimal or decimal_mark([cells], table.separator)[0])[0]
+        return numbers[::-1] if is_newest_first() else numbers
+
+    @cache
+    def is_newest_first() -> bool:
+        times = read_stamps(table, time, options.date_order).micros if time else np.zeros(1)
+        return bool(np.sign(np.diff(times[times != NO_TIME][:ROWS_SAMPLED])).sum() < 0)
 
     def is_value(column: int) -> bool:
         role, kind = names.role_of(labels[column]), table.kinds[column]
         if kind == "number" and len(table) > 2 and len(labels) > 1 and ROW_NUMBERS.match(names.folded(labels[column])):
-            return not (np.abs(np.diff(sample(column))) == 1).all() and not (any(labels) and column == 0 and time)
+            steps = np.diff(parse_numbers(table.columns[column][:ROWS_SAMPLED], ".")[0])
+            return not (np.abs(steps) == 1).all() and not (any(labels) and column == 0 and time)
         return role not in ("time", "symbol") if kind in ("number", "empty") else role in BAR_COLUMNS and kind == "text"
 
     free = [column for column in free if column not in symbol and is_value(column)]
@@ -188,7 +198,7 @@ def _values(
     if len(unknown) == 1 and not (table.typed and roles) and not has_stray:
         return _with_extras(roles | {"close": unknown[0]}, labels, table, None)
     # Only short tables, as among hundreds of series some four would fit by chance.
-    if 4 <= len(numbers) <= 12 and (shaped := _by_content([sample(column) for column in numbers[:6]], any(every))):
+    if 4 <= len(numbers) <= 16 and (shaped := _by_content([sample(column) for column in numbers[:6]], any(every))):
         if any(every):
             table.notes.append("took open, high, low and close from their values; --column names others.")
         return _with_extras({name: numbers[at] for name, at in shaped.items()} | roles, labels, table, None)
@@ -212,7 +222,8 @@ def _by_content(columns: list[Array], has_names: bool) -> dict[str, int] | None:
         crosses = (opening > close).any() and (opening < close).any()
         is_usual = order == (0, 1, 2, 3) and not has_names
         if known.any() and bounded[known].mean() >= 0.9 and (crosses or is_usual):
-            scores[order] = (is_usual, round(bounded[known].mean(), 1), order[0] < order[3])
+            overnight = np.nansum(np.abs(opening[1:] - close[:-1]))
+            scores[order] = (is_usual, round(bounded[known].mean(), 1), -overnight)
     if not scores:
         return None
     roles = dict(zip(OHLC, max(scores, key=scores.__getitem__), strict=True))

@@ -37,7 +37,8 @@ BAR_NAMES = {
         复权收盘价""",
     "volume": """volume, vol, real volume, px volume, total volume, total volumes, base volume, volume from,
         volumen, volumi, wolumen, stucke, stuck, hacim, hac, volym, kl, объем, 成交量, 交易量, 成交股數, 出来高,
-        거래량, shares traded, total traded quantity, tottrdqty, no of shares, number of shares, traded volume,
+        거래량, shares traded, total traded quantity, tottrdqty, ttl trd qnty,
+        no of shares, number of shares, traded volume,
         quantity, qty, size, tick volume, tickvol""",
     "split": "stock splits, split coefficient, split factor, split ratio, splits, split",
 }
@@ -55,7 +56,8 @@ EVENT_NAMES = {
 LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "time"}
 QUOTE_CURRENCIES = frozenset({"usd", "usdt", "usdc", "busd", "eur", "gbp", "jpy", "inr", "currency", "quote", "to"})
 FILLERS = QUOTE_CURRENCIES | {"price", "prices", "index", "daily", "day", "value", "et", "est", "utc", "gmt", "in"}
-LOOSE = 1000  # added to the rank of a name that matched only in part
+RANKS_APART = 10  # so that `Close Price` comes after `Close`, and still before the next name
+IN_MONEY = 1000  # added for a volume in the quote currency
 
 
 class Meaning(NamedTuple):
@@ -79,7 +81,7 @@ def _ranked(table: dict[str, str]) -> dict[str, Meaning]:
     meanings: dict[str, Meaning] = {}
     for role, names in table.items():
         for rank, name in enumerate(names.split(",")):
-            meanings.setdefault(folded(name), Meaning(role, rank))
+            meanings.setdefault(folded(name), Meaning(role, RANKS_APART * rank))
     return meanings
 
 
@@ -96,12 +98,12 @@ def meaning(label: str, events: bool = False) -> Meaning | None:
     if found := table.get(folded(label)):
         return found
     core = words(re.sub(r"^\d+[a-z]?\. |[(\[].*?[)\]]", " ", label))
-    penalty = LOOSE * (1 + bool(QUOTE_CURRENCIES & set(words(label))))
+    in_money = bool(QUOTE_CURRENCIES & set(words(label)))
     for kept in (core, [w for w in core if w not in FILLERS], [w for w in core if w not in QUOTE_CURRENCIES]):
         if found := table.get("".join(kept)):
-            return Meaning(found.role, found.rank + penalty)
+            return Meaning(found.role, found.rank + 1 + in_money * (IN_MONEY if found.role == "volume" else 1))
     if not events and len(core) == 2 and core[0] == "volume" and len(core[1]) <= 5:  # in a coin: Volume BTC
-        return Meaning("volume", penalty + LOOSE // 2)
+        return Meaning("volume", 2 + in_money * IN_MONEY)
     return None
 
 

@@ -33,7 +33,8 @@ def in_order(rows: Rows, repeats: str | None, notes: list[str], clash: Callable[
     offsets = offsets_of(counts[used])
     order = None
     if len(used) > 1:
-        rank = np.zeros(len(counts), np.uint16 if len(used) < 1 << 16 else np.int64)  # 16 bits sort in linear time
+        # NumPy sorts 16 bits in linear time.
+        rank: Array = np.zeros(len(counts), np.uint16 if len(used) < 1 << 16 else np.int64)
         rank[used] = np.arange(len(used))
         ranks = rank[rows.codes]
         order = None if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")

@@ -39,7 +39,7 @@ def read_stamps(table: RawTable, columns: tuple[int, ...], spelling: str | None)
     first, *rest = columns
     if table.kinds[first] == "number":
         numbers = parse_numbers(table.columns[first], ".")[0]
-        if rest and np.nanmax(numbers) < 3000:
+        if rest and np.nanmax(numbers, initial=0) < 3000:
             month, day, *_ = [parse_numbers(table.columns[column], ".")[0] for column in rest] + [1]
             return _from_numbers(numbers * 10_000 + month * 100 + day, "yyyymmdd")
         if spelling is None or len(spelling) == 3:
@@ -139,7 +139,7 @@ def _from_text(text: Any, order: str | None, source: str) -> Stamps:
     if is_padded and sizes["min"] == sizes["max"] and pc.all(pc.string_is_ascii(text)).as_py():
         raw = text.cast(pa.binary())  # cutting at fixed places is many times quicker than a pattern
         halves = [pc.binary_slice(raw, *ends).cast(pa.string()) for ends in ((0, len(day)), (-len(clock), len(first)))]
-        return _from_halves(*map(_distinct, halves), order, source)
+        return _from_halves(_distinct(halves[0]), _distinct(halves[1]), order, source)
     encoded = pc.dictionary_encode(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
     parts = pc.extract_regex(encoded.dictionary, dates.COMPACT_STAMP if re.match(r"\d{8}", first) else dates.STAMP)
     halves = [_distinct(pc.struct_field(parts, name).fill_null("")) for name in ("day", "clock")]
@@ -167,7 +167,7 @@ def _add_clock(days: Stamps, texts: list[str], index: Array) -> Stamps:
     names = sorted(zone for zone in zones if isinstance(zone, str))
     has_offsets = len(zones) > len(names)
     # Once some rows give a zone, a time of day without it, or in another named one, cannot be placed.
-    allowed = zones - set(names) | {"UTC"} if has_offsets else set(names[:1]) or {None}
+    allowed = [*(zones - set(names)), "UTC"] if has_offsets else [names[0] if names else None]
     usable = [
         time is not None and (time.zone in allowed or not (text or has_offsets))
         for text, time in zip(texts, times, strict=True)
@@ -185,7 +185,7 @@ def _with_clock(days: Stamps, table: RawTable, position: int) -> Stamps:
     if table.kinds[position] != "number":
         return _add_clock(days, *_distinct(tidy_text(column).fill_null("")))
     numbers = parse_numbers(column, ".")[0]
-    high = np.nanmax(numbers)
+    high = np.nanmax(numbers, initial=0)
     if days.spelling == "serial" and high < 1:
         clock = np.round(numbers * 86_400, 2) * SECOND
     else:  # hours, HHMM or HHMMSS

@@ -28,7 +28,7 @@ def find_time(
         if events and found and found.role == "date":
             ranks[column] = found.rank
         elif (found := names.meaning(label)) and found.role == "time":
-            ranks[column] = found.rank + 100 * events
+            ranks[column] = found.rank + 1000 * events
         elif kinds[column] == "date":
             ranks[column] = UNNAMED
     dated = sorted((column for column in ranks if kinds[column] == "date"), key=ranks.__getitem__)

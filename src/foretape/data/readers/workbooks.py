@@ -31,9 +31,9 @@ def read_workbook(data: bytes, source: str, name: str, options: ReadOptions) -> 
     """The sheet that looks most like data. Sheets with the same header as it are further symbols, named by sheet."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    warnings.filterwarnings("ignore", "The default load_merged_cells")  # either default will do
     try:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         titles = [title for title in book.sheet_names if (options.sheet or title).lower() == title.lower()]
         if not titles:
             hint = suggestion(options.sheet or "", book.sheet_names)
@@ -59,8 +59,10 @@ def _table(rows: list[list[Any]], source: str, name: str) -> RawTable | None:
     if header.start >= min(len(rows), ROWS_SEARCHED):
         return None
     columns = [_column(cells) for cells in zip(*rows[header.start :], strict=True)]
-    labels, tickers, start = header
-    return RawTable(source=source, name=name, labels=labels, tickers=tickers, columns=columns, first_row=start + 1)
+    labels, tickers, start, notes = header
+    return RawTable(
+        source=source, name=name, labels=labels, tickers=tickers, columns=columns, first_row=start + 1, notes=[*notes]
+    )
 
 
 def _column(cells: tuple[Any, ...]) -> Any:
