@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.evaluate.trading import books
 
 
 def bars(**columns):
@@ -48,6 +49,13 @@ def test_a_split_and_a_dividend_are_no_gain_or_loss(market):
     factor = np.where(np.arange(len(adjusted)) < 200, 4, 1) * np.where(np.arange(len(adjusted)) < 400, 1.03, 1)
     raw = adjusted.assign(adj_close=adjusted["close"], **{n: adjusted[n] * factor for n in ("open", "close")})
     assert curve(raw, cost_bps=5) == pytest.approx(curve(adjusted, cost_bps=5), rel=1e-12)
+
+
+def test_a_split_column_is_applied_only_if_the_prices_lack_it():
+    rest = {"Stock Splits": [0, 0, 2, 0], "s": [1] * 4}
+    raw = bars(open=[100, 100, 52, 56], close=[100, 102, 55, 60], **rest)
+    adjusted = bars(open=[50, 50, 52, 56], close=[50, 51, 55, 60], **rest)
+    assert curve(raw) == pytest.approx(curve(adjusted)) == [1, 1.02, 1.1, 1.2]
 
 
 def test_a_series_that_goes_negative_is_counted_in_points():
@@ -113,6 +121,14 @@ def test_a_cash_ledger_of_the_exported_orders_gives_the_same_equity(ragged, opti
     assert np.allclose((1 + result.returns).cumprod(), result.equity["strategy"])
     assert result.trades["pnl"].sum() == pytest.approx(result.summary()["total_return"])
     assert len(result.trades) == result.summary()["trades"]
+
+
+def test_the_compiled_books_equal_the_plain_ones(ragged, monkeypatch):
+    curves = []
+    for most in (0, np.inf):
+        monkeypatch.setattr(books, "MOST_PLAIN_ROWS", most)
+        curves.append(curve(ragged, cost_bps=5))
+    assert curves[0] == pytest.approx(curves[1], rel=1e-13)
 
 
 def test_trades_list_entries_and_exits():

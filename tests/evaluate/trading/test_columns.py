@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.evaluate.trading.catalogue import NAMES, named_model
+from foretape.evaluate.trading.outputs import kind_of
+from foretape.forecast.catalogue import MODELS
 
 START = "2011-06-01"
 
@@ -56,6 +59,11 @@ def test_a_model_its_name_its_file_and_its_column_are_one_signal(trending, tmp_p
         ft.trade(ft.walk_forward(model, trending, start=START), "forecast.signal"),
     ):
         assert result.returns.equals(expected.returns)
+
+
+def test_every_model_can_be_named():
+    assert set(MODELS) < set(NAMES)
+    assert all(kind_of(named_model(name)) == ("forecast" if name in MODELS else name) for name in NAMES)
 
 
 def test_a_saved_model_may_not_trade_on_bars_that_it_has_seen(trending):

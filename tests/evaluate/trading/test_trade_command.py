@@ -50,8 +50,9 @@ def test_a_market_that_closes_later_gives_no_edge(cli, tmp_path):
     assert json.loads(cli("trade", tmp_path / "early.csv", *options, "--json").out)["verdict"] == "no edge"
 
 
-def test_a_formula_loads_no_jax(market_file):
-    code = "import sys; from foretape.cli.app import run; sys.exit(run(sys.argv[1:]) or 'jax' in sys.modules)"
+def test_a_formula_on_a_small_file_loads_neither_jax_nor_numba(tmp_path):
+    ft.simulate_market(300).to_csv(market_file := tmp_path / "one.csv", index=False)
+    code = "import sys, foretape.cli.app as a; exit(a.run(sys.argv[1:]) or {'jax', 'numba'} & {*sys.modules} or 0)"
     subprocess.run([sys.executable, "-c", code, "trade", market_file, *SIGNAL, "--json"], check=True)
 
 

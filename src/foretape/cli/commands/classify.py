@@ -37,8 +37,9 @@ class Question:
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         if (fitted := file.loaded(FittedClassifier)) is None:
-            levels = {} if self.thresholds is None else {"thresholds": numbers(self.thresholds, "--thresholds")}
-            return Classifier(**given | levels, inputs=inputs)
+            if self.thresholds is not None:
+                given["thresholds"] = numbers(self.thresholds, "--thresholds")
+            return Classifier(**given, inputs=inputs)
         if options := [f"--{name}" for name in given] + ["-f"] * len(inputs):
             raise InputError(f"{options[0]} cannot change a saved model. Leave it out, or fit again without --load.")
         return fitted
@@ -88,5 +89,3 @@ def _show(result: "Classification") -> None:
     show_table(result.calls.drop_duplicates("symbol", keep="last").drop(columns="truth"), "Latest calls")
     show_table(result.calibration.round(3), "Calibration")
     show_text(result.explanation)
-    if not result.fitted.model.is_direction and (share := result.summary()["price_accuracy"]) is not None:
-        show_text(f"The raw price went the way of its signal {share:.1%} of the time.")

@@ -64,8 +64,17 @@ def trade(
         raise InputError("-o, --positions and --trades write different tables; give each a file of its own.")
     bars = source.read()
     inputs = formulas.chosen(bars)
-    walking = {"models": walk.models(inputs), "settings": walk.settings(inputs), "refit": walk.every()}
-    result = testing.trade(bars, signal, start=walk.start, events=happenings.read(), **walking, **asdict(dealing))
+    models, settings, events = walk.models(inputs), walk.settings(inputs), happenings.read()
+    result = testing.trade(
+        bars,
+        signal,
+        start=walk.start,
+        refit=walk.every(),
+        models=models,
+        settings=settings,
+        events=events,
+        **asdict(dealing),
+    )
     for name, path in files.items():
         write_table(getattr(result, name), path)
         say(f"Wrote {path}")

@@ -1,27 +1,28 @@
 """The models that a signal can name, as in `--signal wavenet` or `trend.p_up > 0.8`."""
 
 import dataclasses
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from foretape.core.errors import InputError, suggestion
 from foretape.core.registry import public_object
-from foretape.forecast.catalogue import DEFAULT_MODEL, MODELS
+from foretape.features.program import columns_read
 
 OTHERS = {"classifier": "Classifier", "trend": "Trend", "anomaly": "Autoencoder"}
-NAMES = ("forecast", *OTHERS, *MODELS)
+# Spelled out, since loading the forecasters would take longer than testing a formula does.
+NAMES = ("forecast", *OTHERS, "auto", "wavenet", "lstm", "dense", "linear", "har", "garch", "naive", "seasonal")
 HORIZON = 5  # with closes alone a fill is a bar late, so a forecast of one bar would be spent before it is traded
 MODEL_FILE_SUFFIX = ".foretape"
-PREFIX = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\.[A-Za-z_]")
 
 
 def named_model(name: str, **settings: Any) -> Any:
     """A model with those of the settings that it has, and that are not None."""
+    from foretape.forecast.catalogue import DEFAULT_MODEL, MODELS
+
     if name not in NAMES:
         raise InputError(f"There is no model or model file {name!r}. {suggestion(name, NAMES)}")
-    kind = public_object(OTHERS[name]) if name in OTHERS else MODELS[DEFAULT_MODEL if name == "forecast" else name]
+    kind: Any = public_object(OTHERS[name]) if name in OTHERS else MODELS[DEFAULT_MODEL if name == "forecast" else name]
     given = {"horizon": HORIZON} | {key: value for key, value in settings.items() if value is not None}
     if name in OTHERS:
         given.pop("target", None)  # theirs is another thing than a forecaster's
@@ -31,7 +32,7 @@ def named_model(name: str, **settings: Any) -> Any:
 def models_named_in(formulas: Iterable[str], columns: Iterable[str]) -> list[str]:
     """The models whose outputs the formulas read, and the bars do not hold yet."""
     held = {column.partition(".")[0] for column in columns if "." in column}
-    found = (prefix.lower() for formula in formulas for prefix in PREFIX.findall(formula))
+    found = (name.partition(".")[0].lower() for name in columns_read(formulas) if "." in name)
     return [name for name in dict.fromkeys(found) if name in NAMES and name not in held]
 
 

@@ -35,7 +35,9 @@ def classify(
     model, panel = Classifier() if model is None else model, as_panel(bars)
     if not isinstance(model, Classifier | FittedClassifier):
         raise InputError(f"The model is a {type(model).__name__}; classify needs a Classifier, fitted or not.")
-    fitted, calls = walk(model, panel, default_start([model], panel) if start is None else start, refit, events)
+    start = default_start([model], panel) if start is None else start
+    fits, tables = zip(*walk(model, panel, start, refit, events), strict=True)
+    fitted, calls = fits[-1], pd.concat(tables)
     calls = calls.iloc[np.argsort(rows := rows_of(calls, panel))].reset_index(drop=True)
     rows = np.sort(rows)
     truth = outcomes(fitted.model, fitted.recipe.channels[0], panel, rows)
@@ -66,10 +68,13 @@ class Classification(Plottable):
         if not self._acts.any():
             return f"No edge. It acts on none of the {found['bars']:,} bars whose outcome is known."
         rival = "" if found["persistence"] is None else f", and assuming no change {found['persistence']:.1%}"
+        model, raw = self.fitted.model, ""
+        if not model.is_direction and 0 in model.thresholds and found["price_accuracy"] is not None:
+            raw = f" The raw price goes the way of its signal {found['price_accuracy']:.1%} of the time."
         return (
             f"{self.verdict.capitalize()}. It acts on {found['acts']:.1%} of {found['bars']:,} bars, and is right on "
             f"{found['accuracy']:.1%} of those; the commonest class would get {found['base_rate']:.1%}{rival}. "
-            f"Made to answer on every bar, it is right on {found['accuracy_all']:.1%}."
+            f"Made to answer on every bar, it is right on {found['accuracy_all']:.1%}.{raw}"
         )
 
     @cached_property

@@ -1,11 +1,12 @@
 """The bridge: any model's out-of-sample output, as ordinary columns of the bars."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
 from foretape.data.clock import EARLIEST, Clock
 from foretape.data.live import bar_time_column
@@ -47,8 +48,14 @@ def with_outputs(models: Sequence[Named], panel: Panel, start: Any, refit: int |
             raise InputError(f"Two sets of columns would start with {name}. Give one model another name.")
         taken.append(name)
     start = default_start([model for _, model in models], panel) if start is None and models else start
-    walked = [(name, outputs_of(*walk(model, panel, start, refit, events), panel)) for name, model in models]
-    return panel.with_columns({f"{name}.{key}": values for name, found in walked for key, values in found.items()})
+    columns: dict[str, Array] = {}
+    for name, model in models:
+        for fitted, table in walk(model, panel, start, refit, events):
+            for output, rows, values in outputs_of(fitted, table, panel):
+                if (column := f"{name}.{output}") not in columns:
+                    columns[column] = np.full(len(panel), np.nan)
+                columns[column][rows] = values
+    return panel.with_columns(columns)
 
 
 def default_start(models: list[Any], panel: Panel) -> str:
@@ -66,9 +73,8 @@ def default_start(models: list[Any], panel: Panel) -> str:
     return start
 
 
-def walk(model: Any, panel: Panel, start: Any, refit: int | None, events: Any) -> tuple[Any, pd.DataFrame]:
-    """The last fold's fitted model, and every fold's rows of the model's own table."""
-    tables = []
+def walk(model: Any, panel: Panel, start: Any, refit: int | None, events: Any) -> Iterator[tuple[Any, pd.DataFrame]]:
+    """Each fold's fitted model, and that fold's rows of the model's own table."""
     for number, fold in enumerate(folds(panel, start, refit)):
         if not _is_fitted(model) or number:
             unfitted = model.model if _is_fitted(model) else model
@@ -77,8 +83,7 @@ def walk(model: Any, panel: Panel, start: Any, refit: int | None, events: Any) -
             cutoff = panel.clock.text(model.cutoff)
             raise InputError(f"The saved model has seen the bars up to {cutoff}; --start must be later.")
         table = fitted.predict(panel.between(stop=fold.stop), events=events)
-        tables.append(table[Clock.read(table[bar_time_column(table)])[1] >= fold.start])
-    return fitted, pd.concat(tables, ignore_index=True)
+        yield fitted, table[Clock.read(table[bar_time_column(table)])[1] >= fold.start]
 
 
 def _is_fitted(model: Any) -> bool:

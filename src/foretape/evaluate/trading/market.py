@@ -10,8 +10,9 @@ from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError, note
 from foretape.data.clock import DAY
 from foretape.data.panel import Panel
-from foretape.forecast.channels import MOST_ZEROS
+from foretape.data.readers.names import role_of
 
+MOST_ZEROS = 0.03  # the share of prices that may be strays; with more, zero is a real price
 USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of one of these is taken to be it
 
 
@@ -40,6 +41,9 @@ class Market:
             raise InputError("The bars have no prices to trade at; a trading test needs a close.")
         rows = np.flatnonzero(known)
         panel, close = panel.take(rows), close[rows]
+        splits = [values for name, values in panel.columns.items() if "." not in name and role_of(name) == "split"]
+        if splits and "adj_close" not in panel.columns and not in_points:
+            close = close * _shares_owned(panel, close, splits[0])
         opens = _adjusted_opens(panel, close, in_points) if use_opens else np.full(len(rows), np.nan)
         at_open = np.isfinite(opens)
         return Market(panel, rows, np.where(at_open, opens, close), close, at_open, in_points)
@@ -47,8 +51,8 @@ class Market:
     def since(self, start: int) -> tuple["Market", Array]:
         """The market from an instant on, and which of this one's rows that is."""
         kept = np.flatnonzero(self.panel.time >= start)
-        arrays = (values[kept] for values in (self.rows, self.fill, self.close, self.at_open))
-        return Market(self.panel.take(kept), *arrays, in_points=self.in_points), kept  # type: ignore[misc]
+        prices = self.fill[kept], self.close[kept], self.at_open[kept]
+        return Market(self.panel.take(kept), self.rows[kept], *prices, self.in_points), kept
 
     @cached_property
     def times(self) -> Array:
@@ -100,6 +104,17 @@ class Market:
             days_a_year = (len(days) - 1) * 365.25 / span
         usual = next((count for count in USUAL_YEARS if abs(days_a_year / count - 1) < 0.05), days_a_year)
         return float(usual * len(self.times) / len(days))
+
+
+def _shares_owned(panel: Panel, close: Array, ratio: Array) -> Array:
+    """What one share has become by each bar. Many vendors list splits that their prices already allow for."""
+    listed, owned = np.log(np.where(np.isfinite(ratio) & (ratio > 0), ratio, 1)), np.ones(len(panel))
+    for symbol, rows in panel.segments():
+        splits, falls = listed[rows][1:], -np.diff(np.log(close[rows]))
+        if splits.any() and splits @ falls > splits @ splits / 2:
+            note(f"{panel.symbols[symbol]} is not adjusted for its splits, so the split column is applied.")
+            owned[rows][1:] = np.exp(splits.cumsum())
+    return owned
 
 
 def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:

@@ -1,6 +1,7 @@
 """A model's result table as one value a bar for each output, with the position that the model suggests."""
 
 import re
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any
 
@@ -20,6 +21,7 @@ KINDS = {
     "foretape.anomaly.": "anomaly",
 }
 KEYS = ("symbol", "time", "origin", "step", "target", "window")
+PRICES = ("price", "return", "close", "adj_close")
 ROUNDING = 1e-12  # a forecast of no change comes back from logs this near to the last price, and is no signal
 
 
@@ -31,32 +33,37 @@ def kind_of(model: Any) -> str:
     return next((kind for home in homes for package, kind in KINDS.items() if home.startswith(package)), "model")
 
 
-def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> dict[str, Array]:
-    """The first target or window gives the plain names; where there are several, each also gives its own."""
+def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Array, Array]]:
+    """Each output's name, rows and values.
+
+    The first target or window to have an output gives its plain name; where there are several, each also gives its own.
+    """
     kind = kind_of(fitted)
     if kind == "forecast":
         table = table[table["step"] == fitted.model.horizon]
-    split = next((key for key in ("target", "window") if key in table), None)
-    parts = dict(list(table.groupby(split, sort=False))) if split and len(table) else {"": table}
-    columns: dict[str, Array] = {}
-    for number, (key, part) in enumerate(parts.items()):
+    split, keys = "", [""]
+    if kind == "forecast":
+        split, keys = "target", fitted.model.targets
+    elif kind == "trend":
+        split, keys = "window", fitted.model.windows
+    named = set()
+    for number, key in enumerate(keys):
+        part = table[table[split] == key] if split else table
         rows = rows_of(part, panel)
         values = {name: part[name].to_numpy(float) for name in part if name not in KEYS and _is_number(part[name])}
-        if kind == "forecast":
-            values |= _from_band(values, str(key), panel, rows, fitted.model.horizon)
+        if kind == "forecast" and key in PRICES:
+            values |= _from_band(values, key, panel.column("price" if key == "return" else key)[rows], fitted)
         elif kind == "trend":
-            values["signal"] = part["label"].map({"up": 1, "down": -1, "none": 0}).to_numpy(float, na_value=np.nan)
+            values["signal"] = (part["label"] == "up").to_numpy(float) - (part["label"] == "down").to_numpy(float)
         elif kind == "anomaly":
             values["signal"] = 1 - values["alarm"]
         word = key if re.fullmatch(r"\w+", str(key)) else number + 1  # a formula is no part of a name
         for name, found in values.items():
-            column = np.full(len(panel), np.nan)
-            column[rows] = found
-            if number == 0 or name in ("return", "signal", "volatility"):
-                columns.setdefault(name, column)
-            if len(parts) > 1:
-                columns[f"{name}_{word}"] = column
-    return columns
+            if name not in named:
+                named.add(name)
+                yield name, rows, found
+            if len(keys) > 1:
+                yield f"{name}_{word}", rows, found
 
 
 def _is_number(column: pd.Series) -> bool:
@@ -71,23 +78,21 @@ def rows_of(table: pd.DataFrame, panel: Panel) -> Array:
     return np.asarray(bars.get_indexer(asked))
 
 
-def _from_band(quantiles: dict[str, Array], target: str, panel: Panel, rows: Array, horizon: int) -> dict[str, Array]:
+def _from_band(quantiles: dict[str, Array], target: str, last: Array, fitted: Any) -> dict[str, Array]:
     """For a forecast of the price: the median's change, its sign, and one bar's standard deviation."""
-    if target not in ("price", "return", "close", "adj_close"):
-        return {}
-    price = panel.column("price" if target == "return" else target)
-    in_points = bool((price < 0).any())
-    last, unit = price[rows], 1 if in_points else np.where(price[rows] > 0, price[rows], np.nan)
+    positive = np.where(last > 0, last, np.nan)
+    is_fraction = target == "return" and next(c.log for c in fitted.recipe.channels if c.name == "price")
     changes = {
-        float(name[1:]) / 100: values if target == "return" else (values - last) / unit
+        float(name[1:]) / 100: values * positive if is_fraction else values - last * (target != "return")
         for name, values in quantiles.items()
     }
     found = {}
     if 0.5 in changes:
-        median = np.where(np.abs(changes[0.5]) <= ROUNDING * np.abs(last / unit), 0, changes[0.5])
-        found = {"return": median, "signal": np.sign(median)}
+        median = np.where(np.abs(changes[0.5]) <= ROUNDING * np.abs(last), 0, changes[0.5])
+        found = {"change": median, "return": median / positive, "signal": np.sign(median)}
     if len(changes) > 1:
         low, high = min(changes), max(changes)
-        reach = NormalDist().inv_cdf(high) - NormalDist().inv_cdf(low)
-        found["volatility"] = (changes[high] - changes[low]) / (reach * np.sqrt(horizon))
+        reach = (NormalDist().inv_cdf(high) - NormalDist().inv_cdf(low)) * np.sqrt(fitted.model.horizon)
+        spread = (changes[high] - changes[low]) / reach
+        found |= {"volatility": spread / positive, "volatility_points": spread}
     return found

@@ -45,7 +45,10 @@ class Signals:
                 f"An input reads the model {early[0]}, which has no output before the start to learn from. "
                 "Write its columns first, from an earlier start, with foretape columns."
             )
-        missing = models_named_in(self._formulas, [*self._panel.columns, *given])
+        held = [*self._panel.columns, *given]
+        missing = dict.fromkeys(
+            name for text in self._formulas if "." in text for name in models_named_in([text], held)
+        )
         models = self._models + [Named(name, named_model(name, **self._settings)) for name in missing]
         unused = [
             name for name, value in {"refit": refit, "events": events, **self._settings}.items() if value is not None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from foretape.evaluate.trading.judging import Judgement
 from foretape.evaluate.trading.market import Market
 from foretape.evaluate.trading.result import TradingTest
 from foretape.evaluate.trading.signals import Signals, values_of
-from foretape.evaluate.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility
 from foretape.evaluate.trading.statistics import SURE, Sharpe, sharpe_ratio
 
 MOST_VARIANTS = 10_000
@@ -67,7 +67,7 @@ def trade(
 
     wanted = Signals(panel, models, settings or {})
     formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
-    sizer = None if volatility is None else wanted.formula(volatility, "volatility")
+    sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * whole.in_points)
     panel = wanted.bars(start, refit, events)
     sides, begins = [], []
     for formula in formulas:
@@ -77,6 +77,8 @@ def trade(
 
     plain = budget = np.ones(len(whole.rows))
     if many or risk is not None:
+        from foretape.evaluate.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility  # loads Numba
+
         spread = trailing_volatility(whole) if sizer is None else values_of(sizer, panel)[whole.rows]
         what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
         begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))
@@ -92,6 +94,7 @@ def trade(
     market, kept = whole.since(begin)
     budget, tried = budget[kept], max(trials or 1, len(formulas))
 
+    @lru_cache(maxsize=1)
     def account(variant: int) -> Account:
         return Account.run(market, sides[variant][kept].astype(float), budget, terms)
 

@@ -78,7 +78,7 @@ class Classifier:
         design = NETWORKS[self.network](training=Training()) if isinstance(self.network, str) else self.network
         return replace(
             design,
-            target="price" if self.is_direction else self.target,
+            target="return" if self.is_direction else self.target,
             horizon=self.horizon,
             inputs=self.inputs,
             known=(),

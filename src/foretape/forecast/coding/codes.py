@@ -51,13 +51,18 @@ def ahead_inputs(model: Classifier, channel: Channel, inputs: Inputs) -> Array:
     return np.concatenate([known, squashed((expected - thresholds) / inputs.scale[:, -1])], 1, dtype=np.float32)
 
 
+def plain_logits(line: Array, ahead: Array) -> Array:
+    """The guess with no network: a `line` in the distance to each threshold. Shaped (row, 1, threshold)."""
+    return np.asarray(line[0] + line[1] * ahead[:, None, -line.shape[1] :])
+
+
 def decoded(model: Classifier, above: Array) -> dict[str, Any]:
     """The result's columns. `above` is each output's probability that the target passes its threshold.
 
     It is shaped (row, polarity, threshold). A bit is `?` where an output is unsure, and `x` where two disagree.
     """
     on, off = above >= model.confidence, above < 1 - model.confidence
-    ones, zeros, clash = on.all(1), off.all(1), on.any(1) & off.any(1)
+    ones, zeros, clash = np.asarray(on.all(1)), np.asarray(off.all(1)), on.any(1) & off.any(1)
     acts = (ones | zeros).all(1) & ~(zeros[:, :-1] & ones[:, 1:]).any(1)
     mean = above.mean(1)
     level = (mean >= 0.5).sum(1)

@@ -17,7 +17,7 @@ from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
 from foretape.forecast.channels import formula_run, is_formula
 from foretape.forecast.coding.classifier import Classifier
-from foretape.forecast.coding.codes import ahead_inputs, decoded
+from foretape.forecast.coding.codes import ahead_inputs, decoded, plain_logits
 from foretape.forecast.forecaster import BLOCK_CELLS
 from foretape.forecast.inputs import InputRun
 from foretape.forecast.recipe import Recipe
@@ -36,8 +36,8 @@ class FittedClassifier(Savable):
     recipe: Recipe
     weights: tuple[dict[str, Array], ...]  # the members of each polarity in turn
     curves: tuple[LossCurve, ...]
-    base: Array  # (threshold,): the logit of the base rate
-    trust: Array  # (polarity, threshold): how much of a departure from it is kept
+    line: Array  # (2, threshold): the intercept and slope of the plain guess
+    trust: Array  # (polarity, threshold): how much of the networks' departure from it is kept
     events: Timeline
     cutoff: int
 
@@ -59,7 +59,7 @@ class FittedClassifier(Savable):
 
     def check_saved(self) -> None:
         model, recipe = self.model, self.recipe
-        require_shape("The base rates", self.base, (len(model.thresholds),))
+        require_shape("The plain guess", self.line, (2, len(model.thresholds)))
         require_shape("The trust", self.trust, (model.polarities, len(model.thresholds)))
         for position, channel in enumerate(recipe.channels):
             require_shape("A channel's growth", channel.growth, (model.horizon * (position == 0),))
@@ -88,8 +88,8 @@ class ClassifierRun:
 
     def feed(self, panel: Panel) -> pd.DataFrame:
         symbol, time, logits = self._advance(panel, self._fitted.cutoff)
-        base, order = self._fitted.base, np.argsort(symbol, kind="stable")
-        above = 0.5 + 0.5 * np.tanh((base + self._fitted.trust * (logits[order] - base)) / 2)
+        order = np.argsort(symbol, kind="stable")
+        above = 0.5 + 0.5 * np.tanh(logits[order] / 2)
         keys = {"symbol": panel.symbol_names(symbol[order]), "time": panel.clock.stamps(time[order])}
         return pd.DataFrame(keys | decoded(self._fitted.model, above), copy=False)
 
@@ -100,6 +100,8 @@ class ClassifierRun:
         for block in panel.blocks(BLOCK_CELLS // model.horizon) if len(panel) else ():
             inputs = self._inputs.feed(block, np.flatnonzero(block.time >= since))
             inputs = inputs.at(np.flatnonzero(np.isfinite(inputs.scale[:, -1, 0])))
-            logits = self._logits.feed(inputs, ahead_inputs(model, channel, inputs))
+            ahead = ahead_inputs(model, channel, inputs)
+            plain = plain_logits(self._fitted.line, ahead)
+            logits = plain + self._fitted.trust * (self._logits.feed(inputs, ahead) - plain)
             parts.append((block.symbol_index[inputs.origins], block.time[inputs.origins], logits))
         return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]

@@ -3,7 +3,7 @@
 from typing import final
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from foretape.core.arrays import Array
 from foretape.core.bootstrap import mean_interval
@@ -11,7 +11,7 @@ from foretape.core.errors import InputError
 from foretape.core.threads import thread_map
 from foretape.data.panel import Panel
 from foretape.forecast.coding.classifier import Classifier
-from foretape.forecast.coding.codes import ahead_inputs, bits_of, later, outcomes
+from foretape.forecast.coding.codes import ahead_inputs, bits_of, later, outcomes, plain_logits
 from foretape.forecast.coding.fitted import FittedClassifier
 from foretape.forecast.coding.network import Batch, CodeNet, LogitRun, code_loss
 from foretape.forecast.lesson import Lesson
@@ -24,6 +24,7 @@ from foretape.nets.weights import weights_of
 
 FEWEST_CASES = 10  # on each side of a threshold
 SPARSITY = 0.017  # over the root of the number of training bars, as the noise in a gradient is
+LINE_PRIOR = 0.25
 TRUSTS = np.linspace(0, 2, 81)
 
 
@@ -36,27 +37,30 @@ def fit(model: Classifier, panel: Panel, events: object) -> FittedClassifier:
     values = outcomes(model, channel, lesson.panel, rows)
     crosses = (time < lesson.split) & (later(lesson.panel, time >= lesson.split, rows, model.horizon) == 1)
     values[crosses | np.isnan(lesson.inputs.scale[:, -1, 0])] = np.nan
-    bits, ahead, base = bits_of(model, values), ahead_inputs(model, channel, lesson.inputs), _base_rates(model, values)
+    _require_both_sides(model, values)
+    bits, ahead, known = bits_of(model, values), ahead_inputs(model, channel, lesson.inputs), np.isfinite(values)
+    distances = ahead[known, -len(model.thresholds) :]
+    line = np.stack([_logistic_line(*pair) for pair in zip(distances.T, bits[known].T, strict=True)], 1)
 
     def member(number: int) -> tuple[CodeNet, LossCurve]:
         rng, is_opposite = np.random.default_rng([model.seed, number]), number >= task.members
         net, sign = CodeNet(model, lesson.recipe, rng), -1 if is_opposite else 1
-        if model.is_direction:
-            net.to_bits.bias[:] = sign * base
-        else:  # start from the guess that the target stays on its side of each threshold
-            np.fill_diagonal(net.distance_skip.weight, sign)
+        net.to_bits.bias[:] = sign * line[0]
+        np.fill_diagonal(net.distance_skip.weight, sign * line[1])
         chunks = CodeChunks(task, lesson, net.encoder.size, rng, ahead, 1 - bits if is_opposite else bits)
         steps = int(np.clip(2 * np.sqrt(len(lesson.early)), 150, 900))
         return train(net, code_loss, chunks.draw, chunks.holdout(), task.training, default_steps=steps, label="codes")
 
     nets, curves = zip(*thread_map(member, range(model.polarities * task.members)), strict=True)
-    held = lesson.holdout[np.isfinite(values[lesson.holdout])]
-    leanings = LogitRun(model, nets, len(panel.symbols)).feed(lesson.inputs.at(held), ahead[held]) - base
+    held = lesson.holdout[known[lesson.holdout]]
+    plain = plain_logits(line, ahead[held])
+    leanings = LogitRun(model, nets, len(panel.symbols)).feed(lesson.inputs.at(held), ahead[held]) - plain
     trust = np.zeros(leanings.shape[1:])
     for polarity, bit in np.ndindex(trust.shape):
-        trust[polarity, bit] = _trust(leanings[:, polarity, bit], bits[held, bit], time[held], base[bit], model.horizon)
+        cases = plain[:, 0, bit], leanings[:, polarity, bit], bits[held, bit], time[held]
+        trust[polarity, bit] = _trust(*cases, model.horizon)
     weights = tuple(map(weights_of, nets))
-    return FittedClassifier(model, lesson.recipe, weights, curves, base, trust, lesson.events, int(panel.time.max()))
+    return FittedClassifier(model, lesson.recipe, weights, curves, line, trust, lesson.events, int(panel.time.max()))
 
 
 @final
@@ -76,8 +80,7 @@ class CodeChunks(Chunks):
         return Batch(past, keep, self._ahead[rows], np.nan_to_num(bits), known[:, None], sparsity)
 
 
-def _base_rates(model: Classifier, values: Array) -> Array:
-    """The logit of how often the target is above each threshold."""
+def _require_both_sides(model: Classifier, values: Array) -> None:
     known = values[np.isfinite(values)]
     above = bits_of(model, known).sum(0, np.float64)
     if np.minimum(above, len(known) - above).max() < FEWEST_CASES:
@@ -86,16 +89,28 @@ def _base_rates(model: Classifier, values: Array) -> Array:
             f"In the training bars {model.target} {seen}; a threshold needs {FEWEST_CASES} cases on each side. "
             "Choose --thresholds within that range."
         )
-    return np.asarray(logit((above + 0.5) / (len(known) + 1)))
 
 
-def _trust(leaning: Array, truth: Array, time: Array, base: float, horizon: int) -> float:
-    """The share of a departure from the base rate that the holdout bears out; none, if luck could explain it."""
+def _logistic_line(distance: Array, truth: Array) -> Array:
+    """The intercept and slope, by Newton's method. A mild prior keeps them finite if one side is never seen."""
+    x, line = np.column_stack([np.ones(len(distance)), distance]), np.zeros(2)
+    for _ in range(50):
+        chance = expit(x @ line)
+        curvature = (x.T * (chance * (1 - chance))) @ x + LINE_PRIOR * np.eye(2)
+        step = np.linalg.solve(curvature, x.T @ (truth - chance) - LINE_PRIOR * line).clip(-1, 1)
+        line += step
+        if np.abs(step).max() < 1e-8:
+            break
+    return line
+
+
+def _trust(plain: Array, leaning: Array, truth: Array, time: Array, horizon: int) -> float:
+    """The share of a departure from the plain guess that the holdout bears out; none, if luck explains it."""
     if not len(leaning):
         return 0.0
-    losses = [(np.logaddexp(0, logits := base + trust * leaning) - truth * logits).sum() for trust in TRUSTS]
+    losses = [(np.logaddexp(0, logits := plain + trust * leaning) - truth * logits).sum() for trust in TRUSTS]
     best = float(TRUSTS[np.argmin(losses)])
-    chance = expit(base + best * leaning)
+    chance = expit(plain + best * leaning)
     slope = mean_interval((truth - chance) * leaning, time, overlap=horizon)
     curvature = float(np.mean(chance * (1 - chance) * leaning**2))
     if not (best and curvature and slope.bounded):
