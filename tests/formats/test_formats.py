@@ -11,6 +11,8 @@ from foretape.core.modelfile import FORMAT, packed, unpacked
 from foretape.evaluate.differences import first_difference
 from tests.formats.specimens import HERE, kinds, last_rows
 
+# No other array says how long these must be, but for a timeline's `when`, which is rebuilt if it does not fit.
+ANY_LENGTH = {"data.calendar.slots", "data.calendar.holidays", "data.timeline.when", "anomaly.detector.held_out"}
 SPECIMENS = pytest.mark.parametrize(
     "path", sorted(HERE.glob("format*/*.foretape")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
@@ -56,9 +58,6 @@ def opens_reshaped(path, scratch):
             except ft.InputError:
                 continue
     return opened
-
-
-ANY_LENGTH = {"data.calendar.slots", "data.calendar.holidays", "data.calendar.early_closes"}
 
 
 @SPECIMENS

@@ -38,6 +38,11 @@ class Run(Protocol):
 class Stream:
     """Bars in as they happen, and their rows of the batch table out."""
 
+    _history: Panel
+    _run: Run
+    _gate: Gate
+    _unwanted: list[Row]
+
     def __init__(self, start: Callable[[Panel], Run], history: Any) -> None:
         """`start` makes a fresh run for the symbols, clock and columns of a panel."""
         self._start, self._is_fresh = start, True

@@ -18,7 +18,7 @@ from foretape.evaluate.laws import Subject, live_equals_batch, no_look_ahead, re
 from foretape.features.computing import Features
 
 # Chance comes first, since it would fail the other two as well.
-CHECKS = {"repeatable": repeatable, "look-ahead": no_look_ahead, "live": live_equals_batch}
+CHECKS: dict[str, Any] = {"repeatable": repeatable, "look-ahead": no_look_ahead, "live": live_equals_batch}
 FINDING_COLUMNS = ["check", "subject", "symbol", "time", "detail"]
 FEWEST_BARS, MOST_FINDINGS = 30, 20
 ROWS_OF_CUTS = 2_000_000  # cuts × bars, which bounds the work
@@ -35,7 +35,7 @@ class Audit(Plottable):
 
     @property
     def passed(self) -> bool:
-        return self.findings.empty
+        return bool(self.findings.empty)
 
     def __str__(self) -> str:
         lines = [f"{row.check}: {row.detail}." for row in self.findings.itertuples()]
@@ -101,7 +101,6 @@ def _feature_findings(subject: Subject) -> list[tuple[Any, ...]]:
 
 
 def _first_finding(subject: Subject, name: str | None) -> list[tuple[Any, ...]]:
-    breach: Any
     for check, law in CHECKS.items():
         if (law is not live_equals_batch or hasattr(subject.fitted, "stream")) and (breach := law(subject)):
             return [(check, name or breach.column, breach.symbol, breach.time, str(breach))]
