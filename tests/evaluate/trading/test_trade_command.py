@@ -61,6 +61,7 @@ def test_a_formula_on_a_small_file_loads_neither_jax_nor_numba(tmp_path):
     [
         (["--signal", "sma(close, 5000)"], ["no value on any bar"]),
         (["--signal", "weekday()"], ["outputs", "needs one"]),
+        (["--signal", "wavnet"], ["Did you mean wavenet"]),
         (["--signal", "gone.foretape"], ["no such model file"]),
         ([*SIGNAL, "--cost-bps", "-1"], ["--cost-bps"]),
         ([*SIGNAL, "--cost-bps", "nan"], ["--cost-bps"]),

@@ -7,6 +7,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.bootstrap import Outcome
+from foretape.data.clock import HOUR
 from foretape.evaluate.trading.account import Account, Terms
 from foretape.evaluate.trading.market import Market
 from foretape.evaluate.trading.statistics import REACH, SURE, Sharpe, sharpe_with_error, timing_returns
@@ -82,6 +83,6 @@ def _copied_opens(market: Market) -> float:
     """The share of opens after a weekend or a night that repeat the close before, if it is too many for chance."""
     gaps = market.panel.time - market.previous(market.panel.time)
     gaps[market.first_rows] = 0
-    paused = market.at_open & (gaps > 1.5 * np.median(gaps))
+    paused = market.at_open & (gaps > max(1.5 * np.median(gaps), HOUR))
     same = np.isclose(market.fill[paused], market.previous(market.close)[paused], rtol=1e-9, atol=0)
     return float(same.mean()) if len(same) >= 10 and same.mean() > 0.25 else 0.0

@@ -1,6 +1,7 @@
 """From what a user gives as a signal (a formula, a model, a model's name or its file) to values on the bars."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any, final
 
 from foretape.core.arrays import Array
@@ -25,8 +26,11 @@ class Signals:
 
     def formula(self, request: Any, output: str) -> str:
         """A formula stays as it is. A model stands for its column `output`."""
-        if isinstance(request, str) and request.strip().lower() in set(NAMES) - set(self._panel.columns):
-            request = f"{request.strip().lower()}.{output}"
+        word = request.strip().lower() if isinstance(request, str) else ""
+        if word.isalpha() and word not in self._panel.columns and (near := get_close_matches(word, NAMES, 1, 0.85)):
+            if word not in NAMES:
+                raise InputError(f"There is no column or model {request!r}. Did you mean {near[0]}?")
+            request = f"{word}.{output}"
         elif is_model_file(request):
             request = load(request)
         if not isinstance(request, str):
