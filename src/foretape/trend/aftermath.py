@@ -48,12 +48,12 @@ def _figures(moves: Array, date: Array, chosen: Array, direction: int, horizon: 
     if not chosen.any():
         return {"bars": 0, "episodes": 0, "verdict": "too few"}
     mean, usual = moves[chosen].mean(), moves.mean()
-    # Stretches that share no forward move, since symbols that trend together are one piece of evidence.
+    # Counted in stretches of time, since symbols that trend together are one piece of evidence.
     episodes = len(np.unique(date[chosen] // (2 * horizon)))
     figures = {"bars": int(chosen.sum()), "episodes": episodes, "mean": mean, "excess": mean - usual}
-    # Each bar's influence on the difference of the two means, so that the interval allows for the error of both.
-    influence = chosen * (moves - mean) / chosen.mean() - (moves - usual)
-    interval = mean_interval(influence + mean - usual, date, overlap=horizon)
+    # Each bar's part in the excess. Centring on the label's own mean would hide its largest error: a run of labels
+    # lasts longer when the move goes on, so the count of bars is as random as their moves.
+    interval = mean_interval((chosen / chosen.mean() - 1) * (moves - usual), date, overlap=horizon)
     if episodes < FEWEST_EPISODES or not interval.bounded:
         return figures | {"verdict": "too few"}
     side = int(interval.low > 0) - int(interval.high < 0)

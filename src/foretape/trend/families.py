@@ -19,6 +19,9 @@ class Family(NamedTuple):
     kind: Literal["rising", "chance", "pattern"]
     weight: float  # at the start of training
     curves: Callable[[Draw], Array]
+    aim: float = (
+        0.048  # for its false-trend rate, when the plain walk's is 0.05; lower where caution costs little power
+    )
 
 
 def _jumping_walk(draw: Draw) -> Array:
@@ -34,7 +37,7 @@ def _sparse_walk(draw: Draw) -> Array:
 
 
 def _bouncing_walk(draw: Draw) -> Array:
-    return np.asarray(draw.shocks().cumsum(1) + draw.between(0, 0.9) * draw.normal())
+    return np.asarray(draw.shocks().cumsum(1) + draw.between(0, 0.55) * draw.normal())
 
 
 def _sluggish_walk(draw: Draw) -> Array:
@@ -54,8 +57,20 @@ def _noise(draw: Draw) -> Array:
     return np.asarray(values / values.std(1, keepdims=True))
 
 
-def _reverting(draw: Draw) -> Array:
-    return draw.reverting(draw.shocks(), np.exp(-1 / draw.around(0.7, draw.length / 2)))
+def _lingering(draw: Draw, memory: Array) -> tuple[Array, Array]:
+    """Noise of unit variance that reverts to its mean, smoothed again in some; and how many free draws it is worth."""
+    again = draw.sometimes(0.25) * draw.between(0.1, 0.6)
+    overlap = (1 + memory * again) / (1 - memory * again)
+    noise = draw.reverting(draw.reverting(draw.shocks(), memory), again) / np.sqrt(overlap)
+    return noise, draw.length * overlap * (1 - memory) / (1 + memory) * (1 - again) / (1 + again)
+
+
+def _quickly_reverting(draw: Draw) -> Array:
+    return _lingering(draw, np.exp(-1 / draw.around(0.7, 4)))[0]
+
+
+def _slowly_reverting(draw: Draw) -> Array:
+    return _lingering(draw, np.exp(-1 / draw.around(max(draw.length / 40, 2), draw.length / 2)))[0]
 
 
 def _cycle(draw: Draw, fewest_cycles: float = 1.5) -> Array:
@@ -65,7 +80,7 @@ def _cycle(draw: Draw, fewest_cycles: float = 1.5) -> Array:
 
 
 def _cycling_walk(draw: Draw) -> Array:
-    return np.asarray(draw.shocks().cumsum(1) + draw.around(0.2, 1.5) * min(1, draw.length / 60) * draw.wave(3))
+    return np.asarray(draw.shocks().cumsum(1) + draw.around(0.15, 0.6) * min(1, draw.length / 60) * draw.wave(3))
 
 
 def _clear(draw: Draw, shapes: Array, most_noise: float) -> Array:
@@ -141,9 +156,9 @@ def _rise_in_noise(draw: Draw) -> Array:
 
 
 def _rise_in_reverting_noise(draw: Draw) -> Array:
-    memory = np.exp(-1 / draw.around(0.7, max(draw.length / 10, 1.5)))
-    height = _height(draw, draw.length * (1 - memory) / (1 + memory))
-    return np.asarray(draw.reverting(draw.shocks(), memory) + height * _rise(draw))
+    memory = np.exp(-1 / draw.around(1, max(draw.length / 12, 2)))
+    noise, independent_bars = _lingering(draw, memory)
+    return np.asarray(noise + _height(draw, independent_bars) * _rise(draw))
 
 
 def _rise_in_cycles(draw: Draw) -> Array:
@@ -151,28 +166,30 @@ def _rise_in_cycles(draw: Draw) -> Array:
 
 
 FAMILIES = {
-    "random walk": Family("chance", 10, lambda draw: draw.normal().cumsum(1)),
+    "random walk": Family("chance", 14, lambda draw: draw.normal().cumsum(1)),
     "heavy-tailed walk": Family("chance", 5, lambda draw: draw.heavy().cumsum(1)),
     "clustered walk": Family("chance", 6, lambda draw: draw.clustered().cumsum(1)),
     "skewed walk": Family("chance", 3, lambda draw: draw.skewed().cumsum(1)),
     "jumping walk": Family("chance", 2, _jumping_walk),
     "sparse walk": Family("chance", 3, _sparse_walk),
     "rounded walk": Family("chance", 2, lambda draw: draw.rounded(draw.shocks().cumsum(1))),
-    "stale walk": Family("chance", 2, lambda draw: draw.stale(draw.shocks().cumsum(1))),
+    "stale walk": Family("chance", 4, lambda draw: draw.stale(draw.shocks().cumsum(1))),
     "bouncing walk": Family("chance", 7, _bouncing_walk),
     "sluggish walk": Family("chance", 7, _sluggish_walk),
     "smoothed walk": Family("chance", 3, _smoothed_walk),
-    "cycling walk": Family("chance", 3, _cycling_walk),
-    "noise": Family("chance", 3, _noise),
-    "mean reversion": Family("chance", 6, _reverting),
+    "cycling walk": Family("chance", 5, _cycling_walk),
+    "white noise": Family("chance", 2, Draw.normal, 0.03),
+    "uneven noise": Family("chance", 3, _noise, 0.03),
+    "quick reversion": Family("chance", 5, _quickly_reverting, 0.03),
+    "slow reversion": Family("chance", 5, _slowly_reverting, 0.04),
     "cycle": Family("chance", 3, _cycle),
     "reversal": Family("pattern", 2, _reversal),
     "step": Family("pattern", 1.5, _step),
-    "spike": Family("pattern", 0.7, _spike),
-    "drifting walk": Family("rising", 20, _drifting_walk),
-    "rise in noise": Family("rising", 9, _rise_in_noise),
-    "rise in reverting noise": Family("rising", 8, _rise_in_reverting_noise),
-    "rise in cycles": Family("rising", 6, _rise_in_cycles),
+    "spike": Family("pattern", 0.7, _spike, 0.03),
+    "drifting walk": Family("rising", 13, _drifting_walk),
+    "rise in noise": Family("rising", 6, _rise_in_noise),
+    "rise in reverting noise": Family("rising", 26, _rise_in_reverting_noise),
+    "rise in cycles": Family("rising", 5, _rise_in_cycles),
 }
 
 

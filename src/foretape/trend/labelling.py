@@ -32,7 +32,8 @@ class Judged(NamedTuple):
 
 def judge(net: TrendNet, rate: float, series: Series, ends: Array, length: int) -> Judged:
     """A window that stays on one side of zero is judged in logs, and any other as it is."""
-    judged = Judged(length, ends, *np.empty((4, len(ends))), np.empty(len(ends), np.int8))  # type: ignore[call-arg]
+    p_up, p_down, p_none, chance = np.empty((4, len(ends)))
+    judged = Judged(length, ends, p_up, p_down, p_none, chance, np.empty(len(ends), np.int8))
     size = max(WINDOWS_A_BLOCK, length // 4)  # or summing over a long window would outweigh the block's own work
 
     def block(start: int) -> None:

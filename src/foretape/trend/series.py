@@ -10,6 +10,7 @@ from foretape.data.panel import Panel
 from foretape.trend.shapes import FEWEST_BARS
 
 MOST_STRAYS_IN_A_ROW = 5  # after which the series really has gone to zero or beyond
+REACHES_ZERO = -1  # in place of a count of strays: once it has, no later zero is a stray
 CLEAR_OF_ZERO = 2  # how many times their own range the latest values must be from zero, for a zero to be a stray
 
 
@@ -73,14 +74,14 @@ def _join(
             if not np.isfinite(value):
                 continue
             carries_on = run > 0 and np.sign(value) == np.sign(values[at - 1])
-            if step >= 0:
+            if step >= 0 and run > 0 and strays[symbol] != REACHES_ZERO:
                 if not carries_on and run >= FEWEST_BARS and strays[symbol] < MOST_STRAYS_IN_A_ROW:
                     sizes = np.abs(values[at - FEWEST_BARS : at])
                     if sizes.min() > CLEAR_OF_ZERO * (sizes.max() - sizes.min()):
                         strays[symbol] += 1
                         dropped += 1
                         continue
-                strays[symbol] = 0
+                strays[symbol] = 0 if carries_on else REACHES_ZERO
             run = run + 1 if carries_on else int(value != 0)
             values[at], rows[at], seen[at], same_sign[at] = value, row, at - offsets[symbol] + 1, run
             at += 1

@@ -22,7 +22,7 @@ from foretape.trend.shapes import EVEN, ODD, Shapes, shapes_of
 
 HIDDEN = (64, 32, 24)
 BATCH = 512
-ROUNDS = ((10_000, 0.006), (8_000, 0.004), (8_000, 0.003), (8_000, 0.003), (30_000, 0.002))  # steps, learning rate
+ROUNDS = ((8_000, 0.006), (5_000, 0.004), (5_000, 0.003), (5_000, 0.003), (20_000, 0.002))  # steps, learning rate
 LENGTH_BANDS = (14, 24, 42, 85, 170, 400, 1000)
 CALIBRATED_LENGTHS = (*range(10, 24), 26, 30, 35, 42, 50, 60, 75, 100, 140, 190, 260, 383, 384, 640, 1024, 2048, 8192)
 
@@ -38,13 +38,13 @@ def train_trend(shapes: Mapping[str, Any] | None = None, *, effort: float = 1.0,
     require_between("seed", seed, 0, 2**63)
     rng = np.random.default_rng(seed)
     if shapes is None:
-        simulated = simulated_examples(int(2_500_000 * effort), rng)
+        simulated = simulated_examples(int(1_500_000 * effort), rng)
         weights, rows = _first_weights(simulated, rng), np.arange(len(simulated.rises))
         for number, (steps, rate) in enumerate(ROUNDS):
             if number:
                 rows = _with_more_of_what_fools(weights, simulated, rows, rng)
             weights = _fitted(weights, [(simulated, rows)], int(steps * effort), rate, rng)
-        return _calibrated(weights, ("chance", "pattern"), CALIBRATED_LENGTHS, int(20_000 * effort), seed)
+        return _calibrated(weights, ("chance", "pattern"), CALIBRATED_LENGTHS, int(12_000 * effort), seed)
     sets = labelled_examples(shapes, int(40_000 * effort), rng), simulated_examples(int(150_000 * effort), rng)
     pools = [(each, np.arange(len(each.rises))) for each in sets]
     weights = _fitted(shipped_net().weights, pools, int(3_000 * effort), 0.002, rng)
@@ -96,7 +96,8 @@ def _with_more_of_what_fools(weights: Weights, examples: Examples, rows: Array, 
     walks = examples.family == list(FAMILIES).index("random walk")
     bars = [np.quantile(np.append(scores[walks & (band == b)], 0), 0.95) for b in range(band.max() + 1)]
     sizes = np.bincount(group).clip(1)
-    excess = np.bincount(group, scores > np.array(bars)[band]) / sizes / 0.05
+    excess = np.bincount(group, scores > np.array(bars)[band]) / sizes
+    excess /= np.resize([family.aim for family in FAMILIES.values()], len(sizes))
     # A family that seldom fools the net keeps most of its share, or curves unlike any family would start to.
     shares = (np.bincount(group[rows], minlength=len(sizes)) / sizes * (excess**3).clip(0.85, 2.5))[group]
     shares = np.where(examples.rises, 1, shares)
