@@ -35,6 +35,13 @@ def test_save_and_load(cli, market_file, tmp_path):
     cli("features", market_file, "--load", saved, "-f", "close").refused("cannot change saved features")
 
 
+def test_a_user_s_function_is_imported(cli, market, market_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("foretape.features.catalogue.USERS", {})
+    (tmp_path / "mine.py").write_text("import foretape as ft\nft.register(lambda x: 2 * x, name='twice')")
+    found = table(cli("features", market_file, "--import", tmp_path / "mine.py", "-f", "x = twice(close)"))
+    pd.testing.assert_series_equal(found["x"], 2 * market["close"], check_names=False)
+
+
 def test_list_needs_no_file(cli):
     functions = table(cli("features", "--list")).set_index("name")
     assert functions.loc["rsi", ["call", "outputs"]].tolist() == ["rsi(x=close, timeperiod=14)", "avg_gain avg_loss rs"]

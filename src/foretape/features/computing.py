@@ -48,9 +48,9 @@ class Features(Savable):
     def __init__(self, formulas: str | Iterable[str]) -> None:
         object.__setattr__(self, "formulas", Program(formulas).formulas)
 
-    def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+    def predict(self, bars: Any, *, events: Any = None, executor: Executor | None = None) -> pd.DataFrame:
         """The features table. Formulas read no events."""
-        return compute(bars, self.formulas)
+        return compute(bars, self.formulas, executor=executor)
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Carry on from these bars, one time at a time."""

@@ -28,7 +28,7 @@ def _zscore(block: Block, x: Array) -> Array:
 def _rank(block: Block, x: Array) -> Array:
     ranks = pd.Series(x, copy=False).groupby(block.moments, sort=False).rank().to_numpy()
     others = np.bincount(block.moments, ~np.isnan(x))[block.moments] - 1
-    return np.where(others > 0, (ranks - 1) / others, ranks / 2)
+    return np.asarray(np.where(others > 0, (ranks - 1) / others, ranks / 2))
 
 
 def _across(name: str, function: Callable[[Block, Array], Array], rule: Rule, about: str) -> Function:

@@ -55,7 +55,7 @@ def _settling(program: Program, bars: int) -> Array:
     needed = np.array([output.series.warmup for output in program.outputs])
     for start in LATE_STARTS:
         apart = ~np.isclose(values(start), whole[:, start:], 1e-9, TOLERANCE * usual, equal_nan=True).all(axis=0)
-        needed = np.maximum(needed, (apart * np.arange(1, len(apart) + 1)[:, None]).max(axis=0))
+        needed = np.maximum(needed, (apart * np.arange(1, bars - start + 1)[:, None]).max(axis=0))
     return np.where(needed < 0.6 * (bars - max(LATE_STARTS)), needed, np.inf)
 
 

@@ -10,7 +10,6 @@ from foretape.features.actions import BySymbol, Feeder, Replay
 from foretape.features.function import Function, Setting, gives, length, series
 from foretape.features.quantities import level, number, power
 
-GROUP = "Filters and cycles"
 MOST_MEM_WINDOW, MOST_MEM_ORDER = 5000, 200
 
 
@@ -45,33 +44,29 @@ def _mem_lookback(n: int, order: int, shortest: float, longest: float, ahead: in
     return n - 1
 
 
+_filter = partial(Function, group="Filters and cycles", series=series("x=close"))
+
 FUNCTIONS = (
-    Function(
+    _filter(
         name="kalman",
         about="A Kalman filter of level and slope, with no lag on a straight line. A higher ratio follows x closer.",
-        group=GROUP,
-        series=series("x=close"),
         settings={"noise_ratio": Setting("0.5", "real", 1e-6, 1000)},
         action=BySymbol(_kalman),
         outputs=gives(level=level, slope=power(1)),
         shown=1,
         smooths=True,
     ),
-    Function(
+    _filter(
         name="lowlag",
         about="An adaptive average with the lag of `ema(x, n)`, but smoother, and quicker after a jump.",
-        group=GROUP,
-        series=series("x=close"),
         settings={"n": length(3)},
         action=BySymbol(_lowlag),
         outputs=gives(level),
         smooths=True,
     ),
-    Function(
+    _filter(
         name="mem",
         about="The dominant cycle of the last n bars, by maximum entropy (Burg's method).",
-        group=GROUP,
-        series=series("x=close"),
         settings={
             "n": Setting("100", low=8, high=MOST_MEM_WINDOW),
             "order": Setting(f"minimum(floor(n / 4), {MOST_MEM_ORDER})", low=2, high=MOST_MEM_ORDER),

@@ -18,7 +18,7 @@ def _signal() -> Feeder:
     from foretape.features.recursions import system_signal
 
     position = np.zeros(1)
-    return lambda *conditions: (system_signal(*conditions, position),)
+    return lambda buy, sell, exit_long, exit_short: (system_signal(buy, sell, exit_long, exit_short, position),)
 
 
 def _require_a_relation(relation: int, **lengths: object) -> int:

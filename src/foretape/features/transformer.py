@@ -8,7 +8,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
-from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.features.running import FormulaRun
 
@@ -55,10 +55,13 @@ def _numbered(bars: Any) -> Panel:
     """A frame as a panel, with each bar's position in the frame, since reading sorts them."""
     if not isinstance(bars, pd.DataFrame):
         raise InputError(f"The transformer needs a pandas DataFrame of bars, not a {type(bars).__name__}.")
+    floats = bars.select_dtypes("floating").columns
+    if len(floats) == 1 and list(as_panel(bars).columns) == ["close"]:
+        bars = bars.rename(columns={floats[0]: "close"})  # with the positions, it would no longer be the lone column
     panel = as_panel(bars.assign(**{ROW: np.arange(len(bars), dtype=np.float64)}))
-    others = [name for name in panel.columns if name != ROW]
-    is_lone = len(others) == 1 and others[0] not in BAR_COLUMNS  # which reading would have called the close
-    return panel.with_columns({"close": panel.columns[others[0]]}) if is_lone else panel
+    if ROW not in panel.columns:
+        raise InputError("The transformer needs one row for each bar of each symbol. Pass the frame through ft.read.")
+    return panel
 
 
 def _before(history: Panel, panel: Panel) -> Panel:

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -13,10 +14,14 @@ from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Output
 from foretape.cli.sources import Source
 from foretape.cli.terminal import MOST_ROWS, show_table
+from foretape.cli.user_code import UserCode
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from foretape.data.panel import Panel
+    from foretape.features.computing import Features
 
 MOST_COLUMNS = 6
 BATCH_CELLS = 40_000_000
@@ -33,40 +38,52 @@ class _Source(Source):
 
 
 def features(
-    source: _Source, output: Output, options: FormulaOptions, file: ModelFile, where: Cluster, listing: Listing = False
+    source: _Source,
+    output: Output,
+    options: FormulaOptions,
+    code: UserCode,
+    file: ModelFile,
+    where: Cluster,
+    listing: Listing = False,
 ) -> None:
     """Compute indicators and other formulas for every bar.
 
     Example: foretape features msft.csv -f 'rsi(close, 14)' -f 'z = zscore(volume, 60)'
     """
-    from foretape.data.batches import BATCH_ROWS
-    from foretape.features.computing import Features, compute
+    from foretape.features.computing import Features
 
-    formulas = options.chosen()
-    if saved := file.loaded(Features):
-        if formulas:
+    with code.imported():
+        if (saved := file.loaded(Features)) and options.chosen():
             raise InputError("-f and --set cannot change saved features. Leave them out, or leave out --load.")
-        formulas = saved.formulas
-    if listing:
-        from foretape.features.reference import function_table
+        chosen = saved or Features(options.chosen())
+        if listing:
+            from foretape.features.reference import function_table
 
-        table = Features(formulas).describe() if formulas else function_table()
-        output.emit(lambda: table, show=partial(_show_whole, table))
-        return
+            table = chosen.describe() if chosen.formulas else function_table()
+            output.emit(lambda: table, show=partial(_show_whole, table))
+            return
+        batches = _batches(source, output, chosen)
+        bars = next(batches)
+        chosen = saved or Features(options.chosen(bars))
+        with where.executor() as executor:
+            table_of = partial(chosen.predict, executor=executor)
+            first = table_of(bars)
+            output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
+        file.keep(chosen)
+
+
+def _batches(source: Source, output: Output, chosen: "Features") -> Iterator["Panel"]:
+    """Some symbols at a time, so that the input may be larger than memory, unless all are needed together."""
+    from foretape.data.batches import BATCH_ROWS
+
     if not source.files:
         raise InputError("Name a file or folder of bars, or use --list to see the functions.")
-    if not formulas:
+    if not chosen.formulas:
         raise InputError("Give a formula, such as -f 'rsi(close, 14)', or a set, such as --set default.")
     for_a_person = output.out.suffix.lower() == ".html" if output.out else sys.stdout.isatty()
-    whole = for_a_person or Features(formulas).pools_symbols
-    batches = iter([source.read()]) if whole else source.batches(min(BATCH_ROWS, BATCH_CELLS // len(formulas)))
-    bars = next(batches)
-    chosen = saved or Features(options.chosen(bars))
-    with where.executor() as executor:
-        table_of = partial(compute, formulas=chosen.formulas, executor=executor)
-        first = table_of(bars)
-        output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
-    file.keep(chosen)
+    if for_a_person or chosen.pools_symbols:
+        return iter([source.read()])
+    return source.batches(min(BATCH_ROWS, BATCH_CELLS // len(chosen.formulas)))
 
 
 def _show(table: "pd.DataFrame") -> None:
