@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import pytest
 
-# Set before JAX is imported: test workers then share what they compile.
+# Set before NumPy and JAX are imported: test workers then share the cores, and what they compile.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parent.parent / ".jax_cache"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 

@@ -21,6 +21,7 @@ MOST_ZEROS, MOST_NEGATIVES = 0.03, 0.002  # the shares that may count as strays,
 FLOOR_SHARE = 0.05  # of the usual surprise
 MOST_TRIAL_BARS = 60_000
 STRETCH = 50  # bars over which the size of changes is measured
+STALE_SHARE = 0.25  # of bars without a change
 SEASON_MUST_GAIN = 0.97
 NEVER_DIRECTIONAL = ("volume", "range")
 
@@ -60,6 +61,7 @@ class Channel:
     never_negative: bool
     periods: tuple[int, ...]
     span: int
+    steady: bool  # whether its scale is the long-run one, or follows the present volatility
     floor: float  # the least surprise; relative to the level, unless under logs
     growth: Array  # of the anchor's error, for each step
 
@@ -92,7 +94,11 @@ class Channel:
         power = np.clip(np.log(errors[-1] / errors[0]) / np.log(trial.steps[-1]), 0, 1) if errors.all() else 0.5
         growth = np.arange(1, horizon + 1) ** power
         floor = max(FLOOR_SHARE * float(errors[0]) / (10 if periods else 1), 1e-9)
-        return Channel(name, log, bool(known.min() >= 0), periods, span, floor, growth)
+        # A price's moves scale with its volatility. The effects on a volume do not, and a stale price has none.
+        steady = log and (
+            span != WALK_SPAN or bool(periods) or float(np.mean(np.diff(trial.values) == 0)) > STALE_SHARE
+        )
+        return Channel(name, log, bool(known.min() >= 0), periods, span, steady, floor, growth)
 
     @property
     def is_walk(self) -> bool:

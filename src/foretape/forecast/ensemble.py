@@ -23,6 +23,7 @@ FEWEST_ORIGINS_FOR_NETWORKS = 1500
 # The weights that hold until the holdout shows otherwise.
 PRIOR = {"wavenet": 0.25, "lstm": 0.25, "linear": 0.2, "har": 0.15, "garch": 0.1, "seasonal": 0.04, "naive": 0.01}
 MOST_WEIGHED_CELLS = 40_000
+COVERAGE = 0.75
 
 
 @final
@@ -52,11 +53,18 @@ class Auto(Model):
         predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
         held = np.flatnonzero(lesson.panel.time[lesson.sample.origins] >= lesson.split)
         rows = lesson.sample.origins[held]
-        evidence = len(np.unique(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6
+        evidence = len(np.unique(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
         held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
         labels, stacked = lesson.labels[lesson.sample.origins[held]], np.stack([part[held] for part in bands])
         prior = np.array([PRIOR[model.name] for model in models])
-        weights = [_weigh(labels[..., at], stacked[:, :, :, at], prior, evidence) for at in range(labels.shape[-1])]
+        # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
+        importance = np.where([c.log for c in lesson.recipe.forecast_channels], lesson.sample.scale[held], 1).astype(
+            np.float32
+        )
+        weights = [
+            _weigh(labels[..., at], stacked[:, :, :, at], importance[..., at], prior, evidence)
+            for at in range(labels.shape[-1])
+        ]
         return Ensemble(tuple(models), predictors, np.stack(weights, 1).astype(np.float32))
 
 
@@ -91,7 +99,7 @@ class Ensemble(Predictor):
         return predict
 
 
-def _weigh(labels: Array, bands: Array, prior: Array, evidence: float) -> Array:
+def _weigh(labels: Array, bands: Array, importance: Array, prior: Array, evidence: float) -> Array:
     """Weights for one output's centre and widths, shaped (model, 3), by mirror descent on the holdout's loss.
 
     They leave the prior only as far as `evidence`, the holdout's worth in independent origins, justifies.
@@ -101,17 +109,16 @@ def _weigh(labels: Array, bands: Array, prior: Array, evidence: float) -> Array:
     if not known.any():
         return np.tile(prior[:, None], 3)
     labels, centres, widths = labels[known], bands[..., 0][:, known], bands[..., 1:].mean(-1)[:, known]
-    logits, size = np.zeros((2, len(prior))), None
+    # The calibrator sets the overall width, so each model's is brought to one coverage and only its changes compete.
+    units = np.quantile(np.abs(labels - centres) / widths, COVERAGE, axis=1).clip(1e-3)
+    widths, importance = widths * units[:, None].astype(np.float32), importance[known]
+    logits = np.zeros((2, len(prior)))
     for turn in range(60):
         weights = prior * np.exp(logits - logits.max(1, keepdims=True))
         weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
         errors, width = labels - weights[0] @ centres, weights[1] @ widths
-        ratio = np.minimum(np.abs(errors) / width, 20)
-        size = max(float(ratio.mean()), 1e-6)  # the calibrator sets the overall width, so only its changes are judged
-        slopes = np.stack([centres @ (-np.sign(errors) / width) / size, widths @ ((1 - ratio / size) / width)]) / len(
-            labels
-        )
-        slopes -= (slopes * weights).sum(1, keepdims=True)
-        rate = min(12.0, evidence / 2) / (1 + turn / 30)
-        logits -= np.clip(rate * (slopes + 2 * logits / evidence), -0.5, 0.5)
-    return np.asarray(weights[[0, 1, 1]].T)
+        breaches = (1 - COVERAGE - (np.abs(errors) > width)).astype(np.float32)
+        slopes = np.stack([centres @ (-np.sign(errors) * importance), 2 * widths @ (breaches * importance)])
+        slopes = (slopes - (slopes * weights).sum(1, keepdims=True)) / max(float(np.abs(errors) @ importance), 1e-30)
+        logits -= np.clip(min(12, evidence / 2) / (1 + turn / 30) * (slopes + 2 * logits / evidence), -0.5, 0.5)
+    return np.stack([weights[0], weights[1] * units, weights[1] * units], 1) / [1, *[weights[1] @ units] * 2]

@@ -5,6 +5,7 @@ import numpy as np
 from foretape.core.arrays import Array
 
 EARNED_T = 2.0
+SHORT_BLOCKS = 30  # with this few, the bar is √2 times as high: short walks are full of patterns that do not last
 
 
 def time_blocks(time: Array, horizon: int) -> Array:
@@ -17,7 +18,7 @@ def belief(gains: Array, blocks: Array) -> float:
     sums = np.bincount(blocks, gains)
     if len(sums) < 3 or sums.mean() <= 0:
         return 0.0
-    chance = EARNED_T**2 * (1 + 4 / len(sums)) * sums.var(ddof=1) / len(sums)
+    chance = EARNED_T**2 * (1 + SHORT_BLOCKS / len(sums)) * sums.var(ddof=1) / len(sums)
     return max(0.0, 1 - float(chance / sums.mean() ** 2) ** 2)
 
 

@@ -63,8 +63,8 @@ class InputRun:
         self._growth = np.stack([channel.growth for channel in recipe.forecast_channels], 1)
         self._walks = np.array([channel.is_walk for channel in recipe.forecast_channels])
         self._targets = {c.name: formula_run(c.name, like) for c in recipe.channels if is_formula(c.name, like)}
-        self._formulas = _formula_inputs(recipe.formulas, like)
-        self._shared_formulas = _formula_inputs(recipe.shared_formulas, like)
+        self._formulas = _formula_inputs(recipe.formulas, recipe.formula_names, like)
+        self._shared_formulas = _formula_inputs(recipe.shared_formulas, recipe.shared_formula_names, like)
         self._kinds = [EventRun(kind, like.symbols, recipe.calendar.spacing, recipe.has_walk) for kind in recipe.kinds]
         self._plans = [PlanRun(plan, like) for plan in recipe.plans]
         rates = [recipe.calendar_inputs.echo_rates] * bool(len(recipe.calendar_inputs.flags))
@@ -156,10 +156,11 @@ class InputRun:
         return effects
 
 
-def _formula_inputs(formulas: Sequence[str], like: Panel) -> Callable[[Panel], Array]:
+def _formula_inputs(formulas: Sequence[str], names: Sequence[str], like: Panel) -> Callable[[Panel], Array]:
     if not formulas:
         return lambda panel: np.empty((len(panel), 0), np.float32)
     from foretape.features.model_inputs import ScaledFormulaRun
 
     run = ScaledFormulaRun(formulas, like)
-    return lambda panel: squashed(run.values(panel))
+    columns = [run.names.index(name) for name in names]
+    return lambda panel: squashed(run.values(panel).take(columns, 1))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from foretape.core.errors import InputError, note, require_between
-from foretape.core.threads import thread_map
+from foretape.core.threads import one_blas_thread, thread_map
 from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
@@ -82,6 +82,7 @@ class Model(ABC):
         """Fit the predictor on the lesson's early labels."""
 
 
+@one_blas_thread()
 def fit_together(
     models: Sequence[Model], panel: Panel, events: Any = None, warm: Sequence[Forecaster] = ()
 ) -> list[Forecaster]:

@@ -1,11 +1,13 @@
 """What the training bars settle about a model's inputs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, final
 
 import numpy as np
 
+from foretape.core.errors import InputError
 from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
@@ -57,8 +59,8 @@ class Recipe:
     plans: tuple[Plan, ...]
     formulas: tuple[str, ...]
     formula_names: tuple[str, ...]
-    shared_formulas: tuple[str, ...]  # those that read other symbols, and so may not tell a direction
-    shared_formula_names: tuple[str, ...]
+    shared_formulas: tuple[str, ...]  # all of them, if any reads other symbols
+    shared_formula_names: tuple[str, ...]  # the outputs that do, and so may not tell a direction
 
     @staticmethod
     def learn(task: "Model", panel: Panel, calendar: Calendar, events: Timeline) -> "Recipe":
@@ -70,8 +72,9 @@ class Recipe:
         )
         pooled = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
         real_events = events.take(np.flatnonzero([kind not in task.known for kind in events.kinds]))
-        shared = tuple(formula for formula in task.inputs if _pools([formula], panel))
-        own = tuple(formula for formula in task.inputs if formula not in shared)
+        own = _own_formulas(tuple(task.inputs), panel)
+        shared = tuple(task.inputs) if len(own) < len(task.inputs) else ()
+        own_names = _input_names(own, panel)
         return Recipe(
             calendar,
             channels,
@@ -81,9 +84,9 @@ class Recipe:
             EventKind.learn_all(real_events, panel),
             tuple(Plan.learn(name, panel) for name in task.known),
             own,
-            _input_names(own, panel),
+            own_names,
             shared,
-            _input_names(shared, panel),
+            tuple(name for name in _input_names(shared, panel) if name not in own_names),
         )
 
     @property
@@ -156,6 +159,17 @@ def _pools(formulas: list[str], panel: Panel) -> bool:
     from foretape.features.running import FormulaRun
 
     return FormulaRun(formulas, panel).pools_symbols
+
+
+def _own_formulas(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:
+    """Those that read one symbol's bars alone."""
+    if not _pools(list(formulas), panel):
+        return formulas
+    own: list[str] = []
+    for formula in formulas:
+        with suppress(InputError):  # it names one that was left out
+            own += [] if _pools([*own, formula], panel) else [formula]
+    return tuple(own)
 
 
 def _input_names(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:

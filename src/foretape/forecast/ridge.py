@@ -9,7 +9,7 @@ from foretape.core.arrays import Array
 
 PENALTIES = (0.3, 3, 30, 300, 3000, 1e5, 1e9)  # in origins' worth of evidence that a weight is zero
 FIRST_RUNGS = (0, 3, 2, 2, 3)  # for each group
-WIDTH_PENALTY = 150
+WIDTH_PENALTY = 600
 EARLY_ROUNDS, FINAL_ROUNDS = 4, 2
 
 

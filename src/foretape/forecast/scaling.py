@@ -12,7 +12,6 @@ from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
 from foretape.forecast.channels import LEVEL_SPANS, Channel
 
 SIZE_SPANS = (5, 20, 66, 250, 1000)
-# A price's moves scale with its present volatility. The effects on a volume do not, so its scale is steadier.
 NIMBLE_MIX, STEADY_MIX = (0, 0.3, 0.4, 0.2, 0.1), (0, 0, 0.05, 0.3, 0.65)
 WARM_UP = 8
 INPUT_NAMES = (
@@ -49,7 +48,7 @@ class Scaler:
         self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
         self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
         self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(channel.span) for channel in channels])
-        self._mix = np.array([STEADY_MIX if c.log and not c.is_walk else NIMBLE_MIX for c in channels])
+        self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in channels])
         self._floors = np.array([channel.floor for channel in channels])
         self._logs = np.array([channel.log for channel in channels])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
