@@ -11,6 +11,7 @@ from foretape.data.clock import DAY, HOUR
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAILY_HARMONICS = (1, 2, 3, 4, 6)
 FRIDAY = 4
+DAYS_KEPT_AHEAD = 400
 COMMON_DAYS = (*WEEKDAYS, "late summer", "quarterly expiry week", "year start")
 
 
@@ -22,7 +23,9 @@ class CalendarInputs:
         self._calendar = calendar
         self._open = np.busdaycalendar(calendar.weekmask, calendar.holidays.astype("datetime64[D]"))
         self._weekdays = np.busdaycalendar(calendar.weekmask)
-        columns = self._columns(np.zeros(1, np.int64))
+        self._days = 0, np.empty((0, 0), np.float32)  # the first day of a table that is worked out once, and that table
+        zero = np.zeros(1, np.int64)
+        columns = {} if calendar.clock.kind == "count" else self._by_day(zero) | self._by_time(zero)
         self.names = tuple(columns)
         # The first inputs together name the date, so that a network could use them to learn its bars by heart.
         self.telltale = sum(name.startswith(("year sin", "year cos", "day of month")) for name in columns)
@@ -33,25 +36,28 @@ class CalendarInputs:
 
     def at(self, instants: Array) -> Array:
         """Shaped (instant, input), as float32."""
-        table = np.empty((len(instants), len(self.names)), np.float32)
-        for position, values in enumerate(self._columns(instants).values()):
-            table[:, position] = values
-        return table
+        if not self.names or not len(instants):
+            return np.zeros((len(instants), len(self.names)), np.float32)
+        days, time_of_day = np.divmod(self._calendar.wall(instants), DAY)
+        first, table = self._days
+        if days.min() < first or days.max() >= first + len(table):
+            first, stop = int(days.min()), int(days.max()) + DAYS_KEPT_AHEAD
+            table = _stacked(self._by_day(np.arange(first, stop)), stop - first)
+            self._days = first, table
+        by_day, by_time = table.take(days - first, 0), self._by_time(time_of_day)
+        return np.concatenate([by_day, _stacked(by_time, len(days))], 1) if by_time else by_day
 
-    def _columns(self, instants: Array) -> dict[str, Array]:
-        calendar = self._calendar
-        if calendar.clock.kind == "count":
-            return {}
-        wall = calendar.clock.local(instants)
-        unique_days, position = np.unique(wall // DAY, return_inverse=True)
-        days = unique_days.astype("datetime64[D]")
+    def _by_day(self, numbers: Array) -> dict[str, Array]:
+        days, spacing = numbers.astype("datetime64[D]"), self._calendar.spacing
         year_turn = (days - days.astype("datetime64[Y]")).astype(float) / 365.25
-        by_day = _waves("year", year_turn, (1, 2)) if calendar.spacing >= HOUR else {}
-        if calendar.spacing <= DAY:
-            by_day["day of month"] = (days - days.astype("datetime64[M]")).astype(float) / 15 - 1
-            by_day |= self._day_flags(days)
-        columns = {name: values[position] for name, values in by_day.items()}
-        return columns | (_waves("time of day", wall % DAY / DAY, DAILY_HARMONICS) if calendar.spacing < DAY else {})
+        columns = _waves("year", year_turn, (1, 2)) if spacing >= HOUR else {}
+        if spacing <= DAY:
+            columns["day of month"] = (days - days.astype("datetime64[M]")).astype(float) / 15 - 1
+            columns |= self._day_flags(days)
+        return columns
+
+    def _by_time(self, time_of_day: Array) -> dict[str, Array]:
+        return _waves("time of day", time_of_day / DAY, DAILY_HARMONICS) if self._calendar.spacing < DAY else {}
 
     def _day_flags(self, days: Array) -> dict[str, Array]:
         months = days.astype("datetime64[M]")
@@ -94,3 +100,7 @@ class CalendarInputs:
 
 def _waves(name: str, turn: Array, harmonics: tuple[int, ...]) -> dict[str, Array]:
     return {f"{name} {wave.__name__} {k}": wave(2 * np.pi * k * turn) for k in harmonics for wave in (np.sin, np.cos)}
+
+
+def _stacked(columns: dict[str, Array], rows: int) -> Array:
+    return np.ascontiguousarray(np.array(list(columns.values()), np.float32).reshape(len(columns), rows).T)

@@ -19,7 +19,7 @@ RIDGE = 0.03
 
 def positions(calendar: Calendar, instants: Array) -> Array:
     """Whole numbers that rise by one for each regular bar on the wall clock, so that a gap shifts no cycle."""
-    wall = calendar.clock.local(instants)
+    wall = calendar.wall(instants)
     if months := _months_a_bar(calendar):
         return np.asarray(wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // months)
     return wall // calendar.spacing

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from foretape.core.errors import InputError, suggestion
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
@@ -41,17 +41,13 @@ def _adjustable(model: Model) -> dict[str, Any]:
 
 
 def _with_setting(model: Any, key: str, text: str) -> Any:
-    default = _adjustable(model)[key]
+    owner = model if hasattr(model, key) else model.training
+    hint = str(get_type_hints(type(owner))[key])
+    is_list, kind = "Sequence" in hint, float if "float" in hint else int
     try:
-        value = (
-            tuple(map(int, text.split(",")))
-            if isinstance(default, tuple)
-            else (float if isinstance(default, float) else int)(text)
-        )
+        value = tuple(map(int, text.split(","))) if is_list else bool(int(text)) if "bool" in hint else kind(text)
     except ValueError:
-        raise InputError(
-            f"--param {key} is {text!r}; give a value like {key}={str(default or 100).strip('()').replace(' ', '')}."
-        ) from None
-    return replace(
-        model, **({key: value} if hasattr(model, key) else {"training": replace(model.training, **{key: value})})
-    )
+        wanted = "whole numbers separated by commas" if is_list else "a number" if kind is float else "a whole number"
+        raise InputError(f"--param {key} is {text!r}; give {wanted}.") from None
+    changed = replace(owner, **{key: value})
+    return changed if owner is model else replace(model, training=changed)

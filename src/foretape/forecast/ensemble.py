@@ -1,7 +1,7 @@
 """`auto`: networks and baselines, averaged with weights from one holdout."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
@@ -14,7 +14,7 @@ from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
-from foretape.forecast.networks import CAUTIOUS, LSTM, Network, WaveNet
+from foretape.forecast.networks import LSTM, Network, WaveNet
 from foretape.forecast.predictor import Pass, Predict, Predictor
 from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve, Training
@@ -34,7 +34,7 @@ class Auto(Model):
     name = "auto"
 
     members: int = 1
-    training: Training = CAUTIOUS
+    training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
+from foretape.core.frames import frame_of, words_at
 from foretape.data.panel import Panel
 from foretape.forecast.channels import Channel
 from foretape.forecast.recipe import channel_name
@@ -65,7 +66,7 @@ class Forecasts:
         target, origin = target[order], origin[order]
         columns = {
             "symbol": panel.symbol_names(np.repeat(self.symbol[origin], horizon)),
-            "target": pd.array(self.targets, dtype="str").take(np.repeat(target, horizon)),
+            "target": words_at(self.targets, np.repeat(target, horizon)),
             "origin": panel.clock.stamps(np.repeat(self.origin[origin], horizon)),
             "step": np.tile(np.arange(1, horizon + 1), len(origin)),
             "time": panel.clock.stamps(self.times[origin].ravel()),
@@ -74,4 +75,4 @@ class Forecasts:
         columns |= dict(zip(map(quantile_name, self.levels), quantiles, strict=True))
         if truth is not None:
             columns["truth"] = np.stack([truth[name] for name in self.targets])[target, origin].ravel()
-        return pd.DataFrame(columns, copy=False)
+        return frame_of(columns)

@@ -18,6 +18,8 @@ from foretape.nets.settings import LossCurve
 from foretape.nets.training import train
 from foretape.nets.weights import weights_of, with_weights
 
+# Markets are mostly noise, so the layers learn slowly and are held close to zero.
+LEARNING_RATE, WEIGHT_DECAY = 0.005, 1.0
 ORIGINS_A_BATCH = 1024
 STEPS_AN_ORIGIN = 2  # neighbouring steps say much the same, so each origin is asked about a few drawn at random
 MOST_HOLDOUT_BATCHES = 16
@@ -29,12 +31,13 @@ def train_members(model: Network, lesson: Lesson) -> Members:
 
     def member(number: int) -> tuple[dict[str, Array], LossCurve]:
         rng = np.random.default_rng([model.seed, number, *model.name.encode()])
-        net, training = new_net(model, lesson.recipe, rng), model.training
+        net = new_net(model, lesson.recipe, rng)
+        training = model.training.or_else(learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         chunks = BandChunks(model, lesson, net.encoder.size, rng, base)
         steps = training.steps or int(np.clip(np.sqrt(len(lesson.early)), 60, 600))
         if isinstance(warm := lesson.warm.get(model), Members):
             net = with_weights(net, warm.weights[number])
-            steps, rate = -(-steps // WARM_SHORTENING), training.learning_rate / 3
+            steps, rate = -(-steps // WARM_SHORTENING), (training.learning_rate or LEARNING_RATE) / 3
             training = replace(training, steps=steps, learning_rate=rate, checks=1)
         holdout = chunks.holdout()
         net, curve = train(net, band_loss, chunks.draw, holdout, training, default_steps=steps, label=model.name)

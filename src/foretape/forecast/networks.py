@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, final
 
 import numpy as np
@@ -15,9 +15,6 @@ from foretape.nets.settings import Training
 
 if TYPE_CHECKING:
     from foretape.nets.encoders import Encoder
-
-# Markets are mostly noise, so the layers learn slowly and are held close to zero.
-CAUTIOUS = Training(learning_rate=0.005, weight_decay=1.0, checks=8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +30,7 @@ class Network(Model):
     dropout: float = 0.0
     members: int = 2
     linear_skip: bool = True
-    training: Training = CAUTIOUS
+    training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -51,15 +51,19 @@ class BandRun:
         for first in range(0, len(active), lanes):
             group = active[first : first + lanes]
             padded = np.resize(group, lanes)
-            state = tuple(part[:, padded] for part in self._state)
+            alone = len(lengths) == 1  # then its state stays on the device
+            state = self._state if alone else tuple(part[:, padded] for part in self._state)
             for start in range(0, lengths[group[-1]], length):
                 positions = np.arange(start, start + length)[:, None]
                 real = positions < lengths[padded]
                 rows = (offsets[padded] + positions) * real
                 encoded, state = _encode(self._weights, past[rows], state, real.sum(0, np.int32), self._layout)
                 output[rows[real]] = np.asarray(encoded)[real]
-            for kept, part in zip(self._state, state, strict=True):
-                kept[:, group] = np.asarray(part)[:, : len(group)]
+            if alone:
+                self._state = state
+            else:
+                for kept, part in zip(self._state, state, strict=True):
+                    kept[:, group] = np.asarray(part)[:, : len(group)]
         return output
 
     def corrections(self, states: Array, ahead: Array) -> jax.Array:

@@ -1,10 +1,19 @@
 """What goes into and comes out of training. Importing this loads no JAX."""
 
-from dataclasses import dataclass
-from typing import final
+from dataclasses import dataclass, replace
+from typing import Any, final
 
 from foretape.core.arrays import Array
 from foretape.core.errors import require_between
+from foretape.core.modelfile import require_shape
+
+LIMITS = {
+    "steps": (1, 10_000_000),
+    "learning_rate": (1e-8, 100),
+    "weight_decay": (0, 100),
+    "checks": (1, 100_000),
+    "patience": (1, 100_000),
+}
 
 
 @final
@@ -12,23 +21,24 @@ from foretape.core.errors import require_between
 class Training:
     """How a network is trained: AdamW on a cosine schedule, keeping the weights that did best on the holdout.
 
-    `steps` of None lets the model size the run to its data. Training stops after `patience` checks of the holdout
-    without a gain; a run has `checks` of them.
+    What is left as None, the model chooses: it sizes `steps` to its data. Training stops after `patience` checks of
+    the holdout without a gain; a run has `checks` of them.
     """
 
     steps: int | None = None
-    learning_rate: float = 0.01
-    weight_decay: float = 0.02
-    checks: int = 12
+    learning_rate: float | None = None
+    weight_decay: float | None = None
+    checks: int = 10
     patience: int = 4
 
     def __post_init__(self) -> None:
-        if self.steps is not None:
-            require_between("steps", self.steps, 1, 10_000_000)
-        require_between("learning_rate", self.learning_rate, 1e-8, 100)
-        require_between("weight_decay", self.weight_decay, 0, 100)
-        require_between("checks", self.checks, 1, 100_000)
-        require_between("patience", self.patience, 1, 100_000)
+        for name, (low, high) in LIMITS.items():
+            if (value := getattr(self, name)) is not None:
+                require_between(name, value, low, high)
+
+    def or_else(self, **defaults: Any) -> "Training":
+        """With a model's own choices in place of None."""
+        return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
 
 
 @final
@@ -39,3 +49,8 @@ class LossCurve:
     steps: Array
     training: Array
     holdout: Array
+
+    def check_saved(self) -> None:
+        require_shape("A loss curve's steps", self.steps, (None,), kind="iuf")
+        for losses in (self.training, self.holdout):
+            require_shape("A loss curve", losses, self.steps.shape)

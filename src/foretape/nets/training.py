@@ -18,6 +18,7 @@ from foretape.nets.weights import Layout
 Net = TypeVar("Net")
 Loss = Callable[[Any, Any], jax.Array]
 
+LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.02
 WARM_UP_SHARE = 0.05
 AVERAGED_SHARE = 0.05  # of the run; averaging the weights over it takes out the noise of single batches
 OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
@@ -38,7 +39,8 @@ def train(
     With no holdout, the last weights are returned. `loss` must be a module-level function or a frozen dataclass, so
     that its compiled form is reused.
     """
-    steps = training.steps or default_steps
+    steps, rate = training.steps or default_steps, training.learning_rate or LEARNING_RATE
+    decay = WEIGHT_DECAY if training.weight_decay is None else training.weight_decay
     layout, best = Layout.flatten(net)
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(OPTIMISER.init, best))
     state = jax.device_put((best, best, zeros))
@@ -49,7 +51,7 @@ def train(
         for check in np.unique(np.linspace(0, steps, training.checks + 1).astype(int)[1:].clip(1)).tolist():
             losses = []
             while step < check:
-                state, value = _step(state, draw(), _rates(step, steps, training), layout, loss)
+                state, value = _step(state, draw(), _rates(step, steps, rate, decay), layout, loss)
                 losses.append(value)
                 step += 1
                 advance(1)
@@ -62,15 +64,15 @@ def train(
             elif (stalled := stalled + 1) >= training.patience:
                 break
     if lowest == math.inf or not np.isfinite(best).all():
-        raise InputError(f"Training diverged at a learning rate of {training.learning_rate}; lower it.")
+        raise InputError(f"Training diverged at a learning rate of {rate}; lower it.")
     return layout.build(best), LossCurve(*(np.array(column) for column in zip(*rows, strict=True)))
 
 
-def _rates(step: int, steps: int, training: Training) -> np.ndarray:
+def _rates(step: int, steps: int, rate: float, decay: float) -> np.ndarray:
     """This step's learning rate, weight decay and averaging rate."""
     schedule = min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (0.51 + 0.49 * math.cos(math.pi * step / steps))
     averaging = min(1, max(2 / (step + 1), 1 / (AVERAGED_SHARE * steps)))
-    return np.array([training.learning_rate * schedule, training.weight_decay, averaging], np.float32)
+    return np.array([rate * schedule, decay, averaging], np.float32)
 
 
 @partial(jax.jit, static_argnums=(2, 3))
