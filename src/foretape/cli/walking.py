@@ -59,6 +59,6 @@ class Walk(Folds):
             if what.lower() not in NAMES and is_model_file(what):
                 model = load(what)
             else:
-                model = named_model(what.lower(), **self.settings(inputs))
+                name, model = name or what, named_model(what.lower(), **self.settings(inputs))
             found.append(Named(name.lower() or kind_of(model), model))
         return found

@@ -56,6 +56,7 @@ def test_a_model_its_name_its_file_and_its_column_are_one_signal(trending, tmp_p
         ft.trade(trending, "linear", start=START, settings={"horizon": 1}),
         ft.trade(trending, str(tmp_path / "m.foretape")),
         ft.trade(trending, "forecast.return", models=model, start=START),
+        ft.trade(trending, "forecast.return", models={"mine": model}, start=START),
         ft.trade(ft.walk_forward(model, trending, start=START), "forecast.signal"),
     ):
         assert result.returns.equals(expected.returns)
@@ -91,9 +92,11 @@ def test_a_forecaster_can_size_positions(market):
 
 def test_outputs_feed_another_model_through_a_file(cli, market_file, tmp_path):
     more = tmp_path / "more.csv"
-    assert cli("columns", market_file, "--model", "trend", "--model", "slow=har", "-o", more).code == 0
+    assert (
+        cli("columns", market_file, "--model", "trend", "--model", "slow=har", "--model", "naive", "-o", more).code == 0
+    )
     written = ft.read(more)
-    assert np.isfinite(written[["trend.p_up", "slow.q10"]].tail(1)).all().all()
+    assert np.isfinite(written[["trend.p_up", "slow.q10", "naive.q10"]].tail(1)).all().all()
     ran = cli("forecast", more, "--model", "linear", "-f", "trend.p_up", "--save", tmp_path / "m.foretape")
     assert ran.code == 0
     assert any("trend.p_up" in name for name in ft.load(tmp_path / "m.foretape").recipe.past_names)

@@ -16,7 +16,7 @@ def bookkeeper(rows: int) -> Callable[..., tuple[Array, Array, Array, Array]]:
     """The loop as it is written until a process has had enough rows, and compiled from then on."""
     global _rows_kept
     _rows_kept += rows
-    return _keep_books if _rows_kept <= MOST_PLAIN_ROWS else _compiled()  # type: ignore[no-any-return]
+    return _keep_books if _rows_kept <= MOST_PLAIN_ROWS else _compiled()
 
 
 @cache

@@ -53,14 +53,22 @@ class Signals:
         missing = dict.fromkeys(
             name for text in self._formulas if "." in text for name in models_named_in([text], held)
         )
-        models = self._models + [Named(name, named_model(name, **self._settings)) for name in missing]
+        # With --model lstm, `forecast.q50` means that model's, and not the default forecaster's.
+        of_kind = {kind_of(named.model): named.name for named in reversed(self._models)}
+        aliases = {name: of_kind[name] for name in missing if name in of_kind}
+        unnamed = [Named(name, named_model(name, **self._settings)) for name in missing if name not in aliases]
+        models = self._models + unnamed
         unused = [
             name for name, value in {"refit": refit, "events": events, **self._settings}.items() if value is not None
         ]
         if unused and not models:
             option = "-f" if unused[0] == "inputs" else f"--{unused[0]}"
             raise InputError(f"{option} is for a model, and this signal is a formula alone. Leave it out.")
-        return with_outputs(models, self._panel, start, refit, events)
+        panel = with_outputs(models, self._panel, start, refit, events)
+        for alias, name in aliases.items():
+            own = {key: values for key, values in panel.columns.items() if key.startswith(f"{name}.")}
+            panel = panel.with_columns({alias + key.removeprefix(name): values for key, values in own.items()})
+        return panel
 
     def _free_name(self, kind: str) -> str:
         taken = {named.name for named in self._models} | {name.partition(".")[0] for name in self._panel.columns}
