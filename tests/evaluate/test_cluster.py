@@ -1,8 +1,9 @@
 """A real Dask scheduler on loopback, with two worker processes."""
 
+import pickle
 import subprocess
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,30 +29,39 @@ def cluster(tmp_path):
                 worker.wait()
 
 
-def kill_a_busy_worker(scheduler, workers):
-    """Once a fold has finished, and while that worker holds one of several that are under way."""
-    deadline = time.monotonic() + 240
-    while time.monotonic() < deadline:
+def kill_a_busy_worker(scheduler, workers, over):
+    """Both are busy only once the first fold has finished, since the others start from it."""
+    while not over.wait(0.005):
         busy = [state for state in list(scheduler.workers.values()) if state.processing]
         if len(busy) == 2:
             workers[busy[0].name].kill()
             return busy[0].name
-        time.sleep(0.005)
     return None
+
+
+def test_a_used_forecaster_can_travel_to_another_process():
+    bars = ft.simulate_market(300)
+    fitted = ft.backtest(ft.Auto(), bars, start=bars["time"][280]).fitted
+    assert pickle.loads(pickle.dumps(fitted)).forecast(bars).equals(fitted.forecast(bars))
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(cli, cluster, tmp_path):
     bars = ft.simulate_market(420, 2)
     bars.loc[50, "volume"] = 0  # so that the workers have something to note
     bars.to_csv(tmp_path / "bars.csv", index=False)
-    command = ["backtest", tmp_path / "bars.csv", "--start", bars["time"][300].date(), "--refit", 15, "--horizon", 3]
+    command = ["backtest", tmp_path / "bars.csv", "--start", bars["time"][300].date(), "--refit", 20, "--horizon", 3]
     command += ["--target", "volume", "--model", "dense", "--param", "steps=12", "--param", "members=1"]
     local = cli(*command, "--resume", tmp_path / "local")
+    over = threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        killed = pool.submit(kill_a_busy_worker, *cluster)
-        remote = cli(*command, "--resume", tmp_path / "remote", "--cluster", cluster[0].address)
+        killed = pool.submit(kill_a_busy_worker, *cluster, over)
+        try:
+            remote = cli(*command, "--resume", tmp_path / "remote", "--cluster", cluster[0].address)
+        finally:
+            over.set()
+    assert remote.code == 0, remote.err
     assert cluster[1][killed.result()].wait() != 0
-    assert (remote.code, remote.out) == (0, local.out)
+    assert remote.out == local.out
     assert len(local.out.splitlines()) == 1 + 2 * 120 * 3
     assert set(local.err.splitlines()) <= set(remote.err.splitlines())
     assert "count as missing" in remote.err

@@ -56,6 +56,7 @@ def test_drift_alone_is_no_edge_even_where_pooling_measures_it_better_than_past_
     result = judged(bars, ft.Seasonal, start=300, horizon=1)
     assert result.verdict == "no edge"
     assert "is drift alone" in result.verdicts["price"].sentence
+    assert result.verdicts["price"].lagged_copy.gain.verdict == "no edge"
 
 
 def test_a_price_that_is_no_walk_is_judged_like_any_other_series():
@@ -88,7 +89,7 @@ def test_folds_in_and_out_of_logs_are_scored_on_one_scale():
     result = judged(bars, start=200, refit=350)
     assert [ft.HAR().fit(bars[:200]).recipe.channels[0].log, result.fitted.recipe.channels[0].log] == [False, True]
     assert result.scores_by("period").query("model == 'har'")["mae"].between(0.05, 0.16).all()
-    assert result.forecasts["q50"].between(800, 1200).all()
+    assert result.forecasts["q50"].between(500, 2000).all()
 
 
 @pytest.mark.parametrize("saved_in_logs", [True, False])

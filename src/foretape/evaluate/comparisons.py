@@ -49,33 +49,36 @@ class Comparison:
         if self.gain == self.low == self.high == 0:
             return f"the same {self.measure} as {self.against}"
         size = f"{percent(abs(self.gain))} {'less' if self.gain >= 0 else 'more'} {self.measure} than {self.against}"
+        if self.gain == 0:
+            size = f"almost the same {self.measure} as {self.against}"
         if math.isfinite(self.low):
             size += f" (95% interval of the gain: {percent(self.low)} to {percent(self.high)})"
         return f"{size}; {self.caveat}" if self.caveat else size
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if abs(share) >= 0.01 else f"{share:.2%}" if abs(share) >= 0.0001 else f"{share:.3%}"
+    return f"{share:.{1 if abs(share) >= 0.01 or not share else 2 if abs(share) >= 0.0001 else 3}%}"
 
 
 def json_ready(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def beyond_drift(found: Comparison, record: Record, model: int, target: str) -> Comparison:
+def beyond_drift(found: Comparison, record: Record, model: int, target: str, *, one_step: bool = False) -> Comparison:
     """An edge on direction stands only if the calls also beat their own average: drift alone is no edge.
 
     Past drift does not settle this, since a model that pools symbols can measure a drift better than it does.
     """
     if found.verdict != "edge":
         return found
-    groups = record.course.groups
-    totals, counts = np.zeros((2, groups.symbols, groups.horizon))
-    for cases in record.cases(model, target):
+    groups = record.course.groups.one_step() if one_step else record.course.groups
+    steps = 1 if one_step else groups.horizon
+    totals, counts = np.zeros((2, groups.symbols, steps))
+    for cases in record.cases(model, target, slice(steps)):
         np.add.at(totals, cases.forecasts.symbol, np.nan_to_num(cases.median * cases.weight))
         np.add.at(counts, cases.forecasts.symbol, np.isfinite(cases.median * cases.weight))
     losses = np.zeros((2, len(groups.dates)))
-    for cases in record.cases(model, target):
+    for cases in record.cases(model, target, slice(steps)):
         calls = cases.median * cases.weight, (totals / counts.clip(1))[cases.forecasts.symbol]
         losses += [groups.by_date(cases.forecasts.origin, np.abs(cases.moved * cases.weight - call)) for call in calls]
     timing = Comparison.of(groups, found.measure, losses[0], {OWN_DRIFT: losses[1]})

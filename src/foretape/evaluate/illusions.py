@@ -5,7 +5,7 @@ from typing import Any, final
 
 import numpy as np
 
-from foretape.evaluate.comparisons import Comparison, json_ready, percent
+from foretape.evaluate.comparisons import Comparison, beyond_drift, json_ready, percent
 from foretape.evaluate.record import Record
 from foretape.forecast.channels import is_formula
 
@@ -46,6 +46,7 @@ def lagged_copy(record: Record, model: int, target: str) -> LaggedCopy:
             np.nansum((np.abs(cases.median - copy) * cases.weight)[np.isfinite(errors[0])]) for copy in copies
         ]
     gain = Comparison.of(groups.one_step(), "error", losses[0], dict(zip(COPIES, losses[1:], strict=True)))
+    gain = beyond_drift(gain, record, model, target, one_step=True)
     with np.errstate(all="ignore"):
         distances = np.where(losses[1:].any(1), distances / losses[1:].sum(1), 0)
     nearest = int(distances.argmin())
