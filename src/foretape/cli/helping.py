@@ -1,4 +1,4 @@
-"""`--help`, and the same text as the command reference. It is laid out here, as importing Rich would triple its time."""
+"""`--help`, and the same text as the command reference. It is laid out here, since importing Rich is slow."""
 
 import inspect
 import sys

@@ -96,11 +96,11 @@ def _print_fan(console: Console, title: str, rows: pd.DataFrame, quantiles: list
         title, times = title + f", on {times[0][:10]}" * (times[0][:10] not in title), [time[11:] for time in times]
     elif len(times[0]) > 10:
         times = [time[5:] for time in times]
-    if (top := np.abs(values).max()) and not 0.01 <= top < 1e6:
+    needed = digits_apart(values[0], 3)
+    if (top := np.abs(values).max()) and not (0.01 if needed <= 4 else 1) <= top < 1e6:
         power = 3 * math.floor(math.log10(top) / 3)
         title, values = f"{title}, {UNITS.get(power, f'in units of 1e{power}')}", values / 10.0**power
     keys = [_column("step", rows["step"]), Column("time", times, False)]
-    needed = digits_apart(values[0], 3)
     for digits, shown in ((max(needed, 5), keys), (max(needed, 4), keys), (needed, keys), (needed, keys[1:])):
         texts = np.reshape([text.replace(",", "") for text in numbers(values.ravel(), digits)], values.shape)
         columns = [*shown, *map(Column, quantiles, texts.T.tolist())]

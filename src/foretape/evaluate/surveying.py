@@ -58,6 +58,7 @@ class Survey(Plottable):
     forecast: pd.DataFrame | None = None
     responses: EventResponse | None = None
     events: pd.DataFrame | None = None  # `symbol, time, event`: the bars that the events belong to
+    settings: dict[str, Any] = field(default_factory=dict)  # `start` and `train_until`, where given
     absent: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -71,12 +72,18 @@ class Survey(Plottable):
 
 
 def survey(
-    bars: Any, model: Model | None = None, *, events: Any = None, start: Any = None, windows: Sequence[int] = WINDOWS
+    bars: Any,
+    model: Model | None = None,
+    *,
+    events: Any = None,
+    start: Any = None,
+    train_until: Any = None,
+    windows: Sequence[int] = WINDOWS,
 ) -> Survey:
     """Trend, anomalies, a backtest from `start` on, the forecast, events' responses and data faults.
 
     The default model is `Auto` on those of price, volume and range that the bars have; the default test, their last
-    fifth.
+    fifth. The anomaly detector is trained on the bars before `train_until`, as in `find_anomalies`.
     """
     whole, events = as_panel(bars), event_table(events)
     model = model or Auto(**usual_task(whole))
@@ -89,6 +96,8 @@ def survey(
         series_of("price" if target == "return" else target, panel)
     if start is not None:
         folds(panel, start, None)
+    if train_until is not None:
+        panel.clock.instant(train_until, "--train-until")
     timeline = Timeline.place(events, Calendar.learn(panel, model.calendar))
 
     def tried(part: str, work: Callable[[], Result]) -> Result | None:
@@ -121,7 +130,9 @@ def survey(
         return {
             "faults": find_faults(panel),
             "trend": tried("trend", labels),
-            "anomalies": tried("anomalies", lambda: find_anomalies(panel, detector, events=events)),
+            "anomalies": tried(
+                "anomalies", lambda: find_anomalies(panel, detector, train_until=train_until, events=events)
+            ),
         }
 
     with _kept_notes() as notes:
@@ -134,6 +145,9 @@ def survey(
         model=model,
         windows=tuple(sorted(set(windows))),
         events=placed(timeline, panel),
+        settings={
+            name: str(when) for name, when in {"start": start, "train_until": train_until}.items() if when is not None
+        },
         absent=absent,
         notes=tuple(sorted(notes)),
         **forecast,

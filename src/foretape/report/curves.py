@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from foretape.report.digits import capital, proper
 from foretape.report.figures import AMBER, BLUE, GREY, band, colour, figure, line, share_axis, styled, value_axis
 from foretape.report.parts import Block, Chart, Figure, Row, Tabs, Text
 from foretape.report.thinning import MOST_POINTS, BarAxis
@@ -23,11 +24,13 @@ def response_blocks(found: "EventResponse") -> list[Block]:
     kinds: dict[str, list[Block]] = {}
     groups = found.table.groupby(["event", "target"], sort=False)
     for ((kind, target), rows), sentence in zip(groups, found.sentences, strict=True):
-        chart = Chart(f"{target} around {kind}", partial(_response, rows), sentence.rpartition("): ")[2].capitalize())
+        chart = Chart(
+            capital(f"{target} around {kind}"), partial(_response, rows), capital(sentence.rpartition("): ")[2])
+        )
         kinds.setdefault(kind, []).append(chart)
     how = "The average response, net of drift and of unaffected symbols, with its 95% interval."
-    how += (
-        " The dashed line is what the model learned, as far as it looks ahead." * found.table["learned"].notna().any()
+    how += " The dashed line is what the model learned, as far as it looks ahead." * bool(
+        found.table["learned"].notna().any()
     )
     return [Text(how, "quiet"), Tabs({kind: [Row(charts)] for kind, charts in kinds.items()})]
 
@@ -37,7 +40,7 @@ def network_losses(fitted: "Forecaster") -> list[Block]:
     models: Any = getattr(fitted.predictor, "models", [fitted.model])
     parts = zip(models, getattr(fitted.predictor, "predictors", [fitted.predictor]), strict=True)
     return [
-        loss_chart(f"{model.name}{f' {at}' * (at > 1)}", curve.steps, curve.training, curve.holdout)
+        loss_chart(f"{proper(model.name)}{f' {at}' * (at > 1)}", curve.steps, curve.training, curve.holdout)
         for model, predictor in parts
         for at, curve in enumerate(predictor.curves[:MOST_MEMBERS], 1)
     ]

@@ -11,6 +11,7 @@ from foretape.core.arrays import Array
 
 SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
 MOST_DIGITS = 8
+PROPER_NAMES = {name.lower(): name for name in ("HAR", "GARCH", "LSTM", "WaveNet")}
 
 
 def number(value: float, digits: int = 5) -> str:
@@ -45,9 +46,18 @@ def count(amount: int, noun: str, plural: str | None = None) -> str:
 
 
 def listing(words: Sequence[str], most: int = 5) -> str:
-    """ "a, b and c", or the first few and how many more."""
+    """Words with commas and a last "and"; of many, the first few and how many more."""
     shown = [*words[:most], f"{len(words) - most:,} more"] if len(words) > most else list(words)
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def proper(model: str) -> str:
+    """A model's name as a sentence spells it."""
+    return PROPER_NAMES.get(model, model)
 
 
 def time_texts(times: Any) -> list[str]:

@@ -17,7 +17,7 @@ from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_
 from foretape.report.prices import rows_of
 from foretape.report.thinning import BarAxis
 
-LEAST_HISTORY, ZOOM_BARS = 40, 50
+LEAST_HISTORY, ZOOM_BARS = 30, 40
 SHARES = ("return", "range")  # targets that read best in percent
 
 
@@ -29,11 +29,12 @@ def middle_of(names: list[str]) -> str:
     return min(names, key=lambda name: abs(float(name[1:]) - 50))
 
 
-def amounts(target: str, values: Array, digits: int = 3) -> list[str]:
+def amounts(target: str, values: Array) -> list[str]:
     """A target's values as they are spoken of."""
     if target in SHARES:
         return [f"{text}%" for text in numbers(100 * values, digits_apart(values, 2))]
-    return numbers(values, digits_apart(values, 4 if target == "price" else digits))
+    price_digits = 5 if np.abs(values).max() >= 100 else 4 if np.abs(values).max() >= 10 else 3
+    return numbers(values, digits_apart(values, price_digits if target == "price" else 3))
 
 
 def fans(table: pd.DataFrame, panel: Panel | None) -> BySymbol:
@@ -117,10 +118,11 @@ def _fan(rows: pd.DataFrame, names: list[str], target: str, history: Callable[[]
     name = "without" if is_what_if else "median" if middle == "q50" else f"{middle[1:]}%"
     traces.append(line(x, ahead(middle), name, BLUE))
     if is_what_if:
-        edges = [ahead(f"with_{name}") for name in (names[0], names[-1])]
-        traces += band(x, *edges, (f"{names[0][1:]}%, with", f"{names[-1][1:]}%, with"), AMBER, 0.14)  # type: ignore[call-arg, arg-type]
+        lowest, highest = ahead(f"with_{names[0]}"), ahead(f"with_{names[-1]}")
+        traces += band(x, lowest, highest, (f"{names[0][1:]}%, with", f"{names[-1][1:]}%, with"), AMBER, 0.14)
         traces.append(line(x, ahead(f"with_{middle}"), "with the event", AMBER, dash="dash"))
-    return figure(traces, axis.layout(nticks=4), _axis(target, ahead(names[-1])), showlegend=is_what_if)
+    ticks = list(dict.fromkeys([axis.labels[0], x[0] if len(past) else x[-1]]))
+    return figure(traces, axis.layout(tickvals=ticks), _axis(target, ahead(names[-1])), showlegend=is_what_if)
 
 
 def _zoom(rows: pd.DataFrame, target: str) -> Figure:

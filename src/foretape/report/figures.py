@@ -32,14 +32,18 @@ def colour(rgb: str, opacity: float = 1) -> str:
     return f"rgba({rgb},{opacity:g})"
 
 
-_AXIS = {"automargin": True, "zeroline": False, "title": {"font": {"size": 12}, "standoff": 6}}
+FONT = "-apple-system, Segoe UI, Roboto, Helvetica Neue, Arial, Liberation Sans, sans-serif"
+_AXIS = {"automargin": True, "ticklabelstandoff": 4, "zeroline": False, "title": {"font": {"size": 12}, "standoff": 6}}
+_SPIKE = {"spikecolor": colour(GREY, 0.5), "spikethickness": -2}
 TEMPLATE = {
     "layout": {
-        "font": {"family": "system-ui, Segoe UI, Roboto, Liberation Sans, sans-serif", "color": colour(GREY)},
+        "font": {"family": FONT, "color": colour(GREY)},
         "paper_bgcolor": colour(PAPER),
         "plot_bgcolor": colour(PAPER),
         "margin": {"l": 4, "r": 10, "t": 8, "b": 4},
-        "xaxis": _AXIS | {"showgrid": False, "showline": True, "linecolor": colour(GREY, 0.35), "tickangle": 0},
+        "xaxis": _AXIS
+        | _SPIKE
+        | {"showgrid": False, "showline": True, "linecolor": colour(GREY, 0.35), "tickangle": 0},
         "yaxis": _AXIS | {"gridcolor": colour(GREY, 0.14), "zerolinecolor": colour(GREY, 0.6)},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "bgcolor": colour(PAPER, 0)},
         "hoverlabel": {
@@ -51,7 +55,6 @@ TEMPLATE = {
         "hovermode": "x unified",
     }
 }
-TEMPLATE["layout"]["xaxis"] |= {"spikecolor": colour(GREY, 0.5), "spikethickness": -2}  # type: ignore[operator]
 
 
 def literal(text: Any, width: int = 0) -> str:

@@ -50,7 +50,8 @@ def call_charts(calls: pd.DataFrame, panel: Panel) -> BySymbol:
     def blocks(symbol: str, rows: pd.DataFrame) -> list[Block]:
         sides = {"call up": rows[rows["signal"] > 0], "call down": rows[rows["signal"] < 0]}
         return [
-            Prices(panel, symbol, {kind: Marks(side["time"], side["label"]) for kind, side in sides.items()}).block()
+            Text(symbol, "name"),
+            Prices(panel, symbol, {kind: Marks(side["time"], side["label"]) for kind, side in sides.items()}).block(),
         ]
 
     return _each(calls, blocks)

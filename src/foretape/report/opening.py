@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.evaluate.standing import RECENT_BARS
-from foretape.report.digits import count, listing, time_text
+from foretape.report.digits import capital, count, listing, proper, time_text
 from foretape.report.fans import amounts, quantile_names
 from foretape.report.parts import Finding
 from foretape.report.scores import percent, topic_of
@@ -20,10 +20,11 @@ MOST_EVENT_SENTENCES = 3
 
 def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> list[Finding]:
     """For one symbol, from its row of the screen and its rows of the forecast."""
+    held = _held(found) if len(found.screen) == 1 else ""
     return [
         Finding("Trend", found.absent.get("trend") or _trend(found.windows, standing)),
         Finding("Anomalies", found.absent.get("anomalies") or _alarms(standing)),
-        Finding("Expected range", found.absent.get("forecast") or _range(found, standing, forecast)),
+        Finding("Expected range", found.absent.get("forecast") or _range(found, standing, forecast) + held),
     ]
 
 
@@ -32,7 +33,7 @@ def market_findings(found: "Survey") -> list[Finding]:
     return [
         Finding("Trend", found.absent.get("trend") or _trends(found)),
         Finding("Anomalies", found.absent.get("anomalies") or _recent_alarms(found.screen)),
-        Finding("Expected range", found.absent.get("forecast") or _ranges(found)),
+        Finding("Expected range", found.absent.get("forecast") or _ranges(found) + _held(found)),
     ]
 
 
@@ -43,9 +44,11 @@ def shared_findings(found: "Survey") -> list[Finding]:
     else:
         verdicts = found.backtest.verdicts.values()
         findings = [Finding(topic_of(each), _edge(each), each.verdict) for each in verdicts]
+        if len({each.text for each in findings}) == 1 < len(findings):
+            findings = [findings[0]._replace(topic="Forecasts")]
     if found.responses is not None:
-        sentences = sorted(found.responses.sentences, key=lambda sentence: "interval" not in sentence)
-        shown = [sentence[:1].upper() + sentence[1:] for sentence in sentences[:MOST_EVENT_SENTENCES]]
+        clear = [each.rpartition(" (95%")[0] + "." for each in found.responses.sentences if " (95%" in each]
+        shown = [capital(each) for each in (clear or found.responses.sentences)[:MOST_EVENT_SENTENCES]]
         findings.append(Finding("Events", " ".join(shown)))
     if serious := int(found.faults["serious"].sum()):
         symbols = listing(found.faults.loc[found.faults["serious"], "symbol"].unique().tolist(), 3)
@@ -109,6 +112,16 @@ def _odds(found: "Survey") -> str:
     return f"{100 * (found.model.levels[-1] - found.model.levels[0]):g}%"
 
 
+def _held(found: "Survey") -> str:
+    """How often the range held on unseen bars, since odds are only a claim."""
+    if found.backtest is None or not found.model.levels[0] < 0.5 < found.model.levels[-1]:
+        return ""
+    scores = found.backtest.scores
+    shares = scores.loc[scores["model"] == found.backtest.models[0], "coverage"].dropna()
+    ends = dict.fromkeys(percent(share, 0) for share in (shares.min(), shares.max()))
+    return f" In the test, such ranges held {' to '.join(ends)} of the time." * (len(shares) > 0)
+
+
 def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> str:
     if forecast.empty:
         return "It has too few known values for a forecast."
@@ -125,12 +138,12 @@ def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) ->
         low, high, *now = amounts(target, np.append(edges[rows[-1]], [standing["price"]] * (target == "price")))
         subject = f"the price, now {now[0]}," if now else target
         when = f"{count(len(rows), 'bar')} ({time_text(forecast['time'].iloc[rows[-1]])})"
-        sentences.append(f"There is an {_odds(found)} chance that {subject} is between {low} and {high} in {when}.")
+        sentences.append(f"At {_odds(found)} odds, {subject} will be between {low} and {high} in {when}.")
     if next_bar:
         sentences.append(
             f"{'At the same' if sentences else 'At ' + _odds(found)} odds, the next bar has {listing(next_bar)}."
         )
-    return " ".join(sentences).replace("an ", "a ", not _odds(found).startswith(("8", "11", "18")))
+    return " ".join(sentences)
 
 
 def _ranges(found: "Survey") -> str:
@@ -148,17 +161,20 @@ def _ranges(found: "Survey") -> str:
 
 def _edge(verdict: "Verdict") -> str:
     found = verdict.headline
-    if np.isnan(found.gain) or not np.isfinite(found.low):
-        return f"It cannot be judged: {found.caveat or 'the test is too short'}."
+    if np.isnan(found.gain):
+        return f"There is nothing to judge, as {found.caveat}."
+    if not np.isfinite(found.low):
+        return "The test is too short to tell skill from luck."
     rival = {"no change": "assuming no change", "past drift": "following the past drift"}.get(found.against)
-    rival = rival or (found.against if verdict.on_direction else f"the {found.against} forecast")
-    size = f"{percent(abs(found.gain))} (95% interval {percent(found.low)} to {percent(found.high)})"
+    rival = rival or (found.against if verdict.on_direction else f"the {found.against} baseline")
+    size = percent(abs(found.gain), 0 if abs(found.gain) >= 0.095 else 1 if abs(found.gain) >= 0.001 else 3)
     sentence = {
         "edge": f"Forecasts beat {rival} by {size} on unseen bars.",
-        "worse": f"Forecasts did worse than {rival}, by {percent(abs(found.gain))}, on unseen bars.",
+        "worse": f"Forecasts did worse than {rival}, by {size}, on unseen bars.",
     }.get(found.verdict, f"Forecasts did no better than {rival} on unseen bars.")
     if verdict.band and verdict.band.verdict == "edge":
         return f"{sentence} The width of the range is predictable, though." if found.verdict != "edge" else sentence
     if found.verdict == "edge" and verdict.baseline.verdict != "edge":
-        return f"{sentence} A simple {verdict.baseline.against} model does as well."
+        how = "better" if verdict.baseline.verdict == "worse" else "as well"
+        return f"{sentence} A simple {proper(verdict.baseline.against)} model does {how}."
     return sentence

@@ -1,5 +1,6 @@
 """The full report: a survey as a document."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 import foretape
 from foretape.data.panel import Panel
 from foretape.evaluate.standing import RECENT_BARS
+from foretape.forecast.catalogue import MODELS
 from foretape.report.curves import loss_chart, network_losses, response_blocks
 from foretape.report.digits import count, number
 from foretape.report.fans import fans
@@ -33,12 +35,17 @@ def survey_document(found: "Survey", command: str | None = None) -> Document:
     def sections() -> list[Section]:
         many = len(symbols) > 1
         prices = price_block(
-            found.bars, found.trend, found.anomalies and found.anomalies.alarms, found.events, found.faults
+            found.bars,
+            found.trend,
+            found.anomalies and found.anomalies.alarms,
+            found.events,
+            found.faults,
+            about=about if many else None,
         )
         tested = found.backtest
         return [
             *[Section("Screen", _screen(found))] * many,
-            Section("Prices", [*[BySymbol(lambda symbol: [about(symbol)])] * many, prices]),
+            Section("Prices", [prices]),
             Section("Anomalies", _anomalies(found)),
             Section("Forecast", _forecast(found)),
             *(backtest_sections(tested) if tested else [Section("Backtest", _absent(found, "backtest"))]),
@@ -71,6 +78,7 @@ def price_block(
     faults: pd.DataFrame | None = None,
     *,
     whole_first: bool = False,
+    about: Callable[[str], Block] | None = None,
 ) -> BySymbol:
     """Each symbol's price chart, with whichever of these tables there are."""
     serious = None if faults is None else faults[faults["serious"] | whole_first]
@@ -85,7 +93,8 @@ def price_block(
     def blocks(symbol: str) -> list[Block]:
         mine = {kind: (rows(symbol), time, text) for kind, (rows, time, text) in marks.items()}
         found = {kind: Marks(rows[time], rows[text]) for kind, (rows, time, text) in mine.items() if len(rows)}
-        return [Prices(panel, symbol, found, trends(symbol)).block(whole_first=whole_first)]
+        lead = [*[Text(symbol, "name")] * (len(panel.symbols) > 1), *([about(symbol)] if about else [])]
+        return [*lead, Prices(panel, symbol, found, trends(symbol)).block(whole_first=whole_first)]
 
     return BySymbol(blocks)
 
@@ -174,6 +183,15 @@ def _training(found: "Survey") -> list[Block]:
     return [*none, *([how, Row(charts)] if charts else [])]
 
 
+def _call(found: "Survey") -> str:
+    """The Python that repeats a survey, given its bars and events."""
+    usual = vars(type(found.model)()) if found.model.name in MODELS else {}
+    settings = ", ".join(f"{key}={value!r}" for key, value in vars(found.model).items() if value != usual.get(key))
+    given = "".join(f", {key}={value!r}" for key, value in found.settings.items())
+    events = ", events=events" * (found.events is not None)
+    return f"ft.survey(bars, ft.{type(found.model).__name__}({settings}){events}, windows={found.windows}{given})"
+
+
 def _settings(found: "Survey", command: str | None) -> list[Block]:
     model = found.model
     settings = {
@@ -187,7 +205,7 @@ def _settings(found: "Survey", command: str | None) -> list[Block]:
     }
     same = "The forecast comes from the very model that the backtest judged, with no later fit."
     return [
-        Text(command or f"foretape.survey(bars, {model!r}, windows={found.windows})", "code"),
+        Text(command or _call(found), "code"),
         Text(" ".join(f"{name.capitalize()}: {value}." for name, value in settings.items() if value), "quiet"),
         *[Text(same, "quiet")] * (found.backtest is not None),
         *(Text(f"Note: {note}", "quiet") for note in found.notes),

@@ -20,7 +20,7 @@ class Chart:
 @dataclass(frozen=True)
 class Text:
     text: str
-    style: str = ""  # quiet, absent or code
+    style: str = ""  # quiet, absent, name or code
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,21 @@ from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.report.digits import time_texts
 from foretape.report.figures import (
-    AMBER, DOWN, GREY, INK, PAPER, UP, VIOLET, Trace, colour, figure, line, literal, marks, value_axis,
-)  # fmt: skip
+    AMBER,
+    DOWN,
+    GREY,
+    INK,
+    PAPER,
+    UP,
+    VIOLET,
+    Trace,
+    colour,
+    figure,
+    line,
+    literal,
+    marks,
+    value_axis,
+)
 from foretape.report.parts import Block, Chart, Figure, Tabs
 from foretape.report.thinning import BarAxis
 
@@ -96,9 +109,14 @@ class Prices:
         if self.trend is not None and self._has_trend:
             windows = sorted(self.trend["window"].unique().tolist(), reverse=True)
             traces += _bands(self.trend, windows, axis)
-            height, ticks = min(0.055 * len(windows), 0.3), list(range(len(windows)))
+            height, ticks = min(0.06 * len(windows), 0.3), list(range(len(windows)))
             layout["yaxis3"] = {"domain": [floor, floor + height], "range": [-0.5, len(windows) - 0.5]}
-            layout["yaxis3"] |= {"tickvals": ticks, "ticktext": list(map(str, windows)), "fixedrange": True}
+            layout["yaxis3"] |= {
+                "tickfont": {"size": 10},
+                "tickvals": ticks,
+                "ticktext": [f"{each} bars" for each in windows],
+                "fixedrange": True,
+            }
             floor += height + 0.02
         x = axis.layout(rangeslider={"visible": False}, anchor="free", position=0, range=[-1, len(axis.labels)])
         y = value_axis(close, domain=[floor, 1], **({"type": "log", "minorloglabels": "complete"} if is_log else {}))

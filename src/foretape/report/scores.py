@@ -6,10 +6,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from foretape.report.digits import capital, proper
 from foretape.report.fans import next_bar_rows, zooms
 from foretape.report.figures import (
-    BLUE, GREY, Trace, colour, error_bars, figure, line, literal, marks, share_axis, styled,
-)  # fmt: skip
+    BLUE,
+    GREY,
+    Trace,
+    colour,
+    error_bars,
+    figure,
+    line,
+    literal,
+    marks,
+    share_axis,
+    styled,
+)
 from foretape.report.parts import Block, Chart, Figure, Finding, Findings, Row, Section, Table, Tabs, Text
 
 if TYPE_CHECKING:
@@ -20,7 +31,8 @@ if TYPE_CHECKING:
 REFERENCE = "naive"
 MOST_INPUTS = 10
 METHOD = (
-    "Each forecast was made from earlier bars alone. An edge means that the gain's 95% interval lies above zero. "
+    "A forecast was made at every bar from {} on, from earlier bars alone. An edge means that the gain's 95% interval "
+    "lies above zero. "
     "Pinball loss scores the whole fan, so a model can save some on a price by its width, with no call on direction."
 )
 
@@ -46,8 +58,8 @@ def score_table(tested: "Backtest", target: str | None = None) -> Table:
     rows = tested.scores if target is None else tested.scores[tested.scores["target"] == target]
     names = {"pinball": "pinball loss", "mae": "MAE", "rmse": "RMSE", "mase": "MASE", "coverage": "inside the band"}
     names |= {"direction": "right direction", "cases": "cases"}
-    shown = rows[[*["target"] * (target is None), "model", *names]].rename(columns=names)
-    return Table(shown, formats={"inside the band": percent, "right direction": percent})
+    shown = rows[[*["target"] * (target is None), "model", *names]].rename(columns=names).dropna(axis=1, how="all")
+    return Table(shown, formats={"cases": "{:,}".format, "inside the band": percent, "right direction": percent})
 
 
 def backtest_sections(tested: "Backtest") -> list[Section]:
@@ -65,12 +77,16 @@ def backtest_sections(tested: "Backtest") -> list[Section]:
             blocks.append(Table(tested.breaches().drop(columns="target"), "Breaches at the last step"))
         return blocks
 
-    copies = [
-        Finding(target, _capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()
-    ]  # fmt: skip
+    copies = [Finding(target, capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()]
     why = "A forecast can seem to track a series just by repeating its last value. Is this one only such a copy?"
     return [
-        Section("Backtest", [Text(METHOD, "quiet"), Tabs({target: about(target) for target in tested.targets})]),
+        Section(
+            "Backtest",
+            [
+                Text(METHOD.format(tested.summary()["start"].replace("T", " ")), "quiet"),
+                Tabs({target: about(target) for target in tested.targets}),
+            ],
+        ),
         Section(
             "Lagged copy",
             [Text(why, "quiet"), Findings(copies), zooms(lambda: next_bar_rows(tested.forecast_blocks()))],
@@ -79,17 +95,13 @@ def backtest_sections(tested: "Backtest") -> list[Section]:
 
 
 def input_blocks(tested: "Backtest") -> list[Block]:
-    how = "How much the test's loss rises when an input is shuffled. A line that crosses zero may be chance."
+    how = "How much the test's loss rises when an input is shuffled. Unless its interval clears zero, it may be chance."
     charts = [Chart(f"Inputs for {target}", partial(_importance, tested, target)) for target in tested.targets]
     return [Text(how, "quiet"), Row(charts)]
 
 
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _sentence(model: str, found: "Comparison") -> str:
-    return _capital(f"{found}." if np.isnan(found.gain) else f"the {model} model has {found}.")
+    return capital(f"{found}." if np.isnan(found.gain) else f"the {proper(model)} model has {found}.")
 
 
 def _details(verdict: "Verdict") -> list[Finding]:
@@ -126,7 +138,7 @@ def _calibration(tested: "Backtest", target: str) -> Figure:
         rgb = styled(position)["rgb"]
         bars = error_bars(rows["observed"], rows["low"], rows["high"], rgb)
         traces.append(marks(rows["level"].to_numpy(), rows["observed"], name, rgb, size=5, error_y=bars))
-    x, y = (share_axis(title={"text": text}, range=[0, 1]) for text in ("quantile", "outcomes below it"))
+    x, y = (share_axis(title={"text": text}, range=[0, 1], dtick=0.2) for text in ("quantile", "outcomes below it"))
     return figure(traces, x, y, showlegend=len(traces) > 2)
 
 

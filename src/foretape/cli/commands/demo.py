@@ -9,8 +9,8 @@ from foretape.cli.configuring import command_line
 from foretape.core.errors import InputError
 
 REPRINTS = (
-    "Apart from the indices: a simulated trading card, whose price falls for 200 bars after each reprint. The true rule "
-    "is known here, so the measured and learned responses can be held against it."
+    "Apart from the indices: a simulated trading card, whose price falls for 200 bars after each reprint. "
+    "By its true rule a reprint costs 0.012 a bar up to bar 19, and then 0.007 a bar."
 )
 
 

@@ -30,6 +30,9 @@ def report(
     start: Annotated[
         str | None, typer.Option(help="The backtest's first origin. Default: the last fifth.", metavar="DATE")
     ] = None,
+    train_until: Annotated[
+        str | None, typer.Option(help="Where the anomaly detector's training ends. Default: at 60%.", metavar="DATE")
+    ] = None,
     window: Annotated[list[int] | None, typer.Option(help="A trend window. Default: 20, 60 and 250.")] = None,
 ) -> None:
     """Write every analysis as one page that works offline.
@@ -48,7 +51,7 @@ def report(
 
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
     model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))
-    found = survey(bars, model, events=events, start=start, windows=window or WINDOWS)  # type: ignore[arg-type]
+    found = survey(bars, model, events=events, start=start, train_until=train_until, windows=window or WINDOWS)  # type: ignore[arg-type]
     publish(survey_document(found, command_line(context)), out)
 
 

@@ -1,0 +1,92 @@
+import html
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foretape as ft
+from foretape.report.digits import numbers
+
+
+def words(page):
+    """A page's text, without its scripts."""
+    return " ".join(html.unescape(re.sub(r"<(script|style)>.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
+
+
+def test_the_opening_gives_the_surveys_own_figures(bars):
+    found = ft.survey(bars[:400], ft.HAR(target=("price", "volume")))
+    opening, end = words(found._repr_html_()), found.forecast[found.forecast["target"] == "price"].iloc[-1]
+    low, high = map(float, re.search(r"between ([\d.]+) and ([\d.]+) in 10 bars", opening).groups())
+    assert (low, high) == pytest.approx((end["q10"], end["q90"]), abs=0.01)
+    latest = found.anomalies.alarms.iloc[-1]
+    assert f"{latest['time']:%Y-%m-%d}: {latest['reason']}" in opening
+    assert "Too few bars" not in opening and "No edge" in opening
+
+
+def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed):
+    tested = surveyed.backtest.forecasts
+    last = tested[tested["origin"] == tested["origin"].max()]
+    np.testing.assert_allclose(surveyed.forecast["q90"], last["q90"], rtol=1e-5)
+
+
+def test_the_screen_has_each_symbols_last_bar(surveyed, bars):
+    row = surveyed.screen.set_index("symbol").loc["SIM0"]
+    assert (row["price"], row["change"]) == pytest.approx(
+        (bars["close"][399], bars["close"][399] / bars["close"][379] - 1)
+    )
+    assert row["alarms"] >= 1 and row["low"] < row["price"] < row["high"]
+
+
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        (np.arange(8.0) + 1, ["Supply more", "Not tested"]),
+        (np.full(80, 5.0), ["never moved", "no volume forecast"]),
+        (np.random.default_rng(0).normal(size=80).cumsum() - 20, ["too short to tell", "no highs and lows"]),
+    ],
+    ids=["eight bars", "constant", "negative"],
+)
+def test_a_section_that_does_not_apply_says_why(values, said, cli, tmp_path):
+    pd.DataFrame({"close": values}).to_csv(tmp_path / "x.csv", index=False)
+    assert cli("report", tmp_path / "x.csv", "-o", tmp_path / "x.html").code == 0
+    page = (tmp_path / "x.html").read_text("utf-8")
+    assert "data-figure=" in page and all(each in words(page) for each in said)
+
+
+def test_the_pages_command_repeats_it_without_the_toml_file(bars, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bars[:150].to_csv("my prices.csv", index=False)
+    (tmp_path / "a.toml").write_text("model = 'naive'\nhorizon = 2\nwindow = [30]")
+    assert cli("report", "my prices.csv", "--config", "a.toml").code == 0
+    first = (tmp_path / "report.html").read_text("utf-8")
+    (tmp_path / "a.toml").unlink()
+    assert cli(*shlex.split(html.unescape(re.search('class="code">(.*?)<', first)[1]))[1:]).code == 0
+    assert (tmp_path / "report.html").read_text("utf-8") == first
+    assert "Horizon: 2 bars" in first
+
+
+def test_bad_options_are_refused_and_nothing_is_written(market_file, cli, tmp_path):
+    page = tmp_path / "r.html"
+    cli("report", market_file, "-o", tmp_path / "r.csv").refused(".html")
+    cli("report", market_file, "-o", page, "--target", "volum").refused("volum")
+    cli("report", market_file, "-o", page, "--start", "1990-01-01").refused("--start")
+    cli("report", market_file, "-o", page, "--window", "1").refused("window")
+    cli("demo", "-o", market_file).refused("Cannot make the folder")
+    assert list(tmp_path.iterdir()) == [market_file]
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([214.654, 99.5], ["214.65", "99.50"]),
+        ([25_345_678, 9_100_000], ["25.346M", "9.100M"]),
+        ([1.23456e-8, 0], ["1.2346e-8", "0"]),
+        ([104_523.4, np.nan], ["104,523", ""]),
+        ([-0.00001, 0.5, 0.6, 0.7, 0.8, 0.9], ["-0.00001", "0.50000", "0.60000", "0.70000", "0.80000", "0.90000"]),
+        ([0.00123456, 5000.5, 0.0012], ["0.0012346", "5,000.5", "0.0012000"]),
+    ],
+)
+def test_digits_suit_the_level(values, texts):
+    assert numbers(values) == texts
