@@ -52,7 +52,7 @@ def main() -> None:
         whole, even, odd = (score(files[part], trials[best][part], 1)[0] for part in parts)
         print(
             f"{name}: {whole:.1f} at a threshold of {best:.2f} (even files {even:.1f}, odd files {odd:.1f}); "
-            f"{score(files, scores)[0]:.1f} with every alarm reported; {seconds:.0f} s"
+            f"{max(score(files, scores)[0], 0):.1f} with every alarm reported; {seconds:.0f} s"
         )
 
 

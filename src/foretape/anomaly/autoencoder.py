@@ -22,7 +22,7 @@ RARE_SHARE = 0.001
 LEAST_WICK_SPREAD = 0.55  # on a coarse tick, a wick is often known exactly, and one more tick is still no anomaly
 # The weight of the errors with the whole bar hidden. They find shocks: large moves that their volume bears out.
 # A panel has some company's news on most days, which would take all of its alarms.
-WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.8, 0.45
+WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.85, 0.45
 
 
 @final
@@ -41,7 +41,7 @@ class Autoencoder(AnomalyModel):
     code: int | None = None
     window: int | None = None
     peers: bool = True
-    training: Training = field(default_factory=lambda: Training(learning_rate=0.02))
+    training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,8 +76,8 @@ class Autoencoder(AnomalyModel):
         from foretape.anomaly.network import fit_network
         from foretape.nets.weights import weights_of
 
-        rng = np.random.default_rng(self.seed)
-        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), self.training, rng)
+        rng, training = np.random.default_rng(self.seed), self.training.or_else(learning_rate=0.02)
+        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), training, rng)
         familiar = np.quantile(np.nan_to_num(early.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
         return FittedNetwork(self, weights_of(net), curve, familiar.astype(np.float32))
 

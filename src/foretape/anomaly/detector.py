@@ -48,6 +48,8 @@ class Detector(Savable):
 
     def check_saved(self) -> None:
         require_shape("held_out", self.held_out, (None,))
+        if not len(self.held_out):
+            raise InputError("it has no held-out scores")
         self.rebuilder.check_fits(self.recipe, no_inputs(self.recipe, self.model.window_for(self.recipe)))
 
     @cached_property
@@ -63,8 +65,9 @@ class Detector(Savable):
         """The same detector with another `rate`, `threshold`, `merge` or `outputs`. Nothing is fitted again."""
         if fixed := [name for name in settings if name not in ADJUSTABLE]:
             raise InputError(f"{fixed[0]} cannot change in a fitted detector. Leave it out, or fit again.")
-        manual = {"threshold": None} if "rate" in settings else {}
-        return replace(self, model=replace(self.model, **(manual | settings)))
+        if "rate" in settings:
+            settings.setdefault("threshold", None)
+        return replace(self, model=replace(self.model, **settings))
 
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """Each bar after the cut-off: `symbol, time, score, alarm, reason, episode, event`, then any `outputs`."""

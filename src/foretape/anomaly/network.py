@@ -19,9 +19,10 @@ from foretape.nets.weights import Layout
 
 BATCH = 512
 MOST_HOLDOUT_BATCHES = 24
-FREEDOM = 7.0  # of the Student's t whose likelihood is the loss; its tails let a faulty training bar count for little
+FREEDOM = 7.0  # of the Student's t whose likelihood is the loss
+FAULT_SURPRISE = 6.0  # nats; a part that is more surprising than this is taken for a fault, and teaches nothing
 LEAST_SPREAD = 0.05
-DENOISING_SHARE = 0.12
+DENOISING_SHARE = 0.2
 LONELY_SHARE = 0.08  # of bars are shown without their peers, so that a symbol can be scored alone
 
 
@@ -82,7 +83,7 @@ def fit_network(
         lonely = (whole | (chance[:, 1] < LONELY_SHARE))[:, None]
         context = np.concatenate([inputs.context, inputs.peers * ~lonely], 1)
         weight = np.isfinite(inputs.bar) & (whole[:, None] | (hidden & inputs.moved))
-        share = np.where(whole, 0.3 / masks.shape[1] ** 0.5, hidden.sum(1) ** -0.5)[:, None]
+        share = np.where(whole, masks.shape[1] ** -0.5, hidden.sum(1) ** -0.5)[:, None]
         return Batch(shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32))
 
     held = [
@@ -96,7 +97,8 @@ def _loss(net: MaskedAutoencoder, batch: Batch) -> jax.Array:
     centre, below, above = net.decode(net.encode(batch.shown, batch.past), batch.context)
     error = (batch.truth - centre) / jnp.where(batch.truth < centre, below, above)
     surprise = jnp.log(below + above) + (FREEDOM + 1) / 2 * jnp.log1p(error**2 / FREEDOM)
-    return (surprise * batch.weight).sum() / (batch.weight.sum() + 1e-6)
+    surprise = -jnp.logaddexp(-surprise, -FAULT_SURPRISE)
+    return jnp.sum(surprise * batch.weight) / (jnp.sum(batch.weight) + 1e-6)
 
 
 @final

@@ -68,4 +68,5 @@ class NoveltyRun:
         recipe = self._recipe
         found, due = (parts.anchor + parts.scale * recipe.unbent(x.astype(float)) for x in (parts.values, expected))
         with np.errstate(all="ignore"):
-            return np.where([part.log for part in recipe.parts], np.exp(found) - np.exp(due), found - due)
+            grown = np.exp(found) - np.exp(due)
+        return np.asarray(np.where([part.log for part in recipe.parts], grown, found - due))

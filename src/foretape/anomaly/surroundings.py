@@ -72,7 +72,7 @@ class Surroundings:
         moments = self._betas.feed(np.concatenate([bar * market, market * market + 0 * bar], 1), panel.offsets)
         beta = (moments[:, :count] + 0.01) / (moments[:, count:] + 0.01)
         lead = self._leads.feed(bar - market, panel.offsets)
-        return [others, beta * market, beta - 1, lead, np.isfinite(others).any(1, keepdims=True)]
+        return [others, beta * market, beta - 1, lead, np.isfinite(others).max(1, keepdims=True)]
 
 
 @final
