@@ -25,8 +25,8 @@ def space_of(model: Model) -> Space:
     def suggest(trial: "Trial") -> Model:
         training = replace(
             model.training,
-            learning_rate=trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True),
-            weight_decay=trial.suggest_float("weight_decay", 1e-3, 1.0, log=True),
+            learning_rate=round(trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True), 4),
+            weight_decay=round(trial.suggest_float("weight_decay", 1e-3, 1.0, log=True), 4),
             steps=model.training.steps or trial.suggest_int("steps", 100, 1600, log=True),
         )
         return replace(model, training=training, **_design(model, trial))

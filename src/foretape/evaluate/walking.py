@@ -87,8 +87,8 @@ def score(fitted: list[Forecaster], course: Course, fold: Fold) -> Walked:
         run.skip(truth.panel.between(stop=fold.start))
     sums, blocks = course.groups.empty(len(fitted), len(task.targets)), []
     rows = max(BLOCK_CELLS * 9 // (task.horizon * len(task.targets) * max(len(levels.forecast), 9)), 1)
-    for block in truth.panel.between(fold.start, fold.stop).blocks(rows):
-        if len(block):
+    for stretch in truth.panel.blocks(rows):  # cutting the fold out first would hold a second copy of its bars
+        if len(block := stretch.between(fold.start, fold.stop)):
             found = dict(zip(order, (each for run in runs for each in run.advance(block)), strict=True))
             forecasts = [found[at] for at in range(len(fitted))]
             for number, target in enumerate(task.targets):
