@@ -12,6 +12,4 @@ command += ["--target", "volume", "--model", args.model]
 timed(*command)  # fills the compilation caches
 once, often = timed(*command), timed(*command, "--refit", 46)  # the test has 960 dates
 print(f"one fit    {once.seconds:6.1f} s {once.peak_megabytes:6.0f} MB")
-print(
-    f"20 refits  {often.seconds:6.1f} s {often.peak_megabytes:6.0f} MB  {often.seconds / once.seconds:.1f} times as long"
-)
+print(f"20 refits  {often.seconds:6.1f} s {often.peak_megabytes:6.0f} MB  {often.seconds / once.seconds:.1f} fits")
