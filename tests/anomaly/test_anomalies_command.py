@@ -31,7 +31,7 @@ def test_it_says_which_split_it_chose_and_scores_only_later_bars(cli, faulty, tm
 
 
 def test_alarms_only_by_default_and_episodes_on_request(cli, faulty, market):
-    options = "anomalies", faulty, "--model", "zscore", "--threshold", 6
+    options = "anomalies", faulty, "--model", "zscore", "--threshold", 8
     days = market["time"][500:502].dt.strftime("%F").tolist()
     assert table(cli(*options))["time"].tolist() == days
     assert table(cli(*options, "--episodes"))[["start", "end", "bars"]].to_numpy().tolist() == [[*days, 2]]

@@ -45,6 +45,7 @@ class Autoencoder(AnomalyModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "layers", tuple(self.layers))
         require_between("The number of layers", len(self.layers), 1, 16)
         for width in self.layers:
             require_between("A layer's width", width, 1, 2048)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -51,10 +51,8 @@ class AnomalyModel(ABC):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, list | np.ndarray) or (field.name in ("inputs", "outputs") and isinstance(value, str)):
-                object.__setattr__(self, field.name, (value,) if isinstance(value, str) else tuple(value))
+        for name, given in (("inputs", self.inputs), ("outputs", self.outputs)):
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         require_between("rate", self.rate, 1e-9, 0.2)
         require_between("merge", self.merge, 0, 1_000_000)
         require_between("seed", self.seed, 0, 2**63)

@@ -5,6 +5,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
+from foretape.features.trailing import same_time_means
 
 CLIP = 4.0  # mean absolute deviations
 UNCLIPPED_BARS = 5
@@ -66,8 +67,11 @@ class Extremes:
 
 def others_means(values: Array, time: Array) -> Array:
     """For each row of (row, series), the mean of the other symbols' known values at its time; NaN if under two."""
-    times, group = np.unique(time, return_inverse=True)
-    return _others_means(np.ascontiguousarray(values, np.float32), group, len(times))
+    _, group, sizes = np.unique(time, return_inverse=True, return_counts=True)
+    known = np.isfinite(values)
+    own = np.concatenate([np.where(known, values, 0), known], 1, dtype=np.float64)
+    totals, counts = np.split(same_time_means(own, time) * sizes[group, None] - own, 2, 1)
+    return np.asarray(totals / np.where(counts > 1.5, counts, np.nan), np.float32)
 
 
 @kernel
@@ -147,21 +151,3 @@ def _extremes(values: Array, offsets: Array, rate: float, state: Array) -> tuple
                     kept[0] = low + rate * (value - low) if value > low else value
                     kept[1] = high + rate * (value - high) if value < high else value
     return lows, highs
-
-
-@kernel
-def _others_means(values: Array, group: Array, groups: int) -> Array:
-    sums, counts = np.zeros((groups, values.shape[1])), np.zeros((groups, values.shape[1]))
-    for row in range(values.shape[0]):
-        for series in range(values.shape[1]):
-            if np.isfinite(values[row, series]):
-                sums[group[row], series] += values[row, series]
-                counts[group[row], series] += 1
-    out = np.empty_like(values)
-    for row in range(values.shape[0]):
-        for series in range(values.shape[1]):
-            total, count = sums[group[row], series], counts[group[row], series]
-            if np.isfinite(values[row, series]):
-                total, count = total - values[row, series], count - 1
-            out[row, series] = total / count if count >= 2 else np.nan
-    return out
