@@ -16,6 +16,9 @@ from foretape.trend.shapes import shapes_at
 LABELS = pd.array(["none", "up", "down"], dtype="str")  # indexed by direction: 0, 1 or -1
 EVEN_ODDS_RATE = 0.05  # a trend's probability is a half where chance does as well this often
 WINDOWS_A_BLOCK = 16_384
+# A clean cycle that nearly fits the net's points leaves a tiny, smooth slope in them. No training trend is that faint,
+# so the score fades, without a jump, as a window's correlation with time falls from FAINTEST_SLOPE to zero.
+FAINTEST_SLOPE, FAINTNESS_COST = 0.15, 30
 
 
 class Judged(NamedTuple):
@@ -46,6 +49,7 @@ def judge(net: TrendNet, rate: float, series: Series, ends: Array, length: int) 
             if chosen.any():
                 shapes = shapes_at(transform(values), places[chosen], length)
                 score[chosen], lean[chosen] = scores_of(net.weights, shapes)
+                score[chosen] -= FAINTNESS_COST * (1 - np.abs(shapes.correlation) / FAINTEST_SLOPE).clip(0)
         against = np.exp(net.against_chance(score, length))
         odds = against * (EVEN_ODDS_RATE / (1 - EVEN_ODDS_RATE)) * np.isfinite(score)
         judged.p_none[rows], judged.chance[rows] = 1 / (1 + odds), 1 / (1 + against)

@@ -29,6 +29,11 @@ class Shapes(NamedTuple):
     even: Array
     moves: Array  # False for a constant window, which has no shape
 
+    @property
+    def correlation(self) -> Array:
+        """Of each window's values with time."""
+        return self.odd[:, POINTS + 2] / 2
+
 
 def shapes_at(values: Array, ends: Array, length: int) -> Shapes:
     """The windows of `length` values whose last positions are `ends`, in rising order."""
