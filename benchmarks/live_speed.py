@@ -54,8 +54,8 @@ def ours(symbols: int, updates: int) -> float:
 def main() -> None:
     options = arguments(__doc__).parse_args()
     one, many = ours(1, 500), ours(500, 25)
-    print(f"foretape, 1 symbol     {one:8.2f} ms")
-    print(f"foretape, 500 symbols  {many:8.2f} ms   {many / one:.0f} times one")
+    print(f"foretape, 1 symbol     {one:8.2f} ms", flush=True)
+    print(f"foretape, 500 symbols  {many:8.2f} ms   {many / one:.0f} times one", flush=True)
     if options.peers:
         theirs = float(timed(options.peers, __file__, "--as-peer").out.split()[-1])
         print(f"neuralforecast TCN     {theirs:8.2f} ms   {theirs / one:.1f} times ours")

@@ -62,7 +62,7 @@ class Journal:
             self._file.write("".join(lines[row] + "\n" for row in order).encode())
             self._file.flush()
         except BrokenPipeError:
-            raise
+            raise BrokenPipeError from None  # with its errno, Typer would turn it into exit code 1
         except OSError as error:
             raise InputError(f"Cannot write {self._name}: {error.strerror or error}.") from None
 
