@@ -102,3 +102,10 @@ def test_several_windows_obey_the_strict_laws_on_awkward_prices(law):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ft.InputError, match=next(iter(settings))):
         ft.Trend(**settings)
+
+
+@pytest.mark.parametrize("bars", [100, 1000])
+def test_clean_cycles_of_any_period_are_no_trend(as_bars, bars):
+    cycles, phases = np.arange(3, 40, 0.1)[:, None], np.random.default_rng(0).random((370, 1))
+    waves = 5 + np.sin(2 * np.pi * (cycles * np.linspace(0, 1, bars) + phases))
+    assert (ft.detect_trend(as_bars(*waves), bars)["label"] == "none").all()

@@ -18,7 +18,7 @@ EVEN_ODDS_RATE = 0.05  # a trend's probability is a half where chance does as we
 WINDOWS_A_BLOCK = 16_384
 # A clean cycle that nearly fits the net's points leaves a tiny, smooth slope in them. No training trend is that faint,
 # so the score fades, without a jump, as a window's correlation with time falls from FAINTEST_SLOPE to zero.
-FAINTEST_SLOPE, FAINTNESS_COST = 0.15, 30
+FAINTEST_SLOPE, FAINTNESS_COST = 0.15, 80
 
 
 class Judged(NamedTuple):
