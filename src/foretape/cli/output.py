@@ -37,6 +37,11 @@ class Output:
     def _is_page(self) -> bool:
         return self.out is not None and self.out.suffix.lower() == ".html"
 
+    @property
+    def is_for_a_person(self) -> bool:
+        """A page or a terminal summary needs the whole result; a file or a pipe can take it in pieces."""
+        return self._is_page or sys.stdout.isatty()
+
     def emit(
         self,
         table: Callable[[], "Table"],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, require_between
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,10 +48,16 @@ class Source:
     closes: Annotated[list[str] | None, _reading("--closes", "Closing times: oil=14:30,bars=16:00.", "TIMES")] = None
     with_age: Annotated[str | None, _reading("--with-age", "How old a joined value may be: 7d.", "LENGTH")] = None
     max_age: Annotated[str | None, _reading("--max-age", "Refuse bars that end longer ago: 3d.", "LENGTH")] = None
+    latest: Annotated[int | None, _reading("--latest", "Keep each symbol's last N bars, to fit in memory.", "N")] = None
     skip_bad: Annotated[bool, _reading("--skip-bad", "Go on past unreadable files, naming them.")] = False
 
     def read(self) -> "Panel":
-        return self._mentioning_faults(self.load().panel)
+        if self.latest is None:
+            return self._mentioning_faults(self.load().panel)
+        from foretape.data.readers.ordering import merged
+
+        parts = [("", panel) for panel in self.batches()]
+        return merged(parts, parts[0][1].clock, None, [])
 
     def load(self) -> "Loaded":
         """The bars, with how each file was read."""
@@ -60,7 +66,7 @@ class Source:
         options, others = self._options(), self._read_others()
         loaded = load(self.files, options)
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
-        return loaded._replace(panel=self._joined(loaded.panel, others))
+        return loaded._replace(panel=self._trimmed(self._joined(loaded.panel, others)))
 
     def batches(self, rows: int | None = None) -> Iterator["Panel"]:
         """Whole symbols, about `rows` bars at a time, for input that is larger than memory."""
@@ -68,7 +74,7 @@ class Source:
 
         others = self._read_others()
         for panel in panel_batches(self.files, self._options(), rows or BATCH_ROWS, self._require_recent):
-            yield self._mentioning_faults(self._joined(panel, others))
+            yield self._mentioning_faults(self._trimmed(self._joined(panel, others)))
 
     def read_live(self) -> tuple["Panel", "LineReader"]:
         """The history, and a reader of further lines in its layout."""
@@ -126,6 +132,12 @@ class Source:
 
         named = [part if "=" in part else f"{OWN}={part}" for text in self.closes or [] for part in text.split(",")]
         return joined(panel, others, _pairs(named, "--closes", "oil=14:30"), self.with_age)
+
+    def _trimmed(self, panel: "Panel") -> "Panel":
+        if self.latest is None:
+            return panel
+        require_between("--latest", self.latest, 1, 10**12)
+        return panel.latest(self.latest)
 
     def _require_recent(self, clock: "Clock", latest: int) -> None:
         if self.max_age is None:

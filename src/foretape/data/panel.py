@@ -91,6 +91,10 @@ class Panel:
         for start, stop in pairwise([EARLIEST, *edges, LATEST]):
             yield self.between(start, stop)
 
+    def latest(self, bars: int) -> "Panel":
+        """Each symbol's last bars."""
+        return self.take(np.flatnonzero(np.arange(len(self)) >= self.offsets[self.symbol_index + 1] - bars))
+
     def last_rows(self) -> Array:
         """The latest row of each symbol that has any."""
         return np.asarray(self.offsets[1:][self.lengths > 0] - 1)

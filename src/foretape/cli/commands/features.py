@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -80,8 +79,7 @@ def _batches(source: Source, output: Output, chosen: "Features") -> Iterator["Pa
         raise InputError("Name a file or folder of bars, or use --list to see the functions.")
     if not chosen.formulas:
         raise InputError("Give a formula, such as -f 'rsi(close, 14)', or a set, such as --set default.")
-    for_a_person = output.out.suffix.lower() == ".html" if output.out else sys.stdout.isatty()
-    if for_a_person or chosen.pools_symbols:
+    if output.is_for_a_person or chosen.pools_symbols:
         return iter([source.read()])
     return source.batches(min(BATCH_ROWS, BATCH_CELLS // len(chosen.formulas)))
 

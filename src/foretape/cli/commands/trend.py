@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -49,7 +50,9 @@ def trend(
         raise InputError(f"--{given[0]} cannot change a saved model. Leave it out, or run again without --load.")
     settings: dict[str, Any] = {"window": window and ",".join(window).split(","), "rate": rate, "column": target}
     settings = {name: value for name, value in settings.items() if value is not None}
-    detector, bars = detector or Trend(**settings).fit(), source.read()
+    chose_table = last or segments or followed
+    batches = iter([source.read()]) if chose_table or output.is_for_a_person else source.batches()
+    detector, bars = detector or Trend(**settings).fit(), next(batches)
     detector.require_bars(bars)
     if learn:
         from foretape.trend.training import train_trend
@@ -61,11 +64,10 @@ def trend(
             return detector.screen(bars) if last else detector.segments(bars)
         if followed:
             return detector.followed(bars, horizon=horizon)
-        with where.executor() as executor:
-            return detector.predict(bars, executor=executor)
+        return (detector.predict(panel, executor=executor) for panel in chain([bars], batches))
 
-    chose_table = last or segments or followed
-    output.emit(table, show=None if chose_table else lambda: _show_summary(detector, bars, horizon), bars=bars)
+    with where.executor() as executor:
+        output.emit(table, show=None if chose_table else lambda: _show_summary(detector, bars, horizon), bars=bars)
     file.keep(detector)
 
 

@@ -1,0 +1,31 @@
+"""Input that does not fit in memory goes through in batches of symbols, with the same results."""
+
+import pytest
+
+import foretape as ft
+from foretape.data import batches
+
+BARS = ft.simulate_market(200, 6)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "bars").mkdir()
+    for symbol, rows in BARS.groupby("symbol"):
+        rows.to_parquet(tmp_path / "bars" / f"{symbol}.parquet")
+    return tmp_path / "bars"
+
+
+def test_trend_in_batches_equals_trend_at_once(cli, folder, monkeypatch):
+    whole = cli("trend", folder).out
+    monkeypatch.setattr(batches, "BATCH_ROWS", 450)
+    assert cli("trend", folder).out == whole
+    assert len(whole.splitlines()) == 1 + 6 * 141
+
+
+def test_latest_trains_on_each_symbols_last_bars(cli, folder, tmp_path, monkeypatch):
+    BARS.groupby("symbol").tail(90).to_parquet(tmp_path / "tails.parquet")
+    monkeypatch.setattr(batches, "BATCH_ROWS", 450)
+    expected = cli("forecast", tmp_path / "tails.parquet", "--model", "har").out
+    assert cli("forecast", folder, "--model", "har", "--latest", 90).out == expected != ""
+    cli("forecast", folder, "--latest", 0).refused("--latest")
