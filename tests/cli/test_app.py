@@ -32,7 +32,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_command_reference_is_current():
-    """If not: python -m foretape.cli.helping > docs/commands.md"""
+    """If not: python -m foretape.cli.app > docs/commands.md"""
     written = (Path(__file__).parents[2] / "docs" / "commands.md").read_text("utf-8")
     assert written == helping.reference(list(map(app.command_named, command_names())))
 

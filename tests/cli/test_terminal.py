@@ -43,6 +43,13 @@ def test_many_symbols_get_a_line_each(capfd):
     assert [len(line.split()) for line in lines[1:8]] == [10] * 7
 
 
+def test_a_what_if_stands_side_by_side(capfd):
+    bars = ft.simulate_market(100)
+    table = ft.Naive(horizon=2).fit(bars).forecast(bars)
+    lines = shown(capfd, table.join((table.iloc[:, 5:] + 1).add_prefix("with_")).assign(effect=1.0))
+    assert lines[1].split()[2:] == ["q10", "q50", "q90", "with_q10", "with_q50", "with_q90", "effect"]
+
+
 def test_a_wide_table_is_split_and_loses_no_number(capfd):
     table = pd.DataFrame({"symbol": ["A", "B"], **{f"column_{at}": [at + 0.25, 1.5] for at in range(100, 120)}})
     rows = [line.split()[1:] for line in shown(capfd, table) if line.startswith("A ")]

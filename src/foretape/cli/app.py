@@ -16,7 +16,7 @@ import foretape
 from foretape.cli.catalogue import command_names, function_of
 from foretape.cli.configuring import defaults_from
 from foretape.cli.groups import flattened
-from foretape.cli.helping import command_help, root_help
+from foretape.cli.helping import command_help, reference, root_help
 from foretape.cli.terminal import say
 from foretape.core.errors import LOG, InputError, suggestion
 
@@ -42,6 +42,12 @@ class _Root(TyperGroup):
 
     def get_help(self, ctx: Any) -> str:
         return root_help(self)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # caught here, since Typer would exit with 1
+            return _stop_writing()
 
 
 @cache
@@ -89,8 +95,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
-        return 0
+        return _stop_writing()
     except OSError as error:
         say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         return FAILED
@@ -107,7 +112,17 @@ def main() -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foretape" / "jax"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and take cores from ours
+    # TA-Lib imports Polars if it can, which takes 0.15 s. Users' own code may need it, though.
+    if not any(word.startswith(("--import", "--config")) for word in sys.argv):
+        sys.modules.setdefault("polars", None)  # type: ignore[arg-type]
     sys.exit(run())
+
+
+def _stop_writing() -> int:
+    """A reader such as `head` has had enough, which is no failure."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
+    return 0
 
 
 def _root(
@@ -135,3 +150,7 @@ class _Notes(logging.Handler):
             self._said[message] = None
             if len(self._said) > 1000:  # a live process must not grow
                 del self._said[next(iter(self._said))]
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(reference(list(map(command_named, command_names()))).encode())

@@ -16,7 +16,7 @@ KINDS = {Path: "FILE", int: "N", float: "X"}
 WIDEST_NAME = 24
 REFERENCE_HEAD = """# Commands
 
-Each command's `--help`, written out by `python -m foretape.cli.helping > docs/commands.md`.
+Each command's `--help`, written out by `python -m foretape.cli.app > docs/commands.md`.
 An option that ends in `...` may be repeated. Every command also takes `--config FILE`: see [reports](reports.md).
 """
 
@@ -111,9 +111,3 @@ def _laid_out(usage: str, docstring: str, rows: Rows) -> str:
 
 def _bold(text: str) -> str:
     return typer.style(text, bold=True) if sys.stdout.isatty() else text
-
-
-if __name__ == "__main__":
-    from foretape.cli.app import command_named
-
-    sys.stdout.buffer.write(reference(list(map(command_named, command_names()))).encode())

@@ -17,6 +17,7 @@ from foretape.report.digits import column_texts, count, digits_apart, numbers, t
 
 NARROWEST_TEXT = 18  # to which a column of words is wrapped before the table is split
 MOST_FANS = 4  # that are shown step by step
+LABELS = ("symbol", "target", "model", "time", "step", "window")
 UNITS = {6: "in millions", 9: "in billions", -3: "in thousandths", -6: "in millionths"}
 
 
@@ -40,6 +41,9 @@ def print_table(table: pd.DataFrame, title: str | None) -> None:
     quantiles = [name for name in table if re.fullmatch(r"q[\d.]+", str(name))]
     if quantiles and {"symbol", "target", "origin", "step", "time"} <= set(table) and len(table):
         others = [name for name in table if name not in (*quantiles, "symbol", "target", "origin", "step", "time")]
+        if "effect" in others:  # a what-if: the two fans' ends and middles, side by side
+            ends = list(dict.fromkeys(quantiles[at] for at in (0, len(quantiles) // 2, -1)))
+            quantiles, others = [*ends, *(f"with_{name}" for name in ends), "effect"], []
         if not others and not table.duplicated(["symbol", "target", "step"]).any():
             _print_forecast(console, table, quantiles)
             return
@@ -96,7 +100,7 @@ def _print_fan(console: Console, title: str, rows: pd.DataFrame, quantiles: list
         title, times = title + f", on {times[0][:10]}" * (times[0][:10] not in title), [time[11:] for time in times]
     elif len(times[0]) > 10:
         times = [time[5:] for time in times]
-    needed = digits_apart(values[0], 3)
+    needed = digits_apart(values[0, [name != "effect" for name in quantiles]], 3)
     if (top := np.abs(values).max()) and not (0.01 if needed <= 4 else 1) <= top < 1e6:
         power = 3 * math.floor(math.log10(top) / 3)
         title, values = f"{title}, {UNITS.get(power, f'in units of 1e{power}')}", values / 10.0**power
@@ -114,13 +118,13 @@ def _width(columns: list[Column], gap: int) -> int:
 
 
 def _parts(columns: list[Column], width: int) -> Iterator[list[Column]]:
-    """A table that is too wide, as several that repeat its leading labels."""
-    labels = next((at for at, column in enumerate(columns[:3]) if column.is_number), 1) or 1
-    part = columns[: labels + 1]
-    for column in columns[labels + 1 :]:
-        if _width([*part, column], 1) > width:
+    """A table that is too wide, as several that repeat its labels."""
+    labels = [column for column in columns if column.name in LABELS] or columns[:1]
+    part: list[Column] = []
+    for column in columns:
+        if _width([*part, column], 1) > width and len(part) > len(labels) and column not in labels:
             yield part
-            part = columns[:labels]
+            part = list(labels)
         part.append(column)
     yield part
 

@@ -19,6 +19,14 @@ def number(value: float, digits: int = 5) -> str:
     return numbers([value], digits)[0]
 
 
+def price_text(price: float) -> str:
+    """One price, to the cent, or as far beyond it as it has digits."""
+    if 0.01 <= abs(price) < 1e5:
+        whole, _, decimals = number(price, 6 if abs(price) < 10 else 5).partition(".")
+        return f"{price:,.2f}" if abs(price) >= 10 else f"{whole}.{decimals.rstrip('0'):0<2}"
+    return number(price)
+
+
 def numbers(values: Sequence[float] | Array, digits: int = 5) -> list[str]:
     """Numbers that stand together. Those of like size share their decimals, so that their points line up."""
     values = np.asarray(values, np.float64)
@@ -84,7 +92,7 @@ def column_texts(column: pd.Series) -> list[str]:
         finite = values[np.isfinite(values)]
         if len(finite) and np.abs(finite).max() < 1e4:
             # Values that were rounded already gain no zeros.
-            for places in (1, 2, 3):
+            for places in (1, 2, 3, 4):
                 if (finite == finite.round(places)).all() and (finite != finite.round()).any():
                     return [f"{each + 0:,.{places}f}" if math.isfinite(each) else _not_finite(each) for each in values]
         return numbers(values, digits_apart(values, 5 if len(finite) and np.abs(finite).max() >= 100 else 4))

@@ -40,7 +40,6 @@ TEMPLATE = {
         "font": {"family": FONT, "color": colour(GREY)},
         "paper_bgcolor": colour(PAPER),
         "plot_bgcolor": colour(PAPER),
-        "margin": {"l": 4, "r": 10, "t": 8, "b": 4},
         "xaxis": _AXIS
         | _SPIKE
         | {"showgrid": False, "showline": True, "linecolor": colour(GREY, 0.35), "tickangle": 0},
@@ -64,7 +63,9 @@ def literal(text: Any, width: int = 0) -> str:
 
 
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
-    return {"data": traces, "layout": {"xaxis": x, "yaxis": y, **layout}}
+    # Margins that mostly suffice, since Plotly draws a chart again when it has to widen one.
+    margin = {"l": 56, "r": 14, "t": 32 if layout.get("showlegend", True) else 8, "b": 48 if "title" in x else 28}
+    return {"data": traces, "layout": {"xaxis": x, "yaxis": y, "margin": margin, **layout}}
 
 
 def line(x: Any, y: Any, name: str, rgb: str, width: float = 1.8, dash: str = "solid", **more: Any) -> Trace:

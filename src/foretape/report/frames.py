@@ -120,7 +120,7 @@ def _labels_of(segments: pd.DataFrame, panel: Panel | None) -> pd.DataFrame | No
         return None
     bars = by_symbol(panel.table({}))
     parts = [
-        rows[rows["time"].between(each.start, each.end)].assign(window=each.window, label=each.label)
+        rows[rows["time"].between(each.start, each.end)].assign(symbol=symbol, window=each.window, label=each.label)
         for symbol, mine in segments.groupby("symbol", sort=False)
         for rows in [bars(symbol)]
         for each in mine.itertuples()

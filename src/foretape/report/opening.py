@@ -1,21 +1,25 @@
 """The plain sentences that open a report."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from foretape.evaluate.comparisons import OWN_DRIFT
 from foretape.evaluate.standing import RECENT_BARS
 from foretape.report.digits import capital, count, listing, proper, time_text
 from foretape.report.fans import amounts, quantile_names
 from foretape.report.parts import Finding
 from foretape.report.scores import percent, topic_of
+from foretape.trend.model import Trend
 
 if TYPE_CHECKING:
     from foretape.evaluate.surveying import Survey
     from foretape.evaluate.verdicts import Verdict
 
 MOST_EVENT_SENTENCES = 3
+RIVALS = {"no change": "assuming no change", "past drift": "following the past drift", OWN_DRIFT: "a steady drift"}
 
 
 def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> list[Finding]:
@@ -47,7 +51,8 @@ def shared_findings(found: "Survey") -> list[Finding]:
         if len({each.text for each in findings}) == 1 < len(findings):
             findings = [findings[0]._replace(topic="Forecasts")]
     if found.responses is not None:
-        clear = [each.rpartition(" (95%")[0] + "." for each in found.responses.sentences if " (95%" in each]
+        peaks = (re.fullmatch(r"(.*) at offset ([-+]\d+) \(95%.*", each) for each in found.responses.sentences)
+        clear = [f"{peak[1]} {_when(int(peak[2]))}." for peak in peaks if peak]
         shown = [capital(each) for each in (clear or found.responses.sentences)[:MOST_EVENT_SENTENCES]]
         findings.append(Finding("Events", " ".join(shown)))
     if serious := int(found.faults["serious"].sum()):
@@ -55,6 +60,10 @@ def shared_findings(found: "Survey") -> list[Finding]:
         text = f"{count(serious, 'serious fault')} in {symbols} may distort all of this. Nothing was repaired."
         findings.append(Finding("Data", text, "caution"))
     return findings
+
+
+def _when(offset: int) -> str:
+    return f"{count(abs(offset), 'bar')} {'after' if offset > 0 else 'before'}" if offset else "on the event's own bar"
 
 
 def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
@@ -71,7 +80,7 @@ def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
 
 
 def _trends(found: "Survey") -> str:
-    sentences, screen = [], found.screen
+    sentences, quiet, screen = [], [], found.screen
     for window in found.windows:
         if (name := f"trend_{window}") not in screen:
             sentences.append(f"Too few bars for a window of {window}.")
@@ -81,7 +90,14 @@ def _trends(found: "Survey") -> str:
             if symbols := screen.loc[screen[name] == label, "symbol"].tolist():
                 named = listing(symbols) if len(symbols) <= 2 and len("".join(symbols)) < 20 else f"{len(symbols):,}"
                 parts.append(f"{named} {'is' if len(symbols) == 1 else 'are'} {word}")
-        sentences.append(f"Over {window} bars, {' and '.join(parts) or 'none has a trend beyond chance'}.")
+        if parts:
+            sentences.append(f"Over {window} bars, {' and '.join(parts)}.")
+        else:
+            quiet.append(str(window))
+    if quiet:
+        sentences.append(f"No symbol has a trend beyond chance over the last {listing(quiet)} bars.")
+    if (by_chance := round(Trend.rate * len(screen))) > 1:
+        sentences.append(f"Chance alone could label about {by_chance:,} on each window.")
     return " ".join(sentences)
 
 
@@ -165,8 +181,7 @@ def _edge(verdict: "Verdict") -> str:
         return f"There is nothing to judge, as {found.caveat}."
     if not np.isfinite(found.low):
         return "The test is too short to tell skill from luck."
-    rival = {"no change": "assuming no change", "past drift": "following the past drift"}.get(found.against)
-    rival = rival or (found.against if verdict.on_direction else f"the {found.against} baseline")
+    rival = RIVALS.get(found.against, f"the {found.against} baseline")
     size = percent(abs(found.gain), 0 if abs(found.gain) >= 0.095 else 1 if abs(found.gain) >= 0.001 else 3)
     sentence = {
         "edge": f"Forecasts beat {rival} by {size} on unseen bars.",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 import foretape
@@ -10,7 +11,7 @@ from foretape.data.panel import Panel
 from foretape.evaluate.standing import RECENT_BARS
 from foretape.forecast.catalogue import MODELS
 from foretape.report.curves import loss_chart, network_losses, response_blocks
-from foretape.report.digits import count, number
+from foretape.report.digits import count, price_text, time_texts
 from foretape.report.fans import fans
 from foretape.report.opening import market_findings, shared_findings, symbol_findings
 from foretape.report.parts import Block, BySymbol, Document, Findings, Row, Section, Table, Text, by_symbol
@@ -45,7 +46,7 @@ def survey_document(found: "Survey", command: str | None = None) -> Document:
         tested = found.backtest
         return [
             *[Section("Screen", _screen(found))] * many,
-            Section("Prices", [prices]),
+            Section("Prices", [prices, *_scored_from(found)]),
             Section("Anomalies", _anomalies(found)),
             Section("Forecast", _forecast(found)),
             *(backtest_sections(tested) if tested else [Section("Backtest", _absent(found, "backtest"))]),
@@ -66,7 +67,7 @@ def title_of(symbols: Any) -> str:
 
 
 def span_of(panel: Panel) -> str:
-    first, last = (panel.clock.text(int(time)).replace("T", " ") for time in (panel.time.min(), panel.time.max()))
+    first, last = time_texts(panel.clock.stamps(np.array([panel.time.min(), panel.time.max()])))
     return f"{count(len(panel), 'bar')}, {first} to {last}"
 
 
@@ -112,10 +113,17 @@ def _absent(found: "Survey", *parts: str) -> list[Block]:
     return [Text(found.absent[part], "absent") for part in parts if part in found.absent]
 
 
+def _scored_from(found: "Survey") -> list[Block]:
+    if found.anomalies is None:
+        return []
+    end = time_texts(found.bars.clock.stamps(np.array([found.anomalies.cutoff])))[0]
+    return [Text(f"Anomalies are marked only after {end}, since the detector learned from the bars before.", "quiet")]
+
+
 def _screen(found: "Survey") -> list[Block]:
     screen, recent = found.screen, f"{RECENT_BARS}-bar change"
     columns = {"symbol": screen["symbol"], "price": screen["price"], recent: screen["change"]}
-    formats: dict[str, Any] = {"price": number, recent: lambda share: percent(share, sign="+")}
+    formats: dict[str, Any] = {"price": price_text, recent: lambda share: percent(share, sign="+")}
     for window in (window for window in found.windows if f"trend_{window}" in screen):
         # Its lean, shifted by its label, sorts as the label and then as its strength.
         columns[f"trend {window}"] = screen[f"lean_{window}"] + 4 * screen[f"trend_{window}"].map(
@@ -129,7 +137,7 @@ def _screen(found: "Survey") -> list[Block]:
     for edge in ("low", "high") if "low" in screen else ():
         columns[f"expected {edge}"] = screen[edge] / screen["price"].where(screen["price"] > 0) - 1
         formats[f"expected {edge}"] = formats[recent]
-    how = "Click a heading to sort, or a symbol for its charts."
+    how = "Click a heading to sort, or a symbol for its charts." + " Scroll the table for more." * (len(screen) > 13)
     how += f" The expected range is for {count(found.model.horizon, 'bar')} ahead." * ("low" in screen)
     return [Text(how, "quiet"), Table(pd.DataFrame(columns), formats=formats, most=len(screen))]
 
@@ -180,7 +188,7 @@ def _training(found: "Survey") -> list[Block]:
     if found.anomalies is not None and len(losses := found.anomalies.losses):
         charts.append(loss_chart("autoencoder", losses["step"], losses["training"], losses["validation"]))
     how = Text("Each network keeps the weights that did best on its holdout, the latest of its training bars.", "quiet")
-    return [*none, *([how, Row(charts)] if charts else [])]
+    return [*none, how, Row(charts)] if charts else none
 
 
 def _call(found: "Survey") -> str:

@@ -53,7 +53,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Tabs:
+    """The `chosen` tab is open at first; on a phone, the first one."""
+
     tabs: dict[str, Sequence["Block"]]
+    chosen: int = 0
 
 
 @dataclass(frozen=True)
@@ -94,12 +97,17 @@ def charts_in(blocks: Sequence[Block], symbol: str, path: str) -> Iterator[tuple
             case BySymbol():
                 yield from charts_in(block.blocks(symbol), symbol, path)
             case Tabs():
-                for name, inner in block.tabs.items():
+                tabs = list(block.tabs.items())
+                for name, inner in tabs[block.chosen :] + tabs[: block.chosen]:
                     yield from charts_in(inner, symbol, f"{path}: {name}")
 
 
 def by_symbol(table: pd.DataFrame | None) -> Callable[[str], pd.DataFrame]:
-    """A quick way to one symbol's rows. A missing table has none."""
+    """A quick way to one symbol's rows, less that column. A missing table has none."""
     rows = pd.DataFrame({"symbol": []}) if table is None else table
     positions = rows.groupby("symbol", sort=False).indices
+    rows = rows.drop(columns="symbol")
+    rows = rows.astype(
+        {name: object for name in rows if rows[name].dtype == "str"}
+    )  # Arrow's text is slow to pick from
     return lambda symbol: rows.take(positions.get(symbol, []))

@@ -31,6 +31,7 @@ from foretape.report.parts import Block, Chart, Figure, Tabs
 from foretape.report.thinning import BarAxis
 
 VIEWS = (120, 500)  # recent bars that get a chart of their own
+PHONE_VIEW = 40  # few enough candles to tell hollow from filled on a phone
 MOST_CANDLES, MOST_CANDLES_IN_ALL, FEWEST_CANDLES = 1000, 40_000, 120
 MOST_HOVER_LINES = 3
 MARKS = {
@@ -63,14 +64,15 @@ class Prices:
         rows = rows_of(self.panel, self.symbol)
         length, symbols = rows.stop - rows.start, len(self.panel.symbols)
         most = min(max(MOST_CANDLES_IN_ALL // symbols, FEWEST_CANDLES), MOST_CANDLES)
-        spans = {f"Last {n} bars": n for n in VIEWS if 1.3 * n < length and n <= most}
+        has_phone_view = self._has_candles and not whole_first and length > 1.3 * PHONE_VIEW
+        spans = {f"Last {n}": n for n in (*[PHONE_VIEW] * has_phone_view, *VIEWS) if 1.3 * n < length and n <= most}
         whole = {f"All {length:,} bars": length}
         views = {}
         for name, span in (whole | spans if whole_first else spans | whole).items():
             part = slice(rows.stop - span, rows.stop)
             axis = BarAxis(self.panel.clock.stamps(self.panel.time[part]), most)
             views[name] = [Chart(self.symbol, partial(self._draw, part, axis), self._caption(axis), tall=True)]
-        return Tabs(dict(views))
+        return Tabs(dict(views), int(has_phone_view))
 
     @property
     def _has_candles(self) -> bool:

@@ -26,7 +26,10 @@ def plot(result: Any, bars: Any = None, *, symbol: str | None = None, chart: str
         for title, found in charts_in(section.blocks, symbol, section.title):
             if all(word in title.lower() for word in chart.lower().split()):
                 drawn = found.draw()
-                heading = {"title": {"text": literal(found.title), "x": 0.01}, "margin": {"t": 70}}
+                heading = {
+                    "title": {"text": literal(found.title), "x": 0.01},
+                    "margin": drawn["layout"]["margin"] | {"t": 70},
+                }
                 height = 520 if found.tall else 380
                 return go.Figure(drawn["data"], drawn["layout"] | heading | {"template": TEMPLATE, "height": height})
             titles.append(title)

@@ -47,6 +47,8 @@ function chooseTab(button) {
   });
 }
 
+if (matchMedia("(max-width: 640px)").matches) all(".choices button:first-child").forEach(chooseTab);
+
 // The first symbol is in the page itself, so that it can be read with no script; it gets its template here.
 for (const shown of all(".by-symbol > .shown")) {
   const template = document.createElement("template");
