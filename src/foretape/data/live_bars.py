@@ -43,7 +43,7 @@ class BarParser:
         self._clock, self._columns = like.clock, tuple(like.columns)
         self._only_symbol = like.symbols[0] if len(like.symbols) == 1 else None
         self._layouts: dict[tuple[Any, ...], Layout] = {}
-        self._latest_text: tuple[str | None, int] = None, 0
+        self._latest: tuple[Any, int] = None, 0
 
     def parse(self, given: Any) -> list[Bar]:
         """A table's bars come out in order of time, and a list's in the order of the list."""
@@ -120,8 +120,8 @@ class BarParser:
 
     def _instant(self, when: Any) -> int:
         clock = self._clock
-        if isinstance(when, str) and when == self._latest_text[0]:
-            return self._latest_text[1]
+        if isinstance(when, str | pd.Timestamp) and when == self._latest[0]:
+            return self._latest[1]
         if isinstance(when, datetime) and clock.kind != "count" and (when.tzinfo is None) == (clock.zone is None):
             instant = int(pd.Timestamp(when).asm8.astype("datetime64[us]").view(np.int64))
         else:  # a float would pass for nanoseconds since 1970
@@ -130,8 +130,8 @@ class BarParser:
             raise InputError("The bar's time is missing.")
         if clock.kind == "date" and instant % DAY:
             raise InputError(f"The bar's time is {when}, but the history has plain dates. Give the date alone.")
-        if isinstance(when, str):
-            self._latest_text = when, instant
+        if isinstance(when, str | pd.Timestamp):  # the bars of many symbols share a time
+            self._latest = when, instant
         return instant
 
 
