@@ -4,7 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import foretape as ft
 from tests.report.conftest import HOSTILE, LINK
@@ -59,7 +59,7 @@ def test_charts_draw_and_the_screen_sorts_and_switches(browser, path, bars):
         drawn(page)
         assert page.locator("#prices .name").inner_text() == HOSTILE
         assert page.locator("#forecast h3").first.inner_text() == f"{HOSTILE}: price"
-        last_close = page.evaluate("document.querySelector('#prices .chart')._fullData[0].close.at(-1)")
+        last_close = page.evaluate("document.querySelector('#prices .js-plotly-plot')._fullData[0].close.at(-1)")
         assert last_close == pytest.approx(bars.loc[bars["symbol"] == HOSTILE, "close"].iloc[-1])
 
         page.select_option("#symbol", label="SIM0")
@@ -69,13 +69,13 @@ def test_charts_draw_and_the_screen_sorts_and_switches(browser, path, bars):
         for kind, words in (("anomaly", "expected"), ("event", LINK)):
             page.evaluate(
                 """kind => {
-                    const chart = document.querySelector('#prices .chart');
+                    const chart = document.querySelector('#prices .js-plotly-plot');
                     const curveNumber = chart.data.findIndex(trace => trace.name === kind);
                     Plotly.Fx.hover(chart, [{curveNumber, pointNumber: chart.data[curveNumber].x.length - 1}]);
                 }""",
                 kind,
             )
-            assert words in page.locator("#prices .hoverlayer").first.text_content()
+            expect(page.locator("#prices .hoverlayer")).to_contain_text(words, timeout=60_000)
         assert page.locator(".chart a").count() == 0
 
 

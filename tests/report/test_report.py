@@ -90,3 +90,11 @@ def test_bad_options_are_refused_and_nothing_is_written(market_file, cli, tmp_pa
 )
 def test_digits_suit_the_level(values, texts):
     assert numbers(values) == texts
+
+
+def test_the_demo_shows_real_expiries_and_simulated_reprints(cli, tmp_path, monkeypatch):
+    bars = ft.demo_bars()
+    monkeypatch.setattr("foretape.data.samples.demo_bars", lambda: bars[bars["time"].between("2010-01", "2011-10")])
+    assert cli("demo", "-o", tmp_path / "new" / "demo").code == 0
+    said = words((tmp_path / "new" / "demo" / "report.html").read_text("utf-8"))
+    assert all(each in said for each in ("NASDAQ and SP500", "Volume around option expiry", "Price around reprint"))

@@ -17,7 +17,7 @@ from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_
 from foretape.report.prices import rows_of
 from foretape.report.thinning import BarAxis
 
-LEAST_HISTORY, ZOOM_BARS = 30, 40
+LEAST_HISTORY, ZOOM_BARS = 20, 40
 SHARES = ("return", "range")  # targets that read best in percent
 
 
@@ -101,7 +101,7 @@ def _fan(rows: pd.DataFrame, names: list[str], target: str, history: Callable[[]
     past, times = history(), pd.Index(rows["time"])
     if len(past):
         past = past.iloc[: past.index.searchsorted(rows["origin"].iloc[0], "right")]
-        past = past.iloc[-max(LEAST_HISTORY, 2 * len(rows)) :]
+        past = past.iloc[-max(LEAST_HISTORY, 3 * len(rows)) :]
     axis = BarAxis(past.index.append(times) if len(past) else times, len(past) + len(rows))
     lead = past.to_numpy(np.float64)[-1:]  # the fan opens from the last value
     x = axis.labels[len(past) - len(lead) :]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.report.digits import digits_apart
 from foretape.report.parts import Figure
 
 Trace = dict[str, Any]
@@ -104,7 +103,7 @@ def value_axis(values: Any, **more: Any) -> dict[str, Any]:
     top = np.abs(values[np.isfinite(values)]).max(initial=0)
     if top and top < 1e-4:
         return {"exponentformat": "e", "hoverformat": ".4~e", **more}
-    return {"hoverformat": ",.0f" if top >= 1e5 else f",.{min(digits_apart(values) + 1, 7)}~r", **more}
+    return {"hoverformat": ",.7~r" if top >= 1e4 else ",.6~r", **more}
 
 
 def share_axis(**more: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from foretape.report.overview import price_block, span_of, title_of
 from foretape.report.parts import Block, BySymbol, Chart, Document, Figure, Row, Section, Table, Text, by_symbol
 from foretape.report.prices import Marks, Prices
 
-MOST_COLUMNS, MOST_POINTS_IN_ALL = 48, 400_000
+MOST_COLUMNS, MOST_WIDE_CHARTS, MOST_POINTS_IN_ALL = 48, 8, 400_000
 
 
 def frame_document(table: pd.DataFrame, panel: Panel | None) -> Document:
@@ -27,13 +27,16 @@ def frame_document(table: pd.DataFrame, panel: Panel | None) -> Document:
     if panel is not None and "alarm" in table:  # a symbol with no alarm still has its chart
         symbols = list(dict.fromkeys([*symbols, *(panel.symbols[at] for at, _ in panel.segments())]))
     kind, blocks = _charts(table, panel)
+    shown = Table(table)
+    if len(table) > shown.most and "time" in table and not {"step", "change"} & set(table):
+        shown = Table(table.sort_values("time", ascending=False, kind="stable"), "The latest first")
 
     def sections() -> list[Section]:
-        return [*[Section(kind, blocks)] * bool(blocks and symbols), Section("Table", [Table(table)])]
+        return [*[Section(kind, blocks)] * bool(blocks and symbols), Section("Table", [shown])]
 
     title = f"{kind}: {title_of(symbols)}" if symbols else kind
     subtitle = count(len(table), "row") if panel is None else span_of(panel)
-    return Document(title, subtitle, (), sections, symbols, Table(table))
+    return Document(title, subtitle, (), sections, symbols, shown)
 
 
 def score_charts(scores: pd.DataFrame, threshold: float | None = None) -> BySymbol:
@@ -85,7 +88,7 @@ def _charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[Block]]
             Chart(f"{symbol}: {name}", partial(over_time, rows["time"], {name: rows[name]}, most=most))
             for name in shown
         ]
-        return [Row(charts)]
+        return list(charts) if len(charts) <= MOST_WIDE_CHARTS else [Row(charts)]
 
     more = [Text(f"The first {MOST_COLUMNS} of {len(names):,} columns are drawn.", "quiet")] * (
         len(names) > MOST_COLUMNS

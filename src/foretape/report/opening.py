@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from foretape.evaluate.verdicts import Verdict
 
 MOST_EVENT_SENTENCES = 3
+NO_RANGE = "The chosen quantiles lie on one side of the median, so they give no range. See them under Forecast."
 RIVALS = {"no change": "assuming no change", "past drift": "following the past drift", OWN_DRIFT: "a steady drift"}
 
 
@@ -80,10 +81,10 @@ def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
 
 
 def _trends(found: "Survey") -> str:
-    sentences, quiet, screen = [], [], found.screen
+    sentences, quiet, short, screen = [], [], [], found.screen
     for window in found.windows:
         if (name := f"trend_{window}") not in screen:
-            sentences.append(f"Too few bars for a window of {window}.")
+            short.append(f"Too few bars for a window of {window}.")
             continue
         parts = []
         for label, word in (("up", "rising"), ("down", "falling")):
@@ -98,7 +99,7 @@ def _trends(found: "Survey") -> str:
         sentences.append(f"No symbol has a trend beyond chance over the last {listing(quiet)} bars.")
     if (by_chance := round(Trend.rate * len(screen))) > 1:
         sentences.append(f"Chance alone could label about {by_chance:,} on each window.")
-    return " ".join(sentences)
+    return " ".join(sentences + short)
 
 
 def _alarms(standing: dict[str, Any]) -> str:
@@ -128,9 +129,13 @@ def _odds(found: "Survey") -> str:
     return f"{100 * (found.model.levels[-1] - found.model.levels[0]):g}%"
 
 
+def _has_range(found: "Survey") -> bool:
+    return found.model.levels[0] < 0.5 < found.model.levels[-1]
+
+
 def _held(found: "Survey") -> str:
     """How often the range held on unseen bars, since odds are only a claim."""
-    if found.backtest is None or not found.model.levels[0] < 0.5 < found.model.levels[-1]:
+    if found.backtest is None or not _has_range(found):
         return ""
     scores = found.backtest.scores
     shares = scores.loc[scores["model"] == found.backtest.models[0], "coverage"].dropna()
@@ -142,8 +147,8 @@ def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) ->
     if forecast.empty:
         return "It has too few known values for a forecast."
     names, sentences, next_bar = quantile_names(forecast), [], []
-    if len(names) == 1:
-        return f"Only the {names[0][1:]}% quantile was asked for, so there is no range."
+    if not _has_range(found):
+        return NO_RANGE
     targets, edges = forecast["target"].to_numpy(), np.stack([forecast[names[at]].to_numpy() for at in (0, -1)], 1)
     for target in dict.fromkeys(targets):
         rows = np.flatnonzero(targets == target)
@@ -164,11 +169,7 @@ def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) ->
 
 def _ranges(found: "Survey") -> str:
     screen = found.screen
-    if (
-        "low" not in screen
-        or len(found.model.levels) == 1
-        or (rows := screen[screen["price"] > 0].dropna(subset="low")).empty
-    ):
+    if "low" not in screen or not _has_range(found) or (rows := screen[screen["price"] > 0].dropna(subset="low")).empty:
         return "Each symbol's is under Forecast."
     low, high = (percent((rows[edge] / rows["price"]).median() - 1, sign="+") for edge in ("low", "high"))
     ahead = count(found.model.horizon, "bar")
@@ -188,7 +189,7 @@ def _edge(verdict: "Verdict") -> str:
         "worse": f"Forecasts did worse than {rival}, by {size}, on unseen bars.",
     }.get(found.verdict, f"Forecasts did no better than {rival} on unseen bars.")
     if verdict.band and verdict.band.verdict == "edge":
-        return f"{sentence} The width of the range is predictable, though." if found.verdict != "edge" else sentence
+        return f"{sentence} The size of its moves is predictable, though." if found.verdict != "edge" else sentence
     if found.verdict == "edge" and verdict.baseline.verdict != "edge":
         how = "better" if verdict.baseline.verdict == "worse" else "as well"
         return f"{sentence} A simple {proper(verdict.baseline.against)} model does {how}."

@@ -122,7 +122,12 @@ class Prices:
             floor += height + 0.02
         x = axis.layout(rangeslider={"visible": False}, anchor="free", position=0, range=[-1, len(axis.labels)])
         y = value_axis(close, domain=[floor, 1], **({"type": "log", "minorloglabels": "complete"} if is_log else {}))
-        stacked = {"hoversubplots": "axis", "barmode": "overlay", "bargap": 0.25 * (len(axis.labels) < 200)}
+        stacked = {
+            "hoversubplots": "axis",
+            "hoverdistance": 5,
+            "barmode": "overlay",
+            "bargap": 0.25 * (len(axis.labels) < 200),
+        }
         return figure(traces, x, y, showlegend=True, **stacked, **layout)
 
 
