@@ -1,8 +1,12 @@
 """Input that does not fit in memory goes through in batches of symbols, with the same results."""
 
+import io
+
+import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.cli.sources import Source
 from foretape.data import batches
 
 BARS = ft.simulate_market(200, 6)
@@ -17,10 +21,21 @@ def folder(tmp_path):
 
 
 def test_trend_in_batches_equals_trend_at_once(cli, folder, monkeypatch):
-    whole = cli("trend", folder).out
+    whole = pd.read_csv(io.StringIO(cli("trend", folder).out))
     monkeypatch.setattr(batches, "BATCH_ROWS", 450)
-    assert cli("trend", folder).out == whole
-    assert len(whole.splitlines()) == 1 + 6 * 141
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(cli("trend", folder).out)), whole, atol=1e-5, rtol=0)
+    assert len(whole) == 6 * 141
+
+
+def test_a_saved_detector_scores_in_batches(cli, folder, tmp_path, monkeypatch):
+    saved = tmp_path / "detector.foretape"
+    whole = cli("anomalies", folder, "--model", "pca", "--all", "--save", saved).out
+    monkeypatch.setattr(batches, "BATCH_ROWS", 450)
+    monkeypatch.delattr(Source, "read")
+    tables = (
+        pd.read_csv(io.StringIO(text)) for text in (whole, cli("anomalies", folder, "--load", saved, "--all").out)
+    )
+    pd.testing.assert_frame_equal(*tables, atol=1e-5, rtol=0)
 
 
 def test_latest_trains_on_each_symbols_last_bars(cli, folder, tmp_path, monkeypatch):

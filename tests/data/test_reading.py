@@ -171,7 +171,7 @@ def test_what_a_file_cannot_settle_names_the_option_that_does(cli, file, text, w
         ("Date,Ticker,Close\n2020-01-02,A,1\n2020-01-03,,2", ["row 3", "symbol"]),
         ("Date,Close\n2020-01-02 10:00+01:00,1\n2020-01-02 11:00,2", ["row 3"]),
         ("<!DOCTYPE html><html>", ["web page"]),
-        (gzip.compress(b"Date,Close\n" * 99)[:30], ["cut short"]),
+        (gzip.compress(b"Date,Close\n" * 99, mtime=0)[:30], ["cut short"]),
         (b"PK\3\4 and no more", ["damaged"]),
         (zipped({"inner.zip": zipped({"a.csv": "1"})}), ["archive inside"]),
     ],

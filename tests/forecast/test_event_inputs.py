@@ -63,6 +63,11 @@ def test_a_schedule_that_has_run_out_is_mentioned(caplog):
     assert "no future report dates" in caplog.text
 
 
+def test_events_under_another_name_are_not_ignored_silently(caplog):
+    ft.HAR().fit(BARS, events=EVENTS).forecast(BARS, events=EVENTS.assign(event="reports_2027"))
+    assert "nothing about reports_2027 events" in caplog.text
+
+
 def test_the_lstm_nearly_matches_the_true_rule_of_a_noisy_reprint_market():
     market, origins = ft.simulate_reprints(seed=21), np.arange(3001, 3981)
     bars = market.bars

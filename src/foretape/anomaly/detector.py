@@ -46,6 +46,13 @@ class Detector(Savable):
     watched_from: int  # the time from which errors are followed, to learn each symbol's habits
     cutoff: int  # the time of the last training bar
 
+    @property
+    def pools_symbols(self) -> bool:
+        """Whether a symbol's score may depend on the others' bars."""
+        from foretape.features.computing import Features  # it loads TA-Lib
+
+        return self.recipe.pools_symbols or Features(self.model.inputs).pools_symbols
+
     def check_saved(self) -> None:
         require_shape("held_out", self.held_out, (None,))
         if not len(self.held_out):

@@ -1,5 +1,6 @@
 """Anomalies in one call: choose the split, fit, and score the later bars."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
@@ -92,6 +93,13 @@ def find_anomalies(
         note(f"{unscored.sum():,} bars have no score, being blank or among the first of their symbol.")
         scores = with_plot(scores[~unscored].reset_index(drop=True), panel)
     return Anomalies(scores, fitted, panel)
+
+
+def anomalies_by_batch(batches: Iterable[Panel], fitted: Detector, events: Any = None) -> Iterator[Anomalies]:
+    """For more bars than memory holds, by a detector that does not pool symbols."""
+    for panel in batches:
+        scores = fitted.predict(panel, events=events)
+        yield Anomalies(scores[scores["score"].notna()].reset_index(drop=True), fitted, panel)
 
 
 def _split(panel: Panel) -> int:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from foretape.cli.user_code import UserCode
+
 if TYPE_CHECKING:
     from foretape.data.panel import Panel
 
@@ -14,7 +16,7 @@ def _option(*names: str, metavar: str, help: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FormulaOptions:
+class FormulaOptions(UserCode):
     formulas: Annotated[
         list[str] | None, _option("--formula", "-f", metavar="FORMULA", help="Such as 'rsi(close, 14)' or 'x = …'.")
     ] = None

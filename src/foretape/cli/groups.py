@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from foretape.cli.user_code import UserCode
+
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and hand the command the dataclasses."""
@@ -26,7 +28,9 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
             for name, group in groups.items()
         }
-        command(**built, **{name: values[name] for name in own if name not in groups})
+        code = next((group for group in built.values() if isinstance(group, UserCode)), UserCode())
+        with code.imported():
+            command(**built, **{name: values[name] for name in own if name not in groups})
 
     call.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -40,7 +40,7 @@ class Output:
     @property
     def is_for_a_person(self) -> bool:
         """A page or a terminal summary needs the whole result; a file or a pipe can take it in pieces."""
-        return self._is_page or sys.stdout.isatty()
+        return self._is_page if self.out else sys.stdout.isatty()
 
     def emit(
         self,

@@ -8,7 +8,8 @@ import numpy as np
 from foretape.forecast.lesson import Lesson
 from foretape.nets.steps import STEP_SHAPES, step_shapes
 
-MOST_CELLS = 100_000
+FEWEST_CELLS, MOST_CELLS = 20_000, 100_000
+CELLS_AN_ORIGIN = 4  # its steps say much the same
 EARLY_FOLDS = 4
 
 
@@ -20,7 +21,8 @@ class Cells:
         recipe, inputs, rng = lesson.recipe, lesson.inputs, np.random.default_rng(0)
         rows = np.concatenate([lesson.early, lesson.holdout])
         rows, total = rows[np.argsort(lesson.panel.time[rows], kind="stable")], len(rows) * recipe.horizon
-        origins, steps = np.divmod(np.sort(rng.choice(total, min(total, MOST_CELLS), replace=False)), recipe.horizon)
+        wanted = int(np.clip(CELLS_AN_ORIGIN * len(rows), FEWEST_CELLS, MOST_CELLS))
+        origins, steps = np.divmod(np.sort(rng.choice(total, min(total, wanted), replace=False)), recipe.horizon)
         edges = np.linspace(0, np.searchsorted(origins, len(lesson.early)), EARLY_FOLDS + 1).astype(int).tolist()
         self.folds = [slice(*edge) for edge in pairwise([*edges, len(origins)])]
         self.origins, self.steps = origins, steps = rows[origins], steps

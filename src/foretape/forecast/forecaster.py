@@ -119,8 +119,14 @@ class ForecastRun:
         return self._first.recipe.pools_symbols
 
     def add_events(self, events: Any) -> None:
-        if events is not None:
-            self._inputs.know(self._inputs.events.joined(Timeline.place(events, self._first.recipe.calendar)))
+        if events is None:
+            return
+        recipe = self._first.recipe
+        newer, learned = Timeline.place(events, recipe.calendar), [part.name for part in (*recipe.kinds, *recipe.plans)]
+        if strange := sorted({*newer.kinds} - {*learned, *self._inputs.events.kinds}):
+            way_out = f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
+            note(f"The model has learned nothing about {', '.join(strange[:5])} events, and ignores them. {way_out}")
+        self._inputs.know(self._inputs.events.joined(newer))
 
     def note_empty_schedules(self, panel: Panel) -> None:
         """A forecast takes a schedule that has run out for one without events, so the user must hear of it."""

@@ -9,7 +9,6 @@ from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Json, Output
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import plain
-from foretape.cli.user_code import UserCode
 from foretape.core.errors import InputError
 
 
@@ -17,7 +16,6 @@ def audit(
     source: Source,
     output: Output,
     formulas: FormulaOptions,
-    code: UserCode,
     happenings: EventSource,
     load: Annotated[Path | None, typer.Option(help="A saved model of any kind.", rich_help_panel="Model")] = None,
     model: Annotated[str | None, typer.Option(help="A forecasting model to fit.", rich_help_panel="Model")] = None,
@@ -34,14 +32,13 @@ def audit(
 
     if load and (model or target):
         raise InputError("--model and --target cannot change a saved model. Leave them out, or leave out --load.")
-    with code.imported():
-        bars = source.read()
-        chosen, part = formulas.chosen(bars), load and modelfile.load(load)
-        if model or target:
-            from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
+    bars = source.read()
+    chosen, part = formulas.chosen(bars), load and modelfile.load(load)
+    if model or target:
+        from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
 
-            part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
-        result = inspection.audit(bars, chosen, model=part, events=happenings.read())
+        part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
+    result = inspection.audit(bars, chosen, model=part, events=happenings.read())
     output.write(lambda: result.findings, result, bars)
     if as_json:
         findings = list(map(json.loads, json_rows(with_iso_times(result.findings))))

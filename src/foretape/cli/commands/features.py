@@ -13,7 +13,6 @@ from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Output
 from foretape.cli.sources import Source
 from foretape.cli.terminal import MOST_ROWS, show_table
-from foretape.cli.user_code import UserCode
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ def features(
     source: _Source,
     output: Output,
     options: FormulaOptions,
-    code: UserCode,
     file: ModelFile,
     where: Cluster,
     listing: Listing = False,
@@ -51,24 +49,23 @@ def features(
     """
     from foretape.features.computing import Features
 
-    with code.imported():
-        if (saved := file.loaded(Features)) and options.chosen():
-            raise InputError("-f and --set cannot change saved features. Leave them out, or leave out --load.")
-        chosen = saved or Features(options.chosen())
-        if listing:
-            from foretape.features.reference import function_table
+    if (saved := file.loaded(Features)) and options.chosen():
+        raise InputError("-f and --set cannot change saved features. Leave them out, or leave out --load.")
+    chosen = saved or Features(options.chosen())
+    if listing:
+        from foretape.features.reference import function_table
 
-            table = chosen.describe() if chosen.formulas else function_table()
-            output.emit(lambda: table, show=partial(_show_whole, table))
-            return
-        batches = _batches(source, output, chosen)
-        bars = next(batches)
-        chosen = saved or Features(options.chosen(bars))
-        with where.executor() as executor:
-            table_of = partial(chosen.predict, executor=executor)
-            first = table_of(bars)
-            output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
-        file.keep(chosen)
+        table = chosen.describe() if chosen.formulas else function_table()
+        output.emit(lambda: table, show=partial(_show_whole, table))
+        return
+    batches = _batches(source, output, chosen)
+    bars = next(batches)
+    chosen = saved or Features(options.chosen(bars))
+    with where.executor() as executor:
+        table_of = partial(chosen.predict, executor=executor)
+        first = table_of(bars)
+        output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
+    file.keep(chosen)
 
 
 def _batches(source: Source, output: Output, chosen: "Features") -> Iterator["Panel"]:

@@ -8,7 +8,6 @@ from foretape.cli.forecasting import ForecastOptions
 from foretape.cli.formulas import FormulaOptions
 from foretape.cli.output import Output
 from foretape.cli.sources import EventSource, Source
-from foretape.cli.user_code import UserCode
 from foretape.core.errors import InputError
 
 
@@ -19,7 +18,6 @@ def forecast(
     formulas: FormulaOptions,
     happenings: EventSource,
     file: ModelFile,
-    code: UserCode,
     _device: Device,
     what_if: Annotated[
         list[str] | None,
@@ -39,14 +37,11 @@ def forecast(
     if refresh and file.load is None:
         raise InputError("--refresh needs a saved model to go on from. Name one with --load.")
     bars, events = source.read(), happenings.read()
-    with code.imported():
-        model = options.chosen(file, formulas.chosen(bars))
-        if isinstance(model, Model):
-            fitted = model.fit(bars, events=events)
-        else:
-            fitted = model.refit(bars, events=events) if refresh else model
-        table = (
-            supposing.what_if(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
-        )
+    model = options.chosen(file, formulas.chosen(bars))
+    if isinstance(model, Model):
+        fitted = model.fit(bars, events=events)
+    else:
+        fitted = model.refit(bars, events=events) if refresh else model
+    table = supposing.what_if(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
     file.keep(fitted)
     output.emit(lambda: table, bars=bars)

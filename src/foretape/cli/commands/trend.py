@@ -66,8 +66,12 @@ def trend(
             return detector.followed(bars, horizon=horizon)
         return (detector.predict(panel, executor=executor) for panel in chain([bars], batches))
 
+    def show() -> None:
+        if output.out is None:  # otherwise `bars` may be the first batch alone
+            _show_summary(detector, bars, horizon)
+
     with where.executor() as executor:
-        output.emit(table, show=None if chose_table else lambda: _show_summary(detector, bars, horizon), bars=bars)
+        output.emit(table, show=None if chose_table else show, bars=bars)
     file.keep(detector)
 
 

@@ -8,7 +8,6 @@ import typer
 from foretape.cli.formulas import FormulaOptions
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import say
-from foretape.cli.user_code import UserCode
 from foretape.core.errors import InputError, require_between
 
 
@@ -20,7 +19,6 @@ def watch(
     source: Source,
     happenings: EventSource,
     formulas: FormulaOptions,
-    code: UserCode,
     load: Annotated[Path | None, _option(help="A saved model of any kind.")] = None,
     follow: Annotated[Path | None, _option(help="Read bars from a growing file, not standard input.")] = None,
     out: Annotated[Path | None, _option("--out", "-o", help="Add to a .jsonl file, and resume where it ends.")] = None,
@@ -46,22 +44,21 @@ def watch(
         raise InputError("Standard input carries the new bars, so the history must be a file.")
     if wait is not None:
         require_between("--wait", wait, 0.001, 1e6)
-    with code.imported():
-        if follow:
-            history, reader, chunks = history_and_tail(source, follow)
-        else:
-            (history, reader), chunks = source.read_live(), piped(sys.stdin.fileno())
-        model, clock = _model(load, formulas.chosen(history)), history.clock
-        printed = Journal(sys.stdout.buffer, "standard output", clock)
-        with journal_at(out, clock) if out else nullcontext(printed) as journal:
-            starts = {journal.first_time, None if since is None else clock.instant(since, "--since")} - {None}
-            watcher = Watcher(source, happenings, reader, journal, alarms)
-            watcher.start(model, with_symbols(history, expect or ()), min(starts, default=None))  # type: ignore[type-var]
-            if sys.stderr.isatty():
-                say(f"Watching {follow or 'standard input'} for bars after {clock.text(history.time.max())}.")
-            for lines in lines_of(chunks, wait):
-                watcher.flush(leaps=False) if lines is None else watcher.take(lines)
-            watcher.flush(leaps=True)
+    if follow:
+        history, reader, chunks = history_and_tail(source, follow)
+    else:
+        (history, reader), chunks = source.read_live(), piped(sys.stdin.fileno())
+    model, clock = _model(load, formulas.chosen(history)), history.clock
+    printed = Journal(sys.stdout.buffer, "standard output", clock)
+    with journal_at(out, clock) if out else nullcontext(printed) as journal:
+        starts = {journal.first_time, None if since is None else clock.instant(since, "--since")} - {None}
+        watcher = Watcher(source, happenings, reader, journal, alarms)
+        watcher.start(model, with_symbols(history, expect or ()), min(starts, default=None))  # type: ignore[type-var]
+        if sys.stderr.isatty():
+            say(f"Watching {follow or 'standard input'} for bars after {clock.text(history.time.max())}.")
+        for lines in lines_of(chunks, wait):
+            watcher.flush(leaps=False) if lines is None else watcher.take(lines)
+        watcher.flush(leaps=True)
 
 
 def _model(path: Path | None, formulas: tuple[str, ...]) -> Any:
