@@ -12,7 +12,7 @@ from foretape.report.digits import numbers
 
 def words(page):
     """A page's text, without its scripts."""
-    return " ".join(html.unescape(re.sub(r"<(script|style)>.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
+    return " ".join(html.unescape(re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
 
 
 def test_the_opening_gives_the_surveys_own_figures(bars):

@@ -33,15 +33,13 @@ def render(document: Document) -> str:
     if len(document.symbols) > len(symbols):
         limit = f"The first {MOST_SYMBOLS:,} of {len(document.symbols):,} symbols have charts."
         sections[0] = sections[0]._replace(blocks=[Text(limit, "absent"), *sections[0].blocks])
-    spec = find_spec("plotly")  # located, not imported
-    assert spec is not None and spec.origin is not None
     return _templates().get_template("page.html").render(
         document=document,
         sections=sections,
         symbols=symbols,
         links={symbol: at for at, symbol in enumerate(symbols)} if len(symbols) > 1 else {},
         look={"template": figures.TEMPLATE, "dark": figures.DARK},
-        plotly=(Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"),
+        plotly=_plotly(),
     )  # fmt: skip
 
 
@@ -56,6 +54,18 @@ def _templates() -> Environment:
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     found.filters.update(kind=lambda block: type(block).__name__, packed=_packed, columns=_columns, slug=_slug)
     return found
+
+
+@cache
+def _plotly() -> str:
+    """Plotly's script, packed: a browser unpacks it sooner than it would parse it out of the HTML."""
+    spec = find_spec("plotly")  # located, not imported
+    assert spec is not None and spec.origin is not None
+    return _squeezed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
+
+
+def _squeezed(text: bytes) -> str:
+    return base64.b64encode(gzip.compress(text, 4, mtime=0)).decode()
 
 
 def _slug(title: str) -> str:
@@ -80,8 +90,7 @@ def _columns(table: Table) -> list[Column]:
 
 def _packed(chart: Chart) -> str:
     """A figure as gzipped JSON in base 64: a quarter of the size, and the browser unpacks only what it shows."""
-    text = json.dumps(chart.draw(), default=_plain, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+    return _squeezed(json.dumps(chart.draw(), default=_plain, separators=(",", ":"), allow_nan=False).encode())
 
 
 def _plain(values: Any) -> Any:

@@ -5,9 +5,20 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const themed = (json) =>
   JSON.parse(dark.matches ? json.replace(/rgba\((\d+,\d+,\d+),/g, (_, rgb) => `rgba(${LOOK.dark[rgb] ?? rgb},`) : json);
 
+function unpacked(base64) {
+  const letters = atob(base64);
+  const bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+const plotlyLoaded = unpacked(document.getElementById("plotly-source").text).then((text) =>
+  document.body.append(Object.assign(document.createElement("script"), { text })),
+);
+
 async function draw(chart) {
-  const bytes = Uint8Array.from(atob(chart.dataset.figure), (letter) => letter.charCodeAt(0));
-  const json = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  const [json] = await Promise.all([unpacked(chart.dataset.figure), plotlyLoaded]);
+  if (!chart.isConnected) return; // another symbol was chosen meanwhile
   const { data, layout } = themed(json);
   layout.template = themed(JSON.stringify(LOOK.template));
   if (layout.xaxis.categoryarray) {
