@@ -179,6 +179,9 @@ class EventSource:
     schedule: Annotated[
         list[Path] | None, typer.Option(help="Events whose dates are known ahead.", rich_help_panel="Events")
     ] = None
+    timing: Annotated[
+        str | None, typer.Option(help="The time of events that have none: 14:00, amc.", rich_help_panel="Events")
+    ] = None
     tz: Zone = None
     date_order: DateOrder = None
     decimal: Decimal = None
@@ -191,4 +194,6 @@ class EventSource:
             for paths, scheduled in ((self.events, False), (self.schedule, True))
             if paths
         ]
+        if self.timing is not None:
+            tables = [table.fillna({"timing": self.timing}) for table in tables]
         return read_events(tables) if tables else None

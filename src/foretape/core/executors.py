@@ -1,6 +1,5 @@
 """Folds, trials and batches of symbols, through any `concurrent.futures` executor: local threads, or Dask."""
 
-import copyreg
 import logging
 import os
 import platform
@@ -20,9 +19,6 @@ from foretape.core.threads import core_count
 MOST_WAITING = 64  # tasks handed to an executor and not yet collected; each may hold a copy of the bars
 BATCH_ROWS, FEWEST_BATCHES = 250_000, 8
 CONNECT_SECONDS = 15
-
-# Fitted models travel between processes with their calendars, and NumPy cannot pickle its own.
-copyreg.pickle(np.busdaycalendar, lambda days: (np.busdaycalendar, (days.weekmask, days.holidays)))
 
 
 class BySymbol(Protocol):

@@ -1,5 +1,6 @@
 """The one source of future bar times, in training, backtests and live use alike."""
 
+import copyreg
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, final
@@ -15,6 +16,9 @@ from foretape.data.panel import Panel
 MONDAY = 4 * DAY  # the first one after the epoch
 DAYS_A_BLOCK = 1 << 14
 MONTH = 2_629_746_000_000  # on average
+
+# Fitted models travel between processes with their calendars, and NumPy cannot pickle its own.
+copyreg.pickle(np.busdaycalendar, lambda days: (np.busdaycalendar, (days.weekmask, days.holidays)))
 
 
 def _nothing() -> Array:

@@ -20,8 +20,8 @@ class Echoes:
         self, flags: Array, values: Array, offsets: Array, origins: Array, table: Array, index: Array
     ) -> tuple[Array, Array]:
         """The effect expected of each row's `flags`, and of the flags `table[index]` of the bars after each origin."""
-        arrays = [np.ascontiguousarray(array) for array in (flags, values, table)]
-        return _echoes(*arrays, offsets, origins, index, self._rates, self._effects, self._counts)
+        flags, values, table = (np.ascontiguousarray(array) for array in (flags, values, table))
+        return _echoes(flags, values, table, offsets, origins, index, self._rates, self._effects, self._counts)
 
 
 @kernel

@@ -87,9 +87,11 @@ class Channel:
         if horizon and (likely := likely_periods(calendar, trial.panel, trial.values)):
             seasonal = trial.errors(likely)
             best = min(seasonal, key=lambda span: seasonal[span].sum())
-            # A season also follows a trend, so it must beat one of a length that means nothing as well.
-            rivals = (trial.errors(sham) if sham else plain for sham in ((), (likely[0] + 1,)))
-            if all(0 < seasonal[best].sum() < SEASON_MUST_GAIN * min(map(sum, rival.values())) for rival in rivals):
+            # A season also follows a trend, so it must beat one of a length that means nothing as well. For a walk it
+            # must do so at once too: far errors overlap so much that luck can decide them.
+            sham = tuple(period // likely[0] * (likely[0] + 1) for period in likely)
+            rivals = (np.stack(list(trial.errors(other).values() if other else plain.values())) for other in ((), sham))
+            if all(_beats(seasonal[best], rival, at_once=wanders) for rival in rivals):
                 periods, span, errors = likely, best, seasonal[best]
         power = np.clip(np.log(errors[-1] / errors[0]) / np.log(trial.steps[-1]), 0, 1) if errors.all() else 0.5
         growth = np.arange(1, horizon + 1) ** power
@@ -145,6 +147,11 @@ class _Trial:
             errors = np.abs(truth[..., None] - means) / self._size[:, None, None]
         usable = np.isfinite(errors) & judged[..., None]
         return dict(zip(spans, (np.where(usable, errors, 0).sum(0) / usable.sum(0).clip(1)).T, strict=True))
+
+
+def _beats(errors: Array, rivals: Array, *, at_once: bool) -> bool:
+    is_closer = 0 < errors.sum() < SEASON_MUST_GAIN * rivals.sum(1).min()
+    return bool(is_closer and (not at_once or errors[0] < SEASON_MUST_GAIN * rivals[:, 0].min()))
 
 
 def _moves_in_points(panel: Panel, raw: Array) -> bool:

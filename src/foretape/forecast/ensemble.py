@@ -22,6 +22,7 @@ from foretape.nets.settings import LossCurve, Training
 FEWEST_ORIGINS_FOR_NETWORKS = 1500
 # The weights that hold until the holdout shows otherwise.
 PRIOR = {"wavenet": 0.25, "lstm": 0.25, "linear": 0.2, "har": 0.15, "garch": 0.1, "seasonal": 0.04, "naive": 0.01}
+STALE_PRIOR = {"naive": 2.0}  # for a price that seldom moves, there is little to add to its long-run band
 MOST_WEIGHED_CELLS = 40_000
 COVERAGE = 0.75
 
@@ -47,7 +48,8 @@ class Auto(Model):
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
         baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
         lesson.fit(self.same_task(Linear))  # first, since the networks' threads both need it
-        groups = [*([network] for network in networks), [self.same_task(kind) for kind in baselines]]
+        groups: list[list[Model]] = [[network] for network in networks]
+        groups.append([self.same_task(kind) for kind in baselines])
         fits = thread_map(lambda group: [lesson.fit(model) for model in group], groups)
         models = [model for group in groups for model in group]
         predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
@@ -57,12 +59,14 @@ class Auto(Model):
         held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
         labels, stacked = lesson.labels[lesson.sample.origins[held]], np.stack([part[held] for part in bands])
         prior = np.array([PRIOR[model.name] for model in models])
+        stale = np.array([STALE_PRIOR.get(model.name, PRIOR[model.name]) for model in models])
+        priors = [stale if channel.is_walk and channel.steady else prior for channel in lesson.recipe.forecast_channels]
         # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
         importance = np.where([c.log for c in lesson.recipe.forecast_channels], lesson.sample.scale[held], 1).astype(
             np.float32
         )
         weights = [
-            _weigh(labels[..., at], stacked[:, :, :, at], importance[..., at], prior, evidence)
+            _weigh(labels[..., at], stacked[:, :, :, at], importance[..., at], priors[at], evidence)
             for at in range(labels.shape[-1])
         ]
         return Ensemble(tuple(models), predictors, np.stack(weights, 1).astype(np.float32))
@@ -121,4 +125,5 @@ def _weigh(labels: Array, bands: Array, importance: Array, prior: Array, evidenc
         slopes = np.stack([centres @ (-np.sign(errors) * importance), 2 * widths @ (breaches * importance)])
         slopes = (slopes - (slopes * weights).sum(1, keepdims=True)) / max(float(np.abs(errors) @ importance), 1e-30)
         logits -= np.clip(min(12, evidence / 2) / (1 + turn / 30) * (slopes + 2 * logits / evidence), -0.5, 0.5)
-    return np.stack([weights[0], weights[1] * units, weights[1] * units], 1) / [1, *[weights[1] @ units] * 2]
+    for_widths = weights[1] * units / (weights[1] @ units)
+    return np.stack([weights[0], for_widths, for_widths], 1)

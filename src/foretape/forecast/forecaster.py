@@ -122,9 +122,11 @@ class ForecastRun:
         if events is None:
             return
         recipe = self._first.recipe
-        newer, learned = Timeline.place(events, recipe.calendar), [part.name for part in (*recipe.kinds, *recipe.plans)]
+        newer, learned = Timeline.place(events, recipe.calendar), recipe.told
         if strange := sorted({*newer.kinds} - {*learned, *self._inputs.events.kinds}):
-            way_out = f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
+            way_out = (
+                f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
+            )
             note(f"The model has learned nothing about {', '.join(strange[:5])} events, and ignores them. {way_out}")
         self._inputs.know(self._inputs.events.joined(newer))
 

@@ -43,7 +43,7 @@ class PlanRun:
 
     def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
         """The scaled value on each row; and for each bar ahead, it and its scaled sum since the origin."""
-        ahead = np.full(next_times.shape, np.nan)
+        ahead: Array = np.full(next_times.shape, np.nan)
         for symbol, rows in panel.segments():
             (time, values), mine = self._known[symbol], slice(*np.searchsorted(origins, [rows.start, rows.stop]))
             if len(time):

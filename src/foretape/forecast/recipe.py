@@ -94,6 +94,11 @@ class Recipe:
         return self.channels[: self.outputs]
 
     @property
+    def told(self) -> list[str]:
+        """The names of what the user tells of: kinds of event, and planned columns."""
+        return [kind.name for kind in self.kinds] + [plan.name for plan in self.plans]
+
+    @property
     def has_walk(self) -> bool:
         return any(channel.is_walk for channel in self.forecast_channels)
 

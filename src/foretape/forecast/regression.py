@@ -142,6 +142,6 @@ def _usual_level(recipe: Recipe, past: Array, rows: Array, steps: Array) -> Arra
 def _penalty_group(name: str, recipe: Recipe) -> int:
     """Groups that share a penalty: 0 the constant, 1 the calendar, 2 events and plans, 3 formulas, 4 the rest."""
     group = name.partition(": ")[0]
-    if any(group == part.name for part in (*recipe.kinds, *recipe.plans)):
+    if group in recipe.told:
         return 2
     return {"constant": 0, "calendar": 1}.get(group, 3 if name.endswith(": input") else 4)

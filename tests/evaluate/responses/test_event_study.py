@@ -61,6 +61,22 @@ def test_an_after_close_report_moves_the_next_bar():
     assert (peak(dated_early), peak(dated_early.assign(timing="amc"))) == (1, 0)
 
 
+@pytest.mark.parametrize("after", [20, 60, 220])
+def test_a_reprint_lowers_the_price_however_long_the_window(after):
+    market = ft.simulate_reprints()
+    response = ft.event_response(market.bars, market.events, after=after).table.set_index("offset")["response"]
+    assert -0.3 < response[20] < -0.12
+
+
+def test_the_timing_option_times_events_that_have_dates_alone(cli, market, market_file, tmp_path):
+    market["time"][20:600:30].rename("date").to_csv(tmp_path / "dated.csv", index=False)
+    market["time"][21:600:30].rename("date").to_csv(tmp_path / "later.csv", index=False)
+    study = ["events", market_file, "--model", "none", "--events"]
+    timed, later = cli(*study, tmp_path / "dated.csv", "--timing", "amc"), cli(*study, tmp_path / "later.csv")
+    assert timed.out.replace("dated", "later") == later.out != ""
+    cli(*study, tmp_path / "dated.csv", "--timing", "teatime").refused("teatime")
+
+
 def test_few_events_get_no_interval(cli, market_file, tmp_path):
     (tmp_path / "cuts.csv").write_text("date\n2010-06-01\n2011-03-01\n2011-09-01\n")
     table = pd.read_csv(

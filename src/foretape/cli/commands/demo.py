@@ -44,7 +44,7 @@ def demo(
     document = survey_document(
         survey(bars, events=option_expiries(bars), train_until="2011-01-01"), command_line(context)
     )
-    responses = event_response(card.bars, card.events, after=60, model=Linear())
+    responses = event_response(card.bars, card.events, after=200, model=Linear())
     reprints = card.events.rename(columns={"date": "time"}).assign(symbol="CARD")
     prices = price_block(as_panel(card.bars.head(2500)), events=reprints, whole_first=True).blocks("CARD")
     sections = list(document.sections())
