@@ -15,21 +15,25 @@ PEERS = {
 parser = arguments(__doc__)
 parser.add_argument("--models", nargs="+", default=["auto"])
 parser.add_argument("--cutoff", default="2017-01-01")
+parser.add_argument("--stocks", type=Path, help="another folder of stocks, with earnings.csv beside it")
+parser.add_argument("--no-neural-peers", action="store_true", help="they take ten minutes")
 parser.add_argument("--no-schedule", action="store_true")
 args = parser.parse_args()
-data, exam = args.folder / "data", args.folder / "exam"
+stocks, exam = args.stocks or args.folder / "data/stocks", args.folder / "exam"
+case = ["--stocks", stocks, "--cutoff", args.cutoff]
 
 with tempfile.TemporaryDirectory() as scratch:
     out = Path(scratch) / "forecasts.csv"
     options = ["--start", args.cutoff, "--refit", "never", "--horizon", 10, "-o", out]
     options += [part for target in PEERS for part in ("--target", target)]
-    options += [] if args.no_schedule else ["--schedule", data / "earnings.csv"]
+    options += [] if args.no_schedule else ["--schedule", stocks.parent / "earnings.csv"]
     for model in args.models:
-        run = timed(*FORETAPE, "backtest", data / "stocks", "--model", model, *options)
+        run = timed(*FORETAPE, "backtest", stocks, "--model", model, *options)
         print(f"foretape {model}: {run.seconds:.1f} s and {run.peak_megabytes:.0f} MB for all three targets")
         for target in PEERS:
-            score = timed(sys.executable, exam / "exam.py", "--cutoff", args.cutoff, "score", target, out)
+            score = timed(sys.executable, exam / "exam.py", *case, "score", target, out)
             print(f"{target:7}{model:20}{score.out}", end="", flush=True)
 
 for target, peers in PEERS.items() if args.peers else ():
-    print(timed(args.peers, exam / "peers.py", "--cutoff", args.cutoff, target, *peers).out, end="", flush=True)
+    chosen = [peer for peer in peers if not (args.no_neural_peers and peer.startswith("nf-"))]
+    print(timed(args.peers, exam / "peers.py", *case, target, *chosen).out, end="", flush=True)
