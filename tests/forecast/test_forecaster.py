@@ -72,6 +72,15 @@ def test_a_constant_series_is_forecast_as_itself(values):
     np.testing.assert_allclose(table[QUANTILES], values[0], atol=1e-6)
 
 
+@pytest.mark.parametrize("columns", [["close"], ["high", "low", "close"]])
+def test_a_short_walk_is_not_taken_for_a_series_that_reverts(columns):
+    def is_walk(bars):
+        return ft.Naive().fit(bars).recipe.channels[0].is_walk
+
+    assert all(is_walk(ft.simulate_market(60, seed=seed)[["time", *columns]]) for seed in range(30))
+    assert not is_walk(series(100 + np.random.default_rng(0).normal(size=60)))
+
+
 def test_a_spread_that_crosses_zero_is_forecast_in_points():
     bars = series(np.random.default_rng(0).normal(size=600).cumsum() - 3)
     fitted = ft.Auto(horizon=2).fit(bars)
@@ -154,3 +163,16 @@ def test_a_refit_goes_on_from_the_saved_weights(market):
     assert 0 < np.abs(new - old).max() < 0.05
     with pytest.raises(ft.InputError, match="later bars"):
         second.refit(market[market["time"] < "2011-06-01"])
+
+
+def test_a_backtest_is_a_few_passes_and_not_a_call_for_each_origin(market, monkeypatch):
+    from foretape.nets.running import BandRun
+
+    calls, encode = [], BandRun.encode
+    monkeypatch.setattr(
+        BandRun, "encode", lambda run, past, offsets: calls.append(len(past)) or encode(run, past, offsets)
+    )
+    result = ft.backtest(ft.WaveNet(target="volume", **QUICK), market, start="2011-01-01")
+    assert result.forecasts["origin"].nunique() > 300
+    assert len(calls) <= 3
+    assert sum(calls) <= 2 * len(market)

@@ -79,9 +79,12 @@ class Channel:
             note(f"{name} is modelled in logs, so its {strays:,} zero or negative values count as missing.")
         trial = _Trial(panel.take(rows), _transformed(raw[rows], log), log, calendar, horizon)
 
-        # One step ahead, a walk's last value is 2.3 times as close as its mean; pure noise's is 0.7 times.
+        # One step ahead, a walk's last value is 2.3 times as close as its mean; pure noise's is 0.7 times. A short walk
+        # often looks as if it reverts, so it gets the benefit of the doubt, and a price with candles always does.
+        is_traded = name == "price" and {"high", "low"} <= panel.columns.keys()
+        bar = 0 if is_traded else 1.4 - 4 / np.sqrt(np.isfinite(trial.values).sum() + 1)
         plain = trial.errors(())
-        wanders = name not in NEVER_DIRECTIONAL and plain[REVERTING_SPAN][0] >= 1.4 * plain[WALK_SPAN][0]
+        wanders = name not in NEVER_DIRECTIONAL and plain[REVERTING_SPAN][0] >= bar * plain[WALK_SPAN][0]
         span = WALK_SPAN if wanders else REVERTING_SPAN
         periods, errors = tuple[int, ...](), plain[span]
         if horizon and (likely := likely_periods(calendar, trial.panel, trial.values)):
