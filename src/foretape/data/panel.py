@@ -9,7 +9,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array, offsets_of, segment_of
+from foretape.core.arrays import Array, segment_of
 from foretape.core.errors import InputError, suggestion
 from foretape.core.frames import frame_of, words_at
 from foretape.data.clock import EARLIEST, LATEST, Clock
@@ -30,15 +30,6 @@ class Panel:
     time: Array
     clock: Clock
     columns: Mapping[str, Array]  # float64, NaN where missing
-
-    @staticmethod
-    def from_frame(bars: pd.DataFrame) -> "Panel":
-        """From a table as `read` returns it."""
-        codes, symbols = pd.factorize(bars["symbol"])
-        clock, time = Clock.read(bars["time"])
-        numeric = [name for name in bars if name not in ("symbol", "time") and bars[name].dtype.kind in "fiub"]
-        columns = {name: bars[name].to_numpy(np.float64, na_value=np.nan) for name in numeric}
-        return Panel(tuple(map(str, symbols)), offsets_of(np.bincount(codes)), time, clock, columns)
 
     def __len__(self) -> int:
         return len(self.time)
