@@ -51,7 +51,7 @@ def period_ends(dates: Array, gap: int) -> Array:
             dates + np.select([weekday_of(days) == 6, weekday_of(days) < 3], [gap - 2 * DAY, gap - DAY], 0)
         )
     months = days.astype("datetime64[D]").astype("datetime64[M]")
-    ends = (months + round(gap / MONTH)).astype("datetime64[D]").astype(np.int64) - 1
+    ends = (months + np.timedelta64(round(gap / MONTH), "M")).astype("datetime64[D]").astype(np.int64) - 1
     return np.where(days - months.astype("datetime64[D]").astype(np.int64) < 7, ends * DAY, dates)
 
 

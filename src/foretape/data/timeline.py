@@ -161,6 +161,6 @@ def _first_day(days: Array, calendar: Calendar) -> Array:
     if calendar.stamped_at_end:
         return days
     if calendar.rule == "monthly":
-        months = days.astype("datetime64[D]").astype("datetime64[M]") - (calendar.months - 1)
+        months = days.astype("datetime64[D]").astype("datetime64[M]") - np.timedelta64(calendar.months - 1, "M")
         return np.asarray(months.astype("datetime64[D]").astype(np.int64))
     return np.asarray(days - (days - MONDAY // DAY) % 7 - (calendar.spacing - WEEK) // DAY)

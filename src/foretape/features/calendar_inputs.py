@@ -92,7 +92,7 @@ class CalendarInputs:
             "mid-quarter month end": month_end & (month % 3 == 2),
             "option expiry": days == expiry,
             "quarterly expiry": (days == expiry) & quarterly,
-            "quarterly expiry week": (days < expiry) & (days > expiry - 4) & quarterly,
+            "quarterly expiry week": (days < expiry) & (days > expiry - np.timedelta64(4, "D")) & quarterly,
             "June index rebalance": (month == 6) & (weekday == FRIDAY) & (day >= 22) & (day <= 28),
             "bank holiday": ((month == 10) & (weekday == 0) & (day >= 8) & (day <= 14)) | ((month == 11) & (day == 11)),
         }
