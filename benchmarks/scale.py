@@ -8,6 +8,8 @@ The last table compares a tenth of each large input with the whole.
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -95,8 +97,10 @@ def main():
             "| input | command | first, s | again, s | peak, MB | Python, s | peer, s |\n|---|---|--:|--:|--:|--:|--:|"
         )
         for size in args.sizes:
-            case = prepare(folder, *SIZES[size])
-            tenth = prepare(folder, *TENTHS[size]) if size in TENTHS else None
+            # In a process of its own, since a child's peak memory is never reported as less than its parent's.
+            with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+                case = apart.submit(prepare, folder, *SIZES[size]).result()
+                tenth = apart.submit(prepare, folder, *TENTHS[size]).result() if size in TENTHS else None
             for name in args.commands:
                 _, call, peer = JOBS[name]
                 os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
