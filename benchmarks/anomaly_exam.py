@@ -25,7 +25,7 @@ bars[~early][["symbol", "time"]].assign(score=fitted.decision_function(z[~early]
 parser = arguments(__doc__)
 parser.add_argument("--models", nargs="+", default=["autoencoder", "pca", "zscore"])
 parser.add_argument("--seed", type=int, default=0, help="of the planted faults")
-parser.add_argument("--peer-rows", type=int, nargs="+", default=[30_000, 200_000], help="the most that PyOD trains on")
+parser.add_argument("--peer-rows", type=int, nargs="+", default=[30_000], help="the most that PyOD trains on")
 args = parser.parse_args()
 exam = sys.executable, args.folder / "exam" / "anomaly.py", "--seed", args.seed
 

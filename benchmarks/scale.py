@@ -44,7 +44,7 @@ JOBS = {
     ),
     "events": (["--events", "EVENTS", "--model", "none"], "ft.event_response(bars, events)", None),
     "trade": (["--signal", "sign(close - sma(close, 50))"], "ft.trade(bars, 'sign(close - sma(close, 50))')", None),
-    "classify": ([], "ft.classify(ft.Classifier(), bars, start=start)", None),
+    "classify": ([], "ft.classify(bars)", None),
     "report": ([], None, None),
 }
 IN_PYTHON = """
@@ -102,6 +102,8 @@ def main():
                 case = apart.submit(prepare, folder, *SIZES[size]).result()
                 tenth = apart.submit(prepare, folder, *TENTHS[size]).result() if size in TENTHS else None
             for name in args.commands:
+                if (size, name) == ("300 bars", "classify"):  # too few to train it on half
+                    continue
                 _, call, peer = JOBS[name]
                 os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
                 # A large input is run once: the first run is on its tenth, and compiles the same shapes.
