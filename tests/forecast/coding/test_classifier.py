@@ -109,3 +109,8 @@ def test_an_update_with_no_bars_gives_the_empty_table(sometimes):
     bars, result = sometimes
     empty = result.fitted.stream(bars[:3100]).update([])
     pd.testing.assert_frame_equal(empty, result.fitted.predict(bars[:3100])[:0])
+
+
+def test_too_few_bars_get_a_way_out_that_a_classifier_has():
+    with pytest.raises(ft.InputError, match=r"has 150\. Supply more history, or start the test later"):
+        ft.Classifier().fit(ft.simulate_market(150))

@@ -15,9 +15,10 @@ from foretape.forecast.coding.codes import ahead_inputs, bits_of, later, outcome
 from foretape.forecast.coding.fitted import FittedClassifier
 from foretape.forecast.coding.network import Batch, CodeNet, LogitRun, code_loss
 from foretape.forecast.lesson import Lesson
-from foretape.forecast.model import lesson_for
+from foretape.forecast.model import can_fit, lesson_for
 from foretape.forecast.network_training import Chunks
 from foretape.forecast.networks import Network
+from foretape.forecast.scaling import WARM_UP
 from foretape.nets.settings import LossCurve
 from foretape.nets.training import train
 from foretape.nets.weights import weights_of
@@ -30,6 +31,11 @@ TRUSTS = np.linspace(0, 2, 81)
 
 def fit(model: Classifier, panel: Panel, events: object) -> FittedClassifier:
     task = model.task
+    if not can_fit(task, panel):
+        raise InputError(
+            f"A classifier needs about {task.fewest_bars + task.horizon + WARM_UP} bars to train on, and the longest "
+            f"series has {panel.lengths.max()}. Supply more history, or start the test later."
+        )
     lesson = lesson_for(task, panel, events)
     if pooled := lesson.recipe.shared_formulas:
         raise InputError(f"The input {pooled[0]} reads other symbols' bars, which a classifier may not. Leave it out.")
