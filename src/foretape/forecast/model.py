@@ -91,15 +91,14 @@ def fit_together(
     for model in models[1:]:
         _require_bars(model, panel)
     lesson = lesson_for(models[0], panel, events, warm[0].recipe if warm else None)
-    if any(earlier.cutoff > panel.time.max() for earlier in warm):
+    cutoff = int(panel.time.max())
+    if any(earlier.cutoff > cutoff for earlier in warm):
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
     lesson.warm.update({earlier.model: earlier.predictor for earlier in warm})
     fits = [lesson.fit(model) for model in models]
     calibrators = thread_map(lambda fit: Calibrator.learn(lesson, *fit), fits)
     return [
-        Forecaster(
-            model, lesson.recipe, predictor.completed(lesson.refitted), calibrator, lesson.events, int(panel.time.max())
-        )
+        Forecaster(model, lesson.recipe, predictor.completed(lesson.refitted), calibrator, lesson.events, cutoff)
         for model, (predictor, _), calibrator in zip(models, fits, calibrators, strict=True)
     ]
 

@@ -69,9 +69,11 @@ def event_response(
     rows = _rows_by_kind(timeline, panel, len(offsets))
     if isinstance(model, Model):
         model = replace(model, target=targets, horizon=after + LEAD, calendar=calendar)
-        if not can_fit(model, panel):
+        if can_fit(model, panel):
+            model = model.fit(panel, events=timeline)
+        else:
             note(f"The bars are too few to fit {model.name}, so no learned response is shown.")
-        model = model.fit(panel, events=timeline) if can_fit(model, panel) else None
+            model = None
     outputs = {channel.name: channel for channel in model.recipe.forecast_channels} if model else {}
     names = dict(zip(targets, map(channel_name, targets), strict=True))
     channels = {t: outputs.get(name) or Channel.learn(name, panel, days, after + LEAD) for t, name in names.items()}
