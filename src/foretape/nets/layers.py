@@ -6,6 +6,7 @@ from typing import Any, final
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 
@@ -22,8 +23,9 @@ class Linear(eqx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         rows = x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1])  # two axes reach XLA's fast matrix product
-        y: jax.Array = rows @ self.weight if self.bias is None else rows @ self.weight + self.bias
-        return y.reshape(*x.shape[:-1], y.shape[-1])
+        # A GPU's default products keep three digits, too few for live to equal batch.
+        y = jnp.matmul(rows, self.weight, precision="highest")
+        return (y if self.bias is None else y + self.bias).reshape(*x.shape[:-1], y.shape[-1])
 
 
 @final

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, final
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ import optax
 from foretape.core.errors import InputError
 from foretape.core.progress import progress
 from foretape.nets.settings import LossCurve, Training
+from foretape.nets.stacking import lanes_for, shared
 from foretape.nets.weights import Layout
 
 Net = TypeVar("Net")
@@ -45,13 +47,14 @@ def train(
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(OPTIMISER.init, best))
     state = jax.device_put((best, best, zeros))
     holdout = jax.device_put(list(holdout))
+    take_step = shared(_Step(layout, loss), lanes_for(len(best)))
     rows: list[tuple[int, float, float]] = []
     lowest, stalled, step = math.inf, 0, 0
     with progress(label, steps) as advance:
         for check in np.unique(np.linspace(0, steps, training.checks + 1).astype(int)[1:].clip(1)).tolist():
             losses = []
             while step < check:
-                state, value = _step(state, draw(), _rates(step, steps, rate, decay), layout, loss)
+                state, value = take_step(state, (draw(), _rates(step, steps, rate, decay)))
                 losses.append(value)
                 step += 1
                 advance(1)
@@ -80,10 +83,17 @@ def _loss(weights: jax.Array, batch: Any, layout: Layout, loss: Loss) -> jax.Arr
     return loss(layout.build(weights), batch)
 
 
-@partial(jax.jit, static_argnums=(3, 4))
-def _step(state: Any, batch: Any, rates: jax.Array, layout: Layout, loss: Loss) -> tuple[Any, jax.Array]:
-    weights, averaged, moments = state
-    value, gradient = jax.value_and_grad(lambda flat: loss(layout.build(flat), batch))(weights)
-    direction, moments = OPTIMISER.update(jnp.nan_to_num(gradient), moments)
-    weights = weights - rates[0] * (direction + rates[1] * weights)
-    return (weights, averaged + rates[2] * (weights - averaged), moments), value
+@final
+@dataclass(frozen=True)
+class _Step:
+    """Equal for networks of one design, which so share one compiled step."""
+
+    layout: Layout
+    loss: Loss
+
+    def __call__(self, state: Any, inputs: tuple[Any, jax.Array]) -> tuple[Any, jax.Array]:
+        (weights, averaged, moments), (batch, rates) = state, inputs
+        value, gradient = jax.value_and_grad(lambda flat: self.loss(self.layout.build(flat), batch))(weights)
+        direction, moments = OPTIMISER.update(jnp.nan_to_num(gradient), moments)
+        weights = weights - rates[0] * (direction + rates[1] * weights)
+        return (weights, averaged + rates[2] * (weights - averaged), moments), value
