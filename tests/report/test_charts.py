@@ -67,7 +67,8 @@ def test_an_unknown_symbol_or_chart_is_refused_with_the_choices(surveyed):
 RESULTS = {
     "features": lambda found, bars: ft.compute(bars, ["rsi(close, 14)", "x = close > 100"]),
     "named column": lambda found, bars: ft.compute(bars, "close").rename(columns={"close": HOSTILE}),
-    "trend": lambda found, bars: found.trend,
+    "trend": lambda found, bars: ft.detect_trend(bars),
+    "trending": lambda found, bars: found.trending,
     "trend screen": lambda found, bars: ft.detect_trend(bars, last=True),
     "segments": lambda found, bars: ft.Trend(window=20, rate=0.3).fit().segments(bars),
     "anomalies": lambda found, bars: found.anomalies,

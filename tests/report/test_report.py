@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.evaluate import surveying
 from foretape.report.digits import numbers
 
 
@@ -25,10 +26,20 @@ def test_the_opening_gives_the_surveys_own_figures(bars):
     assert "Too few bars" not in opening and "No edge" in opening
 
 
-def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed):
-    tested = surveyed.backtest.forecasts
-    last = tested[tested["origin"] == tested["origin"].max()]
-    np.testing.assert_allclose(surveyed.forecast["q90"], last["q90"], rtol=1e-5)
+def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed, bars):
+    pd.testing.assert_frame_equal(surveyed.forecast, surveyed.fitted.forecast(bars), rtol=1e-5)
+
+
+def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monkeypatch):
+    for name, value in {"TREND_BLOCK_ROWS": 200, "MOST_TEST_BARS": 30, "AMPLE_TEST_TIMES": 40}.items():
+        monkeypatch.setattr(surveying, name, value)
+    monkeypatch.setattr("foretape.evaluate.record.TABLE_ROWS", 100)
+    bars = bars[:-7]
+    found = ft.survey(bars, ft.HAR(target=("price", "volume"), quantiles=(0.05, 0.95)), windows=(10, 20))
+    called = ft.detect_trend(bars, (10, 20)).query("label != 'none'")[list(found.trending)]
+    assert len(called) and found.trending.equals(called.reset_index(drop=True))
+    assert found.backtest.forecasts["origin"].nunique() == 40
+    pd.testing.assert_frame_equal(found.forecast, found.fitted.forecast(bars), rtol=1e-5)
 
 
 def test_the_screen_has_each_symbols_last_bar(surveyed, bars):

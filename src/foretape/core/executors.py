@@ -120,11 +120,19 @@ def _this_process() -> str:
 
 def _with_notes(function: Callable[[Item], Result], item: Item, caller: str) -> tuple[Result, list[str]]:
     """A task's result, and the notes that it made where the user cannot see them."""
+    if caller == _this_process():
+        return function(item), []
+    with kept_notes() as notes:
+        return function(item), notes
+
+
+@contextmanager
+def kept_notes() -> Iterator[list[str]]:
+    """The notes that are made, by any thread, until the block ends."""
     notes = _Notes()
-    if caller != _this_process():
-        LOG.addHandler(notes)
+    LOG.addHandler(notes)
     try:
-        return function(item), notes.messages
+        yield notes.messages
     finally:
         LOG.removeHandler(notes)
 

@@ -29,8 +29,7 @@ def screen_of(found: "Survey") -> pd.DataFrame:
     change = np.divide(prices[last], before, out=np.full(len(last), np.nan), where=before > 0) - 1
     screen = known.table({"price": prices[last], "change": change}, last).set_index("symbol")
     if found.trend is not None:
-        latest = found.trend.drop_duplicates(["symbol", "window"], keep="last").set_index("symbol")
-        for window, rows in latest.groupby("window"):
+        for window, rows in found.trend.set_index("symbol").groupby("window"):
             screen[f"trend_{window}"], screen[f"lean_{window}"] = rows["label"], rows["p_up"] - rows["p_down"]
     if found.anomalies is not None:
         recent = found.anomalies.scores.groupby("symbol", sort=False).tail(RECENT_BARS)

@@ -1,8 +1,6 @@
 """`survey`: every analysis of some bars, for the report. One that does not apply says why, and the rest go on."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, final
@@ -12,8 +10,9 @@ import pandas as pd
 
 from foretape.anomaly.autoencoder import Autoencoder
 from foretape.anomaly.finding import Anomalies, find_anomalies
-from foretape.core.errors import LOG, InputError
-from foretape.core.plotting import Plottable
+from foretape.core.errors import InputError
+from foretape.core.executors import kept_notes
+from foretape.core.plotting import Plottable, with_plot
 from foretape.core.threads import thread_map
 from foretape.data.calendar import Calendar
 from foretape.data.faults import find_faults
@@ -28,13 +27,16 @@ from foretape.evaluate.results import Backtest
 from foretape.evaluate.standing import screen_of
 from foretape.forecast.channels import is_formula, series_of
 from foretape.forecast.ensemble import Auto
-from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.forecaster import Forecaster, ForecastRun
 from foretape.forecast.model import Model
 from foretape.forecast.plans import without_future_rows
-from foretape.trend.model import Trend
+from foretape.trend.model import Trend, TrendDetector, TrendRun
 
 WINDOWS = (20, 60, 250)
 TEST_SHARE, MOST_TEST_TIMES = 0.2, 20_000
+# A wide panel's test is shortened, to bound memory, but not below what can tell skill from luck.
+MOST_TEST_BARS, AMPLE_TEST_TIMES = 250_000, 250
+TREND_BLOCK_ROWS = 250_000
 SHORT_HISTORY, SHORT_HORIZON = 250, 5
 LEAST_USABLE_SHARE = 0.5
 NEEDS = {"volume": "volume", "range": "highs and lows"}
@@ -50,7 +52,8 @@ class Survey(Plottable):
     model: Model
     windows: tuple[int, ...]
     faults: pd.DataFrame
-    trend: pd.DataFrame | None = None
+    trend: pd.DataFrame | None = None  # each symbol's last windows
+    trending: pd.DataFrame | None = None  # `symbol, time, window, label`, wherever the label is up or down
     anomalies: Anomalies | None = None
     backtest: Backtest | None = None
     importance: pd.DataFrame | None = None
@@ -100,56 +103,48 @@ def survey(
         panel.clock.instant(train_until, "--train-until")
     timeline = Timeline.place(events, Calendar.learn(panel, model.calendar))
 
-    def tried(part: str, work: Callable[[], Result]) -> Result | None:
+    def tried(part: str, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result | None:
         try:
-            return work()
+            return work(*arguments, **options)
         except InputError as error:
             absent[part] = str(error)
             return None
 
     def forecasts() -> dict[str, Any]:
         first = _usual_start(panel) if start is None else start
-        tested = tried("backtest", lambda: backtest(model, whole, start=first, events=events))
-        fitted = tested.fitted if tested else tried("forecast", lambda: model.fit(whole, events=events))
-        later: dict[str, Callable[[], Any]] = {}
-        if tested:
-            later["importance"] = lambda: tested.importance
-        if fitted:
-            later["forecast"] = lambda: fitted.forecast(whole)
+        found: dict[str, Any] = {}
+        if tested := tried("backtest", backtest, model, whole, start=first, events=events):
+            fitted: Forecaster | None = tested.fitted
+            found["forecast"] = _last_forecast(tested, whole)
+            found["importance"] = tried("importance", lambda: tested.importance)
+        elif fitted := tried("forecast", model.fit, whole, events=events):
+            found["forecast"] = tried("forecast", fitted.forecast, whole)
         if events is not None:
-            later["responses"] = lambda: event_response(panel, events, target=model.targets, model=fitted)
-        found = thread_map(lambda part: tried(*part), later.items())
-        return {"backtest": tested, "fitted": fitted, **dict(zip(later, found, strict=True))}
-
-    def labels() -> pd.DataFrame:
-        trends.require_bars(panel)
-        return trends.predict(panel)
+            found["responses"] = tried("responses", event_response, panel, events, target=model.targets, model=fitted)
+        return {"backtest": tested, "fitted": fitted, **found}
 
     def descriptions() -> dict[str, Any]:
         detector = Autoencoder(seed=model.seed)
         return {
             "faults": find_faults(panel),
-            "trend": tried("trend", labels),
-            "anomalies": tried(
-                "anomalies", lambda: find_anomalies(panel, detector, train_until=train_until, events=events)
-            ),
+            **(tried("trend", _trends, trends, panel) or {}),
+            "anomalies": tried("anomalies", find_anomalies, panel, detector, train_until=train_until, events=events),
         }
 
-    with _kept_notes() as notes:
+    with kept_notes() as notes:
         forecast, described = thread_map(lambda work: work(), (forecasts, descriptions))
     for target, need in NEEDS.items():
         if not _has(panel, target):
             absent[target] = f"The bars have no {need}, so there is no {target} forecast."
+    given = {"start": start, "train_until": train_until}
     return Survey(
         bars=panel,
         model=model,
         windows=tuple(sorted(set(windows))),
-        events=placed(timeline, panel),
-        settings={
-            name: str(when) for name, when in {"start": start, "train_until": train_until}.items() if when is not None
-        },
+        events=_placed(timeline, panel),
+        settings={name: str(when) for name, when in given.items() if when is not None},
         absent=absent,
-        notes=tuple(sorted(notes)),
+        notes=tuple(sorted(set(notes))),
         **forecast,
         **described,
     )
@@ -161,8 +156,26 @@ def usual_task(panel: Panel) -> dict[str, Any]:
     return {"target": targets} | ({"horizon": SHORT_HORIZON} if panel.lengths.max() < SHORT_HISTORY else {})
 
 
-def placed(timeline: Timeline, panel: Panel) -> pd.DataFrame | None:
-    """`symbol, time, event`, for each bar that an event belongs to."""
+def _trends(detector: TrendDetector, panel: Panel) -> dict[str, pd.DataFrame]:
+    """The whole trend table would be several times the size of the bars, and nearly all of it says "none"."""
+    detector.require_bars(panel)
+    tables = map(TrendRun(detector, panel).feed, panel.blocks(TREND_BLOCK_ROWS))
+    called = pd.concat(table.loc[table["label"] != "none", ["symbol", "time", "window", "label"]] for table in tables)
+    return {"trend": detector.screen(panel), "trending": called.sort_values("symbol", kind="stable", ignore_index=True)}
+
+
+def _last_forecast(tested: Backtest, whole: Panel) -> pd.DataFrame:
+    """What `tested.fitted.forecast` gives for the symbols in the test, without going through all the bars again."""
+
+    def last_origins(table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["origin"] == table.groupby("symbol", sort=False)["origin"].transform("max")]
+
+    ForecastRun([tested.fitted], whole).note_empty_schedules(tested.panel)
+    table = last_origins(pd.concat(map(last_origins, tested.forecast_blocks()), ignore_index=True))
+    return with_plot(table.drop(columns="truth").reset_index(drop=True), tested.panel)
+
+
+def _placed(timeline: Timeline, panel: Panel) -> pd.DataFrame | None:
     kinds = sorted(set(timeline.kinds))
     tables = [panel.table({"event": kind}, event_rows(timeline, kind, panel)) for kind in kinds]
     return pd.concat(tables, ignore_index=True) if tables else None
@@ -177,23 +190,5 @@ def _has(panel: Panel, target: str) -> bool:
 
 def _usual_start(panel: Panel) -> str:
     times = np.unique(panel.time)
-    return panel.clock.text(int(times[-min(max(int(TEST_SHARE * len(times)), 1), MOST_TEST_TIMES)]))
-
-
-class _Keeper(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.notes.add(record.getMessage())
-
-
-@contextmanager
-def _kept_notes() -> Iterator[set[str]]:
-    keeper = _Keeper()
-    LOG.addHandler(keeper)
-    try:
-        yield keeper.notes
-    finally:
-        LOG.removeHandler(keeper)
+    most = min(max(MOST_TEST_BARS // len(panel.symbols), AMPLE_TEST_TIMES), MOST_TEST_TIMES)
+    return panel.clock.text(int(times[-min(max(int(TEST_SHARE * len(times)), 1), most)]))

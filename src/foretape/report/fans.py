@@ -45,7 +45,7 @@ def fans(table: pd.DataFrame, panel: Panel | None) -> BySymbol:
 
     def blocks(symbol: str) -> list[Block]:
         if (rows := mine(symbol)).empty:
-            return [Text(f"{symbol} has too few known values for a forecast.", "absent")]
+            return [Text(f"{symbol} has too few recent values for a forecast.", "absent")]
         charts = [
             Chart(f"{symbol}: {target}", partial(_fan, part, names, target, partial(history, symbol, target)))
             for target, part in rows.groupby("target", sort=False)

@@ -145,7 +145,7 @@ def _held(found: "Survey") -> str:
 
 def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> str:
     if forecast.empty:
-        return "It has too few known values for a forecast."
+        return "It has too few recent values for a forecast."
     names, sentences, next_bar = quantile_names(forecast), [], []
     if not _has_range(found):
         return NO_RANGE

@@ -37,7 +37,7 @@ def survey_document(found: "Survey", command: str | None = None) -> Document:
         many = len(symbols) > 1
         prices = price_block(
             found.bars,
-            found.trend,
+            _trend_rows(found),
             found.anomalies and found.anomalies.alarms,
             found.events,
             found.faults,
@@ -107,6 +107,13 @@ def fault_blocks(faults: pd.DataFrame) -> list[Block]:
     serious = f"{faults['serious'].sum() or 'none'} of them serious"
     worst_first = faults.sort_values("serious", ascending=False, kind="stable")
     return [Text(f"{count(len(faults), 'fault')} ({kinds}), {serious}. Nothing was repaired."), Table(worst_first)]
+
+
+def _trend_rows(found: "Survey") -> pd.DataFrame | None:
+    """The last bar's rows give a strip to each window, even one that never called a trend."""
+    if found.trend is None:
+        return None
+    return pd.concat([found.trending, found.trend[found.trend["label"] == "none"]], join="inner")
 
 
 def _absent(found: "Survey", *parts: str) -> list[Block]:
