@@ -1,5 +1,7 @@
 """Calendars, the placing of events, and joins."""
 
+from datetime import time
+
 import exchange_calendars
 import numpy as np
 import pandas as pd
@@ -36,6 +38,17 @@ def currency_bars():
     return hours[(week < 4 * 24 + 17) | (week >= 6 * 24 + 17)]
 
 
+def minutes_at_end():
+    times = pd.date_range("2023-06-05", "2023-07-29", freq="5min")
+    return times[(times.day_of_week < 5) & (times.hour * 60 + times.minute > 8 * 60) & (times.time <= time(13))]
+
+
+def last_days(period):
+    days = schedule(start="2013-01-02").index
+    return pd.DatetimeIndex(days.to_series().groupby(days.to_period(period)).last())
+
+
+EASTERS = pd.date_range("2018", periods=6, freq=pd.offsets.Easter())
 TIMES = {
     "new york": lambda: schedule().index,
     "weekdays": lambda: pd.bdate_range("2020", periods=300),
@@ -48,6 +61,15 @@ TIMES = {
     "currency": currency_bars,
     "currency in UTC": lambda: currency_bars().tz_convert("UTC"),
     "round the clock": lambda: pd.date_range("2023-10-01", periods=400, freq="4h", tz="UTC").tz_convert(NEW_YORK),
+    "futures, stamped at the end": minutes_at_end,
+    "closed on Ascension Day": lambda: pd.bdate_range(
+        "2018", "2024", freq="C", holidays=EASTERS + pd.Timedelta(days=39)
+    ),
+    "last trading days of weeks": lambda: last_days("W"),
+    "last trading days of months": lambda: last_days("M"),
+    "fortnights": lambda: pd.date_range("2020", periods=100, freq="2W-FRI"),
+    "weekly, at the close": lambda: pd.date_range("2020-01-03 16:00", periods=99, freq="W-FRI", tz=NEW_YORK),
+    "monthly, at noon": lambda: pd.date_range("2020-01-31 12:00", periods=60, freq="ME"),
     "weekly": lambda: pd.date_range("2020", periods=100, freq="W-FRI"),
     "month starts": lambda: pd.date_range("2020", periods=60, freq="MS"),
     "month ends": lambda: pd.date_range("2020", periods=60, freq="ME"),
@@ -66,6 +88,60 @@ def test_future_times_are_those_that_came(name):
     np.testing.assert_array_equal(calendar.ahead(panel.time[:-5], 5), came)
     for row in (0, len(came) // 2, len(came) - 1):
         np.testing.assert_array_equal(calendar.ahead(panel.time[[row]], 5), came[[row]])
+
+
+@pytest.mark.parametrize(
+    ("frequency", "today", "expected"),
+    [
+        ("QE", "2024-02-14", "2024-06-30"),
+        ("QS", "2024-02-14", "2024-04-01"),
+        ("YE", "2024-02-14", "2025-12-31"),
+        ("ME", "2024-02-02", "2024-03-31"),
+        ("W-FRI", "2024-02-12", "2024-02-23"),
+        ("W-MON", "2024-02-16", "2024-02-19"),
+    ],
+)
+def test_an_unfinished_last_bar_shifts_no_dates(frequency, today, expected):
+    panel = panel_at(pd.date_range("2000", today, freq=frequency).append(pd.DatetimeIndex([today])))
+    assert panel.clock.text(Calendar.learn(panel).ahead(panel.time[-1:], 1)[0, 0]) == expected
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    new_york, london = (schedule(name, end="2023-12-22").index for name in ("XNYS", "XLON"))
+    times = {"BP": london, "BTC": pd.date_range("2021", "2023-12-22"), "IBM": new_york, "KO": new_york}
+    times |= {
+        "NEW": new_york[-9:],
+        "THIN": new_york[np.random.default_rng(0).random(len(new_york)) < 0.8].union(new_york[-1:]),
+    }
+    bars = ft.read(
+        {name: pd.DataFrame({"time": its, "close": np.arange(len(its)) % 7 + 9.0}) for name, its in times.items()}
+    )
+    return bars, Calendar.learn(as_panel(bars))
+
+
+def test_each_symbol_follows_its_own_market(mixed):
+    panel = as_panel(mixed[0])
+    grid, index = mixed[1].after(panel, panel.last_rows(), 2)
+    days = dict(
+        zip(
+            panel.symbols,
+            (grid[index].view("datetime64[us]").astype("datetime64[D]") - np.datetime64("2023-11-30"))
+            .astype(int)
+            .tolist(),
+        )
+    )
+    assert days == {"BP": [27, 28], "BTC": [23, 24]} | dict.fromkeys(["IBM", "KO", "NEW", "THIN"], [26, 27])
+
+
+def test_an_event_is_placed_by_the_close_of_each_market(mixed):
+    events = pd.DataFrame(
+        {"date": ["2023-06-14"] * 3, "event": ["fed", "news", "news"], "symbol": [None, "ibm", "btc"]}
+    )
+    timeline = Timeline.place(events.assign(timing=["14:00 ET", "16:05", "16:05"]), mixed[1])
+    for kind, expected in (("fed", [[15], [14], [14]]), ("news", [[], [14], [15]])):
+        rows = timeline.rows_by_symbol(kind, ("BP", "BTC", "IBM"))
+        assert [pd.to_datetime(timeline.at[its], unit="us").day.tolist() for its in rows] == expected
 
 
 def test_a_calendar_and_its_events_survive_a_model_file(tmp_path):
@@ -118,6 +194,8 @@ def test_irregular_bars_follow_their_usual_gap():
         ("session in UTC", "2023-06-30", "14:00 ET", "2023-06-30T18:00"),
         ("session in UTC", "2023-06-30", "amc", "2023-07-03T13:30"),
         ("session in unnamed UTC", "2023-06-30 18:00", None, "2023-06-30T18:00"),
+        ("futures, stamped at the end", "2023-06-30", "10:00", "2023-06-30T10:05"),
+        ("every day", "2020-06-01", "20:30 ET", "2020-06-02"),
         ("currency", "2023-06-29", "17:10", "2023-06-29T17:00"),
         ("weekly", "2020-06-03", None, "2020-06-05"),
         ("weekly", "2020-06-05", "amc", "2020-06-12"),
@@ -227,6 +305,19 @@ def test_joins_across_lengths_of_bar():
     assert ft.join(hours, {"x": days})["x.close"].tolist() == [0] * 24 + [1] * 24
     monthly = ft.join(days, {"x": series(pd.date_range("2024-01", periods=3, freq="MS"))}).dropna()
     assert monthly.iloc[0][["time", "x.close"]].tolist() == [pd.Timestamp("2024-02-01"), 0]
+
+
+def test_a_day_is_not_over_at_midnight_in_tokyo():
+    hours = series(pd.date_range("2024-01-03", periods=12, freq="h", tz="Asia/Tokyo"))
+    joined = ft.join(hours, {"x": series(pd.bdate_range("2024-01-01", periods=5))})
+    assert joined["x.close"].tolist() == [0] * 9 + [1] * 3
+
+
+def test_resampling_follows_sessions():
+    days = ft.read(series(currency_bars()), resample="1d")["time"]
+    assert days.dt.day_of_week.max() == 4 and ft.read(series(currency_bars()), resample="1w")["close"][0] == 119
+    hours = ft.read(series(minutes_at_end()).assign(high=1.0), resample="1h")
+    assert hours["time"].dt.hour[:6].tolist() == [8, 9, 10, 11, 12, 8] and hours["close"][0] == 11
 
 
 def test_a_joined_value_grows_too_old(cli, tmp_path):

@@ -1,6 +1,7 @@
 """The one source of future bar times, in training, backtests and live use alike."""
 
 import copyreg
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, final
@@ -14,6 +15,7 @@ from foretape.data.clock import DAY, HOUR, WEEK, Clock
 from foretape.data.panel import Panel
 
 MONDAY = 4 * DAY  # the first one after the epoch
+HALF_HOUR = HOUR // 2
 DAYS_A_BLOCK = 1 << 14
 MONTH = 2_629_746_000_000  # on average
 
@@ -39,6 +41,15 @@ def usual_gap(panel: Panel) -> int:
         return 1 if panel.clock.kind == "count" else DAY
     middle = (len(gaps) - 1) // 2  # the lower one, so that it is a gap that occurs
     return int(np.partition(gaps, middle)[middle])
+
+
+def is_stamped_at_end(wall: Array, gap: int) -> bool:
+    """Whether sessions run as from 09:31 to 16:00, and not from 09:30 to 15:59. Longer bars cannot show it."""
+    if gap >= HALF_HOUR:
+        return False
+    firsts = np.flatnonzero(np.diff(wall, prepend=wall[0] - DAY) >= HOUR)
+    fits = (wall[firsts] % HALF_HOUR == gap) & (wall[firsts - 1] % HALF_HOUR == 0)
+    return bool(fits.mean() > 0.5)
 
 
 def period_ends(dates: Array, gap: int) -> Array:
@@ -68,9 +79,10 @@ class Days(NamedTuple):
 class Calendar:
     """When bars regularly occur, learned from the training bars.
 
-    `weekly` bars fall on fixed `slots` of the week, less holidays. `monthly` ones come every so many `months`.
-    `spaced` ones follow each other by `spacing`, from their one slot of the week if they have it. Days are counted from
-    the epoch, and are stored so that a saved model does not depend on a library's tables.
+    `weekly` bars fall on fixed `slots` of the week, less holidays. `monthly` ones come every so many `months`, with
+    their time of day as the one slot. `spaced` ones follow each other by `spacing`, in their one slot of the week if
+    they have it. Days are counted from the epoch, and are stored so that a saved model does not depend on a library's
+    tables. In a panel of several markets, this is the calendar of the largest, and `others` has the rest.
     """
 
     clock: Clock
@@ -88,14 +100,17 @@ class Calendar:
     stamped_at_end: bool = False  # whether a bar's time is that of its end
     months: int = 0
     month_day: int = 1  # 31 is any month's last
-    roll: int = 0  # which way a month's day moves off a weekend or holiday
+    roll: int = 0  # which way a week's or month's day moves off a weekend or holiday
+    phase: int = 0  # of bars that are several weeks or months apart: the first from the epoch on that has one
+    symbols: tuple[str, ...] = ()  # that follow it, if it is among another's `others`
+    others: tuple["Calendar", ...] = ()
 
     @staticmethod
     def learn(panel: Panel, exchange: str | None = None) -> "Calendar":
         """`exchange` is a name such as XNYS; without it, one is recognised from the days that have no bars."""
-        from foretape.data.sessions import learn_calendar
+        from foretape.data.markets import learn_markets
 
-        return learn_calendar(panel, exchange)
+        return learn_markets(panel, exchange)
 
     def check_saved(self) -> None:
         for name in ("slots", "holidays", "early_closes"):
@@ -110,16 +125,33 @@ class Calendar:
         ):
             raise InputError("its calendar is incomplete")
 
+    @property
+    def markets(self) -> tuple["Calendar", ...]:
+        return (self, *self.others)
+
+    def market_of(self, symbols: Sequence[str]) -> Array:
+        """Each symbol's position in `markets`. One that the training bars did not have is in the largest."""
+        return np.array([self._market_numbers.get(symbol.casefold(), 0) for symbol in symbols], np.int64)
+
+    def after(self, panel: Panel, rows: Array, steps: int) -> tuple[Array, Array]:
+        """A grid and an index, such that `grid[index]` has the times of the `steps` bars after each of the rows."""
+        times, index = np.unique(panel.time[rows], return_inverse=True)
+        if not self.others:
+            return self.ahead(times, steps), index
+        market = self.market_of(panel.symbols)[panel.symbol_index[rows]]
+        pairs, index = np.unique(market * len(times) + index, return_inverse=True)
+        market, time = np.divmod(pairs, max(len(times), 1))
+        grids = [calendar.ahead(times[time[market == at]], steps) for at, calendar in enumerate(self.markets)]
+        return np.concatenate(grids), index
+
     def ahead(self, instants: Array, steps: int) -> Array:
-        """The times of the next `steps` bars after each instant, shaped (instant, step)."""
+        """The times of this market's next `steps` bars after each instant, shaped (instant, step)."""
         counts = np.arange(1, steps + 1)
         if not len(instants) or not steps or (self.rule == "spaced" and not len(self.slots)):
             return np.asarray(instants[:, None] + self.spacing * counts)
-        if self.rule == "spaced":  # a holiday may have moved this bar off its weekday
-            nearest = instants - (instants - MONDAY - self.slots[0] + 3 * DAY) % WEEK + 3 * DAY
-            return np.asarray(nearest[:, None] + self.spacing * counts)
-        if self.rule == "monthly":
-            return self._months_ahead(instants, counts)
+        if self.rule != "weekly":
+            distinct, which = np.unique(self.period_of(instants), return_inverse=True)
+            return np.asarray(self.time_of(distinct[:, None] + counts)[which])
         wall = self.wall(instants)
         day = wall // DAY
         days = self._days(int(day.min()), int(day.max()) + 14 * (steps // len(self.slots) + 5))
@@ -189,16 +221,36 @@ class Calendar:
             (days.first + day) * DAY + self.slots[days.first_slot[day] + ranks - days.before[day]] % DAY
         )
 
-    def _months_ahead(self, instants: Array, counts: Array) -> Array:
-        months = self.wall(instants).view("datetime64[us]").astype("datetime64[M]").astype(np.int64)
-        distinct, which = np.unique(months, return_inverse=True)
-        return np.asarray(self.in_months(distinct[:, None] + self.months * counts)[which])
+    @cached_property
+    def _market_numbers(self) -> dict[str, int]:
+        return {symbol.casefold(): at for at, other in enumerate(self.others, 1) for symbol in other.symbols}
 
-    def in_months(self, months: Array) -> Array:
-        """The bar's time in each month, counted from the epoch."""
-        first, following = (
-            (months + n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (0, 1)
-        )
-        days = np.minimum(first + self.month_day, following) - 1
+    @property
+    def units_a_bar(self) -> int:
+        return self.months or max(1, self.spacing // WEEK)
+
+    def unit_of(self, instants: Array) -> Array:
+        """Months from the epoch if the bars are monthly, else weeks."""
+        wall = self.wall(instants)
+        if self.rule == "monthly":
+            return wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64)
+        return (wall - MONDAY) // WEEK
+
+    def period_of(self, instants: Array) -> Array:
+        """Each bar's number, for bars of a week or more. An unfinished one has the number that it will keep."""
+        units = self.unit_of(instants) - self.phase
+        return (units + (self.units_a_bar - 1) * self.stamped_at_end) // self.units_a_bar
+
+    def time_of(self, periods: Array) -> Array:
+        """The regular time of the bars with these numbers."""
+        units = periods * self.units_a_bar + self.phase
+        weekday, hour = divmod(int(self.slots.sum()), DAY)
+        if self.rule == "monthly":
+            first, following = (
+                (units + n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (0, 1)
+            )
+            days = np.minimum(first + self.month_day, following) - 1
+        else:
+            days = MONDAY // DAY + 7 * units + weekday
         days = self.open_day(days, "forward" if self.roll > 0 else "backward") if self.roll else days
-        return self.from_wall(days * DAY)
+        return self.from_wall(days * DAY + hour)

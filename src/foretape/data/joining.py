@@ -97,6 +97,8 @@ def _moments(panel: Panel, other: Panel, gap: int, name: str, closes: Mapping[st
         known, its_zone = other.time + min(gap, DAY), other.clock.zone
     else:
         known, its_zone = period_ends(other.time, gap) + (its[0] if its else DAY), its and its[1]
+        if its is None:  # east of Greenwich, midnight comes before New York's close
+            known = np.maximum(known, panel.clock.local(known))
     if own_zone and its_zone:
         asked = asked if panel.clock.zone else Clock("time", own_zone).from_local(asked)
         return asked, known if other.clock.zone else Clock("time", its_zone).from_local(known)

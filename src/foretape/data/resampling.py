@@ -1,18 +1,20 @@
 """Longer bars from shorter ones, or from ticks."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
+from foretape.data.calendar import MONDAY, is_stamped_at_end, usual_gap, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.panel import Panel
 
 UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
 ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "1q", "yearly": "1y"}
-MONDAY = 4 * DAY  # the first one after the epoch
+EVENING = 14 * HOUR  # New York's 17:00, as far west as Los Angeles
 SUMMED = re.compile(r"vol(ume)?($|_)|_volume|tickvol|dividend|trade|count|turnover|amount")
 
 
@@ -44,6 +46,10 @@ def resample(panel: Panel, length: str) -> Panel:
     if is_intraday and panel.clock.kind == "date":
         raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
     wall = panel.clock.local(panel.time)
+    if "high" in panel.columns and is_stamped_at_end(wall, gap := usual_gap(panel)):
+        panel, wall = replace(panel, time=panel.time - gap), wall - gap
+    if not is_intraday and panel.clock.kind == "time":
+        wall = _with_sunday_evening_on_monday(wall, panel)
     if months:
         periods = wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // months
     elif is_intraday and HOUR % micros == 0:
@@ -67,6 +73,14 @@ def resample(panel: Panel, length: str) -> Panel:
         columns = {name: columns.get(name, columns["close"]) for name in ("open", "high", "low")} | columns
     combined = {name: _combined(name, values, starts) for name, values in columns.items()}
     return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
+
+
+def _with_sunday_evening_on_monday(wall: Array, panel: Panel) -> Array:
+    """Currencies and futures open their week on Sunday evening, which is no day of its own, nor the last week's end."""
+    days, hours = np.divmod(wall, DAY)
+    is_sunday = weekday_of(days) == 6
+    trades_by_day = np.bincount(panel.symbol_index, is_sunday & (hours < EVENING), len(panel.symbols)) > 0
+    return np.where(is_sunday & ~trades_by_day[panel.symbol_index], (days + 1) * DAY, wall)
 
 
 def _combined(name: str, values: Array, starts: Array) -> Array:

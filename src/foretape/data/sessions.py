@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.data.calendar import MONDAY, MONTH, Calendar, usual_gap, weekday_of
+from foretape.data.calendar import MONDAY, MONTH, Calendar, is_stamped_at_end, usual_gap, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK
 from foretape.data.exchanges import YEARS_AHEAD, Exchange, exchange_named, recognised
 from foretape.data.panel import Panel
@@ -24,10 +24,8 @@ def learn_calendar(panel: Panel, name: str | None) -> Calendar:
         return plain
     times = panel.time if len(panel.symbols) == 1 else np.sort(pd.unique(panel.time))
     exchange = exchange_named(name, int(times[0] // DAY), int(times[-1] // DAY)) if name else None
-    if spacing >= 27 * DAY:
-        return _monthly(_at(plain, exchange), times)
     if spacing >= 5 * DAY:
-        return _weekly(_at(plain, exchange), times)
+        return _periodic(plain, times, exchange)
     if panel.clock.kind == "date":
         return _daily(plain, times // DAY, exchange)
     return _intraday(plain, times[-LATEST_TIMES:], exchange)
@@ -41,25 +39,40 @@ def _at(calendar: Calendar, exchange: Exchange | None) -> Calendar:
     return replace(calendar, exchange=name, zone=zone, opens=opens, closes=closes, **closures)  # type: ignore[arg-type]
 
 
-def _monthly(plain: Calendar, times: Array) -> Calendar:
-    dates = plain.wall(times).view("datetime64[us]").astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    usual_day = int(np.bincount((dates - months).astype(int)).argmax()) + 1
-    choices = [
-        replace(plain, rule="monthly", months=round(plain.spacing / MONTH), month_day=day, roll=roll)
-        for day, roll in ((1, 0), (31, 0), (usual_day, 0), (1, 1), (31, -1), (usual_day, 1))
-    ]
-    fits = [np.mean(choice.in_months(months.astype(np.int64)) == times) for choice in choices]
-    best = choices[int(np.argmax(fits))]
-    return replace(best, stamped_at_end=best.month_day > 7) if max(fits) > 0.5 else replace(plain, stamped_at_end=True)
+def _periodic(plain: Calendar, times: Array, exchange: Exchange | None) -> Calendar:
+    """Bars of a week or more: the rule that gives most of their dates, the simplest first."""
+
+    def fit(calendar: Calendar) -> float:
+        return float(np.mean(calendar.time_of(calendar.period_of(times)) == times))
+
+    choices = [replace(rule, roll=roll) for roll in (0, -1, 1) for rule in _period_rules(plain, times)]
+    if not choices or fit(best := max(choices, key=fit)) <= 0.5:
+        return replace(_at(plain, exchange), stamped_at_end=True)
+    if exchange or fit(best) >= 1 - 1.5 / len(times):  # the latest bar may be unfinished
+        return max((_at(choice, exchange) for choice in choices), key=fit)
+    new_york = exchange_named("XNYS", int(times[0] // DAY), int(times[-1] // DAY))
+    moved = max((_at(choice, new_york) for choice in choices), key=fit)
+    return moved if fit(moved) > (1 + fit(best)) / 2 else best
 
 
-def _weekly(plain: Calendar, times: Array) -> Calendar:
-    slots, counts = np.unique((times - MONDAY) % WEEK, return_counts=True)
-    slot = slots[[counts.argmax()]]
-    is_regular = plain.spacing % WEEK == 0 and counts.max() > 0.7 * len(times)
-    # Some stamp a week with the Sunday before it and some with the one after. Late is the safe guess for an event.
-    return replace(plain, slots=slot[: int(is_regular)], stamped_at_end=not (is_regular and slot[0] < DAY))
+def _period_rules(plain: Calendar, times: Array) -> list[Calendar]:
+    wall, rules = plain.wall(times), []
+    if plain.spacing >= 27 * DAY:
+        dates = wall.view("datetime64[us]")
+        usual_day = _commonest((dates - dates.astype("datetime64[M]")).view(np.int64) // DAY) + 1
+        hour = np.array([_commonest(wall % DAY)])
+        monthly = replace(plain, rule="monthly", months=round(plain.spacing / MONTH), slots=hour)
+        rules += [replace(monthly, month_day=day, stamped_at_end=day > 7) for day in (1, 31, usual_day)]
+    if plain.spacing % WEEK == 0:
+        slot = _commonest((wall - MONDAY) % WEEK)
+        # Some stamp a week with the Sunday before it and some with the one after. Late is the safe guess for an event.
+        rules.append(replace(plain, slots=np.array([slot]), stamped_at_end=slot >= DAY))
+    return [replace(rule, phase=_commonest(rule.unit_of(times[-9:]) % rule.units_a_bar)) for rule in rules]
+
+
+def _commonest(values: Array) -> int:
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
 
 
 def _trading_days(days: Array) -> Array:
@@ -81,24 +94,29 @@ def _daily(plain: Calendar, days: Array, exchange: Exchange | None) -> Calendar:
         return plain  # irregular
     calendar = replace(plain, rule="weekly", spacing=DAY, slots=DAY * np.flatnonzero(weekmask))
     if weekmask.all() and exchange is None:
-        return replace(calendar, closes=DAY)
+        return replace(calendar, closes=DAY, zone="UTC")  # where crypto's day ends
     if exchange is None and weekmask.tolist() == [True] * 5 + [False] * 2:
         exchange = recognised(days, closed)
-    return _at(calendar, exchange) if exchange else replace(calendar, holidays=_fixed_holidays(days, closed))
+    return _at(calendar, exchange) if exchange else replace(calendar, holidays=_yearly_holidays(days, closed))
 
 
-def _fixed_holidays(days: Array, closed: Array) -> Array:
-    """Dates of the year that never had a bar, such as Christmas Day for a currency."""
-
-    def month_and_day(numbers: Array) -> Array:
-        dates = numbers.astype("datetime64[D]")
-        months = dates.astype("datetime64[M]")
-        return np.asarray(100 * (months.astype(int) % 12 + 1) + (dates - months).astype(int) + 1)
-
-    dates, counts = np.unique(month_and_day(closed), return_counts=True)
-    fixed = np.setdiff1d(dates[(counts >= 3) | np.isin(dates, [101, 1225])], month_and_day(days))
-    span = np.arange(days[0] - 366, days[-1] + 366 * YEARS_AHEAD) if len(fixed) else closed[:0]
-    return np.asarray(span[np.isin(month_and_day(span), fixed)])
+def _yearly_holidays(days: Array, closed: Array) -> Array:
+    """Days of the year that never had a bar, such as Christmas Day for a currency, or Easter Monday."""
+    if not len(closed):
+        return closed
+    span = np.arange(days[0] - 366, days[-1] + 366 * YEARS_AHEAD)
+    dates = span.astype("datetime64[D]")
+    years, months = (dates.astype(f"datetime64[{unit}]").astype(np.int64) for unit in "YM")
+    day = (dates - dates.astype("datetime64[M]")).astype(np.int64)
+    date_of_year = 100 * (months % 12 + 1) + day + 1
+    easters = pd.date_range(str(1970 + years[0]), periods=np.ptp(years) + 1, freq=pd.offsets.Easter(), unit="us")
+    from_easter = span - easters.asi8[years - years[0]] // DAY
+    nth_weekday = 100 * (months % 12) + 10 * (day // 7) + weekday_of(span)
+    is_holiday = np.zeros(len(span), bool)
+    for key, likely in ((date_of_year, [101, 1225]), (from_easter, [-2, 1]), (nth_weekday, [])):
+        found, counts = np.unique(key[closed - span[0]][~is_holiday[closed - span[0]]], return_counts=True)
+        is_holiday |= np.isin(key, np.setdiff1d(found[(counts >= 3) | np.isin(found, likely)], key[days - span[0]]))
+    return np.asarray(span[is_holiday])
 
 
 def _intraday(plain: Calendar, times: Array, exchange: Exchange | None) -> Calendar:
@@ -118,7 +136,7 @@ def _intraday(plain: Calendar, times: Array, exchange: Exchange | None) -> Calen
     slots, days = _slots(wall, spacing), np.unique(wall // DAY)
     if len(slots) * spacing > 0.99 * WEEK:
         return replace(plain, closes=DAY)
-    calendar = replace(calendar, rule="weekly", slots=slots)
+    calendar = replace(calendar, rule="weekly", slots=slots, stamped_at_end=is_stamped_at_end(wall, spacing))
     hours = slots % DAY
     if exchange is None and calendar.weekmask.tolist() == [True] * 5 + [False] * 2 and np.ptp(hours) < 17 * HOUR:
         exchange = recognised(days, closed := _closed_days(days, calendar.weekmask))
@@ -128,7 +146,8 @@ def _intraday(plain: Calendar, times: Array, exchange: Exchange | None) -> Calen
             exchange = None if np.isin(new_york.holidays, days).any() else new_york
     if exchange is None:
         is_day_session = np.ptp(hours) < 10 * HOUR
-        return replace(calendar, closes=int(hours.max()) + spacing if is_day_session else 16 * HOUR)
+        last_end = int(hours.max()) + spacing * (not calendar.stamped_at_end)
+        return replace(calendar, closes=last_end if is_day_session else 16 * HOUR)
     return _in_hours_of(calendar, exchange, times)
 
 
@@ -182,4 +201,4 @@ def _in_hours_of(calendar: Calendar, exchange: Exchange, times: Array) -> Calend
         moved = {"opens": exchange.opens + late, "closes": exchange.closes + late, "zone": None}
         return replace(placed, early_hours=exchange.early_hours + late, **moved)  # type: ignore[arg-type]
     at_end = exchange.opens < hours.min() <= exchange.opens + spacing and hours.max() == exchange.closes
-    return replace(placed, stamped_at_end=bool(at_end))
+    return replace(placed, stamped_at_end=calendar.stamped_at_end or bool(at_end))

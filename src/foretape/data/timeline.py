@@ -47,15 +47,20 @@ class Timeline:
         if (table["date"].dtype.kind == "M") == (calendar.clock.kind == "count"):
             has = "dates" if calendar.clock.kind == "count" else "bar numbers"
             raise InputError(f"The events have {has}, but the bars have {calendar.clock}. Give both the same.")
-        when, at = _placed(table["date"], table["timing"], table["zone"], calendar)
-        known = np.where(table["scheduled"], EARLIEST, at)
-        if (told := table["announced"].notna().to_numpy()).any():
-            news = table[told]
-            known[told] = np.minimum(at[told], _placed(news["announced"], None, news["zone"], calendar)[1])
-        symbols = tuple(table["symbol"].fillna(EVERY_SYMBOL).tolist())
-        return Timeline(
-            tuple(table["event"].tolist()), symbols, at, known, table["value"].to_numpy(float), when
-        )._once()
+        symbols = table["symbol"].fillna(EVERY_SYMBOL).to_numpy(object)
+        when, at, known = _times(table, calendar)
+        market, rows = calendar.market_of(symbols.tolist()), np.arange(len(table))
+        parts = [(rows[market == 0], symbols[market == 0], at, known)]
+        for number, other in enumerate(calendar.others, 1):
+            _, its_at, its_known = _times(table, other)
+            parts.append((rows[market == number], symbols[market == number], its_at, its_known))
+            # One moment may be before this market's close and after that one's, whose symbols then get a copy.
+            moved = rows[(symbols == EVERY_SYMBOL) & ((its_at != at) | (its_known != known))]
+            parts += [(moved, np.full(len(moved), symbol, object), its_at, its_known) for symbol in other.symbols]
+        picked = [(rows, symbols, at[rows], known[rows]) for rows, symbols, at, known in parts]
+        rows, symbols, at, known = map(np.concatenate, zip(*picked, strict=True))
+        kinds, values = table["event"].to_numpy(object)[rows], table["value"].to_numpy(float)[rows]
+        return Timeline(tuple(kinds), tuple(symbols), at, known, values, when[rows])._once()
 
     def check_saved(self) -> None:
         for name, kind in (("at", "i"), ("known", "i"), ("when", "i"), ("value", "f")):
@@ -79,10 +84,16 @@ class Timeline:
         return Timeline(kinds, symbols, self.at[rows], self.known[rows], self.value[rows], self.when[rows])
 
     def rows_by_symbol(self, kind: str, symbols: tuple[str, ...]) -> list[Array]:
-        """For each symbol, the events of one kind that touch it, in order. Letter case does not matter."""
+        """For each symbol, the events of one kind that touch it, in order. Letter case does not matter.
+
+        A symbol's own event takes the place of one for every symbol at the same moment.
+        """
         rows = self._rows.get(kind, {})
-        shared = rows.get(EVERY_SYMBOL, [])
-        found = [np.array(sorted({*shared, *rows.get(symbol.casefold(), [])}), np.int64) for symbol in symbols]
+        shared = np.array(rows.get(EVERY_SYMBOL, []), np.int64)
+        found = [
+            np.union1d(shared[~np.isin(self.when[shared], self.when[own])], own) if own else shared
+            for own in (rows.get(symbol.casefold()) for symbol in symbols)
+        ]
         if rows and symbols and not any(map(len, found)):
             theirs = self.symbols[next(iter(rows.values()))[0]]
             note(f"No {kind} event applies: they name symbols such as {theirs}, and the bars such as {symbols[0]}.")
@@ -109,6 +120,16 @@ class Timeline:
             latest[key] = row
         rows = np.array([latest[key] for key in sorted(latest)], np.int64)
         return Timeline(self.kinds, self.symbols, self.at, known, value, self.when).take(rows)
+
+
+def _times(table: pd.DataFrame, calendar: Calendar) -> tuple[Array, Array, Array]:
+    """The `when`, `at` and `known` of events, in one market."""
+    when, at = _placed(table["date"], table["timing"], table["zone"], calendar)
+    known = np.where(table["scheduled"], EARLIEST, at)
+    if (told := table["announced"].notna().to_numpy()).any():
+        news = table[told]
+        known[told] = np.minimum(at[told], _placed(news["announced"], None, news["zone"], calendar)[1])
+    return when, at, known
 
 
 def _placed(dates: pd.Series, timing: pd.Series | None, zones: pd.Series, calendar: Calendar) -> tuple[Array, Array]:
