@@ -24,7 +24,7 @@ def test_batches_of_symbols_change_nothing(cli, market_file, monkeypatch):
     for formula in ("rsi(14)", "cross_rank(close)"):
         expected = cli("features", market_file, "-f", formula).out
         with monkeypatch.context() as patch:
-            patch.setattr("foretape.cli.commands.features.BATCH_CELLS", 100)
+            patch.setattr("foretape.cli.batching.BATCH_CELLS", 100)
             assert cli("features", market_file, "-f", formula).out == expected != ""
 
 

@@ -29,6 +29,11 @@ def test_outputs_are_named_as_typed(market):
         ["adx(14)", "ADX(High, Low, Close, 14)", "adx()", "adx(n=14)", "adx(low=low, timeperiod=2 * 7)"],
         ["stoch(close, 9).k", "stoch(close, close, close, 9).slowk"],
         ["ma(close, 9, ema)", "ma(9, matype=1)", "ma(9, 'EMA')"],
+        ["stoch(14, 3, 5)", "stoch(14, 3, 0, 5, 0)", "stoch(14, 3, sma, 5)", "stoch(n=14, slowd_period=5)"],
+        ["bbands(close, 9, 3)", "bbands(real=close, length=9, nbdevup=3, nbdevdn=3, matype=talib.MA_Type.SMA)"],
+        ["macd(5, 11, 4)", "macd(close, fast=5, slow=11, signal=4)"],
+        ["atr(9)", "atr(Close, High, Low, window=9)"],
+        ["volume != 1e6", "“Volume” <> 1_000_000"],
         ["macd(close).hist", "macd(close).macdhist"],
         ["close[2]", "lag(close, 2)"],
         ["thermometer(close, [90, 100]).above_90", "thermometer(close, 90, 100).above_90"],
@@ -75,8 +80,8 @@ def test_columns_by_any_name(market):
 
 
 def test_a_formula_may_replace_a_column_for_later_ones(market):
-    table = ft.compute(market, ["both = rsi(kalman(close))", "close = kalman(close)", "later = rsi(14)"])
-    np.testing.assert_array_equal(table["later"], table["both"])
+    table = ft.compute(market, ["both = rsi(kalman(close))", "Close = kalman(close)", "a = rsi(14)", "b = rsi(CLOSE)"])
+    np.testing.assert_array_equal([table["a"], table["b"]], [table["both"]] * 2)
 
 
 def test_results_share_no_memory_with_the_bars_or_each_other(market):
@@ -95,6 +100,13 @@ def test_results_share_no_memory_with_the_bars_or_each_other(market):
         ("rsi(close).avg_gian", "Did you mean avg_gain?"),
         ("ma(close, 5, emma)", "Did you mean ema?"),
         ("qqqqqq(close)", "--list"),
+        ("pct_change(close)", "Did you mean pct_diff?"),
+        ("close.rolling(20).mean()", "Write sma(close, 20)"),
+        ("log(close).diff()", "nothing before its name"),
+        ("close > open ? 1 : 0", "where(condition, a, b)"),
+        ("crossover(rsi(close), 30)", "crosses_above"),
+        ("vs_average(close, 20, kalman)", "a series and a length"),
+        ("obv(oil.close)", "another market's prices"),
         ("rsi", "rsi is a function"),
         ("corr(close, oil.close)", "--with oil=FILE"),
         ("lag(close, -1)", "would read the future"),
@@ -134,6 +146,21 @@ def test_unknowns_stay_unknown_and_nothing_is_infinite(caplog):
     expected = [[1, nan, 0, 0, 1], [1, nan, 1, 1, 1], [1, nan, 1, 1, 1], [1, nan, nan, -0.5, 0.25]]
     np.testing.assert_allclose(table.iloc[:, 2:].T, [*expected, [nan] * 4 + [np.log(4)], [0, nan, nan, nan, 0]])
     assert "no logarithm" in caplog.text
+
+
+def test_rounding_in_an_average_makes_no_flat_price_cross_it_or_move(market):
+    stale = pd.DataFrame({"close": np.r_[market["close"][:600], np.full(200, 0.1)]})
+    still = ["close > sma(close, 20)", "close < wma(close, 20)", "realised_vol(close, 20)", "yang_zhang_vol(close, 20)"]
+    table = ft.compute(stale, ["residue = close - sma(close, 20)", *still])[-100:]
+    assert table["residue"].any()
+    assert not table[still].any(axis=None)
+
+
+def test_a_column_that_is_all_warm_up_gets_a_note(market, caplog):
+    ft.compute(market, "sma(close, 600)")
+    assert not caplog.text
+    ft.compute(market, ["rsi(14)", "slow = sma(close, 601)"])
+    assert "slow needs 601 bars" in caplog.text
 
 
 def test_a_new_listing_warms_up_while_the_others_go_on(market):

@@ -94,7 +94,7 @@ def test_systems_follow_their_rules():
 
 
 def test_rounding_on_stale_prices_makes_no_trades():
-    codes = on(np.r_[CLOSE, np.full(2000, 0.1)], "crossover()", "macd_system()", "divergence(close, close * 3)")
+    codes = on(np.r_[CLOSE, np.full(2000, 0.1)], "crossover(10, 40)", "macd_system()", "divergence(close, close * 3)")
     assert np.abs(codes[:, 1000:]).max() <= 1
 
 

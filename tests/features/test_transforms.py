@@ -70,7 +70,7 @@ def test_a_transform_is_its_definition(formula):
 
 
 def test_negative_prices_work():
-    formulas = ["zscore(9)", "rsi(9)", "diff(kalman())", "diff(lowlag())", "mem().period", "crossover()"]
+    formulas = ["zscore(9)", "rsi(9)", "diff(kalman())", "diff(lowlag())", "mem().period", "crossover(5, 9)"]
     shifted = ft.compute(BARS.assign(close=close - 1000), formulas)
     pd.testing.assert_frame_equal(shifted, ft.compute(BARS, formulas), atol=1e-6)
 

@@ -13,6 +13,7 @@ from foretape.features.function import Function, gives, series
 from foretape.features.quantities import FLAG, SIGN, Quantity, Rule
 
 OPERATORS = "Operators"
+TIE = 1e-12  # of their size; an average of flat prices is this near to them, but seldom equal
 
 
 def row_by_row(name: str, inputs: str, function: Callable[..., Any], rule: Rule, about: str = "") -> Function:
@@ -35,6 +36,16 @@ def flag(truth: Any, *inputs: Any) -> Any:
 
 def _test(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs: flag(function(*inputs), *inputs)
+
+
+def comparison(test: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """A test of a against b, for which values that differ by rounding alone are equal."""
+
+    def compared(a: Any, b: Any) -> Any:
+        gap = np.subtract(a, b)
+        return flag(test(gap * (np.abs(gap) > TIE * np.abs(b)), 0), gap)
+
+    return compared
 
 
 def _finite(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,7 +105,7 @@ FUNCTIONS = (
     row_by_row("and", "a b", _test(np.logical_and), FLAG),
     row_by_row("or", "a b", _test(np.logical_or), FLAG),
     row_by_row("not", "x", _test(np.logical_not), FLAG),
-    *(row_by_row(sign, "a b", _test(test), quantities.comparison) for sign, test in COMPARISONS.items()),
+    *(row_by_row(sign, "a b", comparison(test), quantities.comparison) for sign, test in COMPARISONS.items()),
     row_by_row("abs", "x", np.abs, _size_rule, "The size of x."),
     row_by_row("sign", "x", np.sign, SIGN, "1, 0 or -1."),
     row_by_row("log", "x", lambda x: np.log(_positive(x)), quantities.of_numbers, "The natural logarithm."),

@@ -1,6 +1,8 @@
 """The functions that a formula may call: ours, the user's, and TA-Lib's."""
 
-from foretape.core.errors import InputError, suggestion
+from difflib import get_close_matches
+
+from foretape.core.errors import InputError
 from foretape.features import arithmetic, codes, cross_section, filters, signals, transforms
 from foretape.features.function import Function
 
@@ -8,6 +10,23 @@ _MODULES = (arithmetic, transforms, filters, signals, codes, cross_section)
 OURS = {function.name: function for module in _MODULES for function in module.FUNCTIONS}
 USERS: dict[str, Function] = {}
 ALIASES = {"realized_vol": "realised_vol", "if": "where", "std": "stddev", "mean": "sma", "shift": "lag"}
+# What other libraries call some functions. Their arguments differ, so these are only suggested.
+KNOWN_AS = {
+    "bbands": "bb bollinger",
+    "cross_rank or percentrank": "rank",
+    "crosses_above": "cross crossup",
+    "crosses_below": "crossunder crossdown",
+    "ema": "ewm ewma",
+    "lag": "ref delay",
+    "log_diff": "log_return log_returns",
+    "lowlag or kama": "ama jma",
+    "pct_diff": "pct_change ret return returns",
+    "stoch": "stochastic stochastics",
+    "the operator ^": "pow power",
+    "weekday": "dayofweek day_of_week",
+    "where": "iff iif",
+}
+LEAST_LIKENESS = 0.75  # among hundreds of short names, some name is a little like any word
 
 
 def find(name: str) -> Function | None:
@@ -21,8 +40,9 @@ def find(name: str) -> Function | None:
 
 def function_named(name: str) -> Function:
     if (function := find(name)) is None:
-        hint = suggestion(name, names())
-        hint = hint if hint.startswith("Did") else "`foretape features --list` shows them all."
+        meant = [ours for ours, theirs in KNOWN_AS.items() if name in theirs.split()]
+        meant = meant or get_close_matches(name, names(), 1, LEAST_LIKENESS)
+        hint = f"Did you mean {meant[0]}?" if meant else "`foretape features --list` shows them all."
         raise InputError(f"there is no function {name!r}. {hint}")
     return function
 

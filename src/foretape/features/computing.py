@@ -8,7 +8,7 @@ from typing import Any, final
 
 import pandas as pd
 
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, note
 from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
@@ -29,9 +29,18 @@ def compute(bars: Any, formulas: str | Iterable[str], *, executor: Executor | No
         raise InputError("There is no formula to compute. Give one, such as 'rsi(close, 14)'.")
     panel = as_panel(bars)
     run = FormulaRun(formulas, panel, resumable=False)
+    _note_empty_columns(run, panel)
     if executor is None or run.pools_symbols:
         return with_plot(run.feed(panel), panel)
     return with_plot(pd.concat(map_symbols(partial(_table, formulas), panel, executor), ignore_index=True), panel)
+
+
+def _note_empty_columns(run: FormulaRun, panel: Panel) -> None:
+    most = panel.lengths.max(initial=0)
+    if most and (cold := [output for output in run.outputs if output.series.warmup >= most]):
+        needs, longest = f"{cold[0].name} needs {cold[0].series.warmup + 1:,} bars", panel.lengths.argmax()
+        others = f" So are {len(cold) - 1} more columns." * (len(cold) > 1)
+        note(f"{needs} and {panel.symbols[longest]} has {most:,}, so it is empty.{others}")
 
 
 def _table(formulas: tuple[str, ...], panel: Panel) -> pd.DataFrame:

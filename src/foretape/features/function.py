@@ -55,12 +55,17 @@ class Function:
     smooths: bool = False  # its main output is its first input, smoothed
     pools_symbols: bool = False
     reads_time: bool = False
+    mistaken_for: str = ""  # a sentence for `usage`, where other libraries give this name to something else
 
     @property
     def signature(self) -> str:
         defaults = {**self.series, **{name: setting.default for name, setting in self.settings.items()}}
         shown = (name if default in (None, name) else f"{name}={default}" for name, default in defaults.items())
         return f"{self.name}({', '.join(shown)})"
+
+    @property
+    def usage(self) -> str:
+        return f"Write {self.signature}. {self.mistaken_for}".rstrip()
 
 
 def gives(rule: Rule | None = None, **rules: Rule) -> Callable[..., Mapping[str, Rule]]:

@@ -18,6 +18,7 @@ from foretape.features.quantities import Quantity
 from foretape.features.syntax import Call, Name, Part, Tree, parse, written
 
 BAR_NAMES = (*quantities.PRICE_COLUMNS, "volume")
+JOINED_PRICES = tuple(f".{name}" for name in quantities.PRICE_COLUMNS)
 RANGE = parse("log(high / positive(low))").tree
 
 
@@ -59,7 +60,8 @@ class Outputs:
     def part(self, name: str) -> Series:
         public = [part for part in self.parts if not part.startswith("_")]
         if name.lower() not in public:
-            raise InputError(f"{self.function.name} has no output {name!r}. {suggestion(name, public)}")
+            hint = suggestion(name, public) if len(public) > 1 else "It gives one series."
+            raise InputError(f"{self.function.name} has no output {name!r}. {hint}")
         return self.parts[name.lower()]()
 
     def main(self) -> Series:
@@ -79,6 +81,11 @@ class Scope:
     names: dict[str, Callable[[], Bound]] = field(default_factory=dict)
     averages: dict[str, str] = field(default_factory=dict)
     bound: dict[int, tuple[Tree, Bound]] = field(default_factory=dict)  # by id; keeping the tree keeps its id taken
+
+    def named(self, text: str) -> Callable[[], Bound] | None:
+        """As with columns, letter case matters only between names that differ in nothing else."""
+        alike = (bound for name, bound in reversed(self.names.items()) if name.casefold() == text.casefold())
+        return self.names.get(text) or next(alike, None)
 
 
 @final
@@ -106,10 +113,10 @@ class Graph:
         if isinstance(tree, Part):
             return _part(self.bind(tree.whole, scope), tree.name, written(tree.whole))
         whole, _, part = tree.text.rpartition(".")
-        if tree.text in scope.names:
-            return scope.names[tree.text]()
-        if whole in scope.names and not tree.quoted:
-            return _part(scope.names[whole](), part, whole)
+        if named := scope.named(tree.text):
+            return named()
+        if whole and not tree.quoted and (named := scope.named(whole)):
+            return _part(named(), part, whole)
         if tree.text.lower() == "range" and not tree.quoted:
             return replace(self.series(RANGE, Scope()), shows_direction=False)
         name = tree.text.lower() if tree.text.lower() in BAR_NAMES else tree.text
@@ -130,7 +137,9 @@ class Graph:
             self.series(given.get(role, parse(text or "0").tree), scope) for role, text in function.series.items()
         ]
         if not function.takes_numbers and any(isinstance(each.slot.source, float) for each in inputs):
-            raise InputError(f"{function.name} is given a number where it needs a series. Write {function.signature}.")
+            raise InputError(f"{function.name} is given a number where it needs a series. {function.usage}")
+        if "volume" in function.series and "volume" not in given and _is_another_market(inputs[0]):
+            raise InputError(f"{function.name} would mix another market's prices with this volume. {function.usage}")
         if function.takes_logs:
             inputs = [self._step(function_named("positive"), [each], {}, 0)[VALUE] for each in inputs]
         inner = Scope()
@@ -145,16 +154,17 @@ class Graph:
 
     def _setting(self, function: Function, name: str, tree: Tree | None, scope: Scope, inner: Scope) -> Any:
         """Check a setting, and add it to the function's own scope. A default may use the settings before it."""
-        setting, label = function.settings[name], f"{function.name}'s {name}"
+        setting = function.settings[name]
         if tree is None:
             tree, scope = arguments.setting_tree(function, name), inner
         if setting.kind == "average":
             word = scope.averages.get(tree.text, tree.text.lower()) if isinstance(tree, Name) else None
-            if word is None or list(function_named(word).series.values())[:1] not in (["close"], [None]):
-                raise InputError(f"{label} is {written(tree)}; name an average of one series, such as sma or ema.")
+            if word is None or not _takes_a_series_and_a_length(function_named(word)):
+                wanted = "name an average that takes a series and a length, such as sma or ema"
+                raise InputError(f"{function.name}'s {name} is {written(tree)}; {wanted}.")
             inner.averages[name] = word
             return word
-        value = arguments.setting_value(label, setting, tree, partial(self._number_of, scope))
+        value = arguments.setting_value(function, name, tree, partial(self._number_of, scope))
         if setting.kind != "numbers":
             inner.names[name] = partial(_number, value)
         return value
@@ -195,6 +205,15 @@ class Graph:
 
     def _shared(self, step: Step) -> Step:
         return self.steps.setdefault((step.function, step.inputs, tuple(step.settings.values())), step)
+
+
+def _is_another_market(series: Series) -> bool:
+    return bool(series.columns) and all(name.lower().endswith(JOINED_PRICES) for name in series.columns)
+
+
+def _takes_a_series_and_a_length(function: Function) -> bool:
+    kinds = [setting.kind for setting in function.settings.values()]
+    return list(function.series.values())[:1] in (["close"], [None]) and kinds[:1] == ["whole"]
 
 
 def _same(series: Series) -> Series:

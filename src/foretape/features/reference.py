@@ -17,6 +17,7 @@ An argument named after a bar column defaults to that column. The first output i
 call stands for. Unit, warm-up and settling are those of the first output, with default settings, on prices.
 """
 STAND_INS = {"buy": "close > open", "sell": "close < open", "periods": "5 + 10 * ibs()", "levels": "0.5"}
+STAND_INS |= {"fast": "10", "slow": "40"}
 
 
 def example(function: Function) -> str:

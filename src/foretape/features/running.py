@@ -105,18 +105,18 @@ class FormulaRun:
         rows = slice(panel.offsets[first], panel.offsets[last])
         block = Block(first, panel.offsets[first : last + 1] - rows.start, panel.time[rows], panel.clock)
         held: dict[Any, Any] = {}
-        for name in self._read:
-            column = np.ascontiguousarray(panel.column(self._columns[name])[rows], np.float64)
-            if np.isfinite(column).all():
-                block.complete.add(id(column))
-            else:
-                column = without_infinities(column)
-            held[name] = (column,)
 
         def values_of(slots: Iterable[Slot]) -> list[Any]:
             return [source if isinstance(source, float) else held[source][output] for source, output in slots]
 
         with np.errstate(all="ignore"):
+            for name in self._read:
+                column = np.ascontiguousarray(panel.column(self._columns[name])[rows], np.float64)
+                if np.isfinite(column.sum()):  # twice as quick as testing each value
+                    block.complete.add(id(column))
+                else:
+                    column = without_infinities(column)
+                held[name] = (column,)
             for step, worker in zip(self.steps, self._workers, strict=True):
                 held[step] = worker(block, values_of(step.inputs))
                 for source in self._spent[step]:
@@ -159,8 +159,10 @@ def _no_column(name: str, like: Panel) -> str:
     if name == "time":
         return "it needs dates, and these bars have none."
     if function := find(name.lower()):
-        return f"{name} is a function, not a column. Write {function.signature}."
+        return f"{name} is a function, not a column. {function.usage}"
+    if f"{name}.close" in like.columns:
+        return f"{name} is a market, not a column. Name one of its columns, such as {name}.close."
     market = name.partition(".")[0]
-    unjoined = "." in name and not any(column.startswith(f"{market}.") for column in like.columns)
+    unjoined = "." in name and not any(column.partition(".")[0] == market for column in like.columns)
     hint = f"Join that market with --with {market}=FILE." if unjoined else suggestion(name, like.columns)
     return f"the bars have no column {name!r}. {hint}"

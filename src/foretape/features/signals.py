@@ -53,23 +53,20 @@ FUNCTIONS = (
     _system(
         "crossover",
         "x=close",
-        {"fast": length(10), "slow": length(40), "average": AVERAGE},
+        {"fast": length(None), "slow": length(None), "average": AVERAGE},
         {
-            VALUE: "signal(gap > _tie, gap < -_tie)",
+            VALUE: "signal(average(x, fast) > average(x, slow), average(x, fast) < average(x, slow))",
             "gap": "average_gap(x, fast, slow, average)",
-            "_tie": "abs(x) / 1e12",
         },
         "Long while the fast average is above the slow one, short while it is below.",
+        mistaken_for="For the bar on which one value passes another, use crosses_above(a, b).",
     ),
     _system(
         "macd_system",
         "x=close",
         {"fast": length(12, 2), "slow": length(26, 2), "smoothing": length(9)},
-        {
-            VALUE: "signal(gap > _tie, gap < -_tie)",
-            "gap": "macd(x, fast, slow, smoothing).hist",
-            "_tie": "abs(x) / 1e12",
-        },
+        # Added to x, a gap that is mere rounding of x counts as a tie.
+        {VALUE: "signal(x + gap > x, x + gap < x)", "gap": "macd(x, fast, slow, smoothing).hist"},
         "Long while MACD is above its signal line, short while it is below.",
     ),
     _system(
@@ -96,8 +93,8 @@ FUNCTIONS = (
             VALUE: "signal(_x < 0 and _other > 0, _x > 0 and _other < 0)",
             "gap": "vs_average(x, n, average)",
             "other_gap": "vs_average(other, other_n, average)",
-            "_x": "sign(gap) * (abs(gap) > abs(x) / 1e12)",
-            "_other": "relation * sign(other_gap) * (abs(other_gap) > abs(other) / 1e12)",
+            "_x": "sign(gap) * (x != average(x, n))",
+            "_other": "relation * sign(other_gap) * (other != average(other, other_n))",
         },
         "Long when x is below its average and the other market above its own (below, if `negative`). Short likewise.",
         lookback=_require_a_relation,

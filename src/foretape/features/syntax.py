@@ -13,14 +13,23 @@ MOST_DEPTH = 64
 MOST_SHOWN = 80
 
 TOKEN = re.compile(
-    r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!\w)
+    r"""\s*(?:(?P<number>(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?!\w)
     |(?P<name>\w+(?:\.\w+)*)
-    |(?P<quoted>`[^`]+`|"[^"]+"|'[^']+')
-    |(?P<sign>\*\*|[<>=!?]=|&&|\|\||\S))""",
+    |(?P<quoted>`[^`]+`|"[^"]+"|'[^']+'|“[^”`]+”)
+    |(?P<sign>\*\*|[<>=!?]=|<>|&&|\|\||\S))""",
     re.VERBOSE,
 )
 SPELLINGS = {"**": "^", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "~": "not"}
-SPELLINGS |= {"−": "-", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!="}
+SPELLINGS |= {"−": "-", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "<>": "!="}
+CHOICE = "To choose between values, write where(condition, a, b)."
+HINTS = {
+    "=": "To compare, write ==.",
+    "?": CHOICE,
+    "if": CHOICE,
+    "%": "Write a percentage as a fraction, such as 0.05.",
+    ";": "Separate arguments with commas, and give each formula by itself.",
+    ",": "Write numbers with no commas, and give each formula by itself.",
+}
 NOT, COMPARISON, NEGATION = 3, 4, 7
 BINDING = {"or": 1, "and": 2, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 BINDING |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), COMPARISON)
@@ -135,9 +144,8 @@ class _Parser:
     def _fail(self, wanted: str) -> NoReturn:
         token = self._next
         found = "it ends" if token.kind == "end" else f"character {token.start + 1} is {shortened(token.text)}"
-        hint = " To compare, write ==." if token.text == "=" else ""
-        hint += " Put a column name with spaces or signs in backticks." if token.kind == "name" else ""
-        raise InputError(f"{found} where {wanted} should come.{hint}")
+        odd_name = "Put a name with spaces or signs in backticks." if token.kind == "name" else ""
+        raise InputError(f"{found} where {wanted} should come. {HINTS.get(token.text, odd_name)}".rstrip())
 
     def _expression(self, least: int, depth: int) -> Tree:
         tree, compared = self._operand(_deeper(depth)), False
@@ -163,6 +171,7 @@ class _Parser:
             elif self._skip("."):
                 if self._next.kind != "name":
                     self._fail("the name of an output")
+                self._refuse_a_method()
                 for name in self._take().text.split("."):
                     tree, depth = Part(tree, name), _deeper(depth)
             else:
@@ -177,6 +186,8 @@ class _Parser:
             return self._call("[]", "]", depth)
         if self._next.kind not in ("number", "name", "quoted"):
             self._fail("a number, a column or a function")
+        if self._next.kind == "name" and "." in self._next.text:
+            self._refuse_a_method()
         kind, text, _ = self._take()
         if kind == "number":
             if not math.isfinite(float(text)):
@@ -185,6 +196,13 @@ class _Parser:
         if kind == "name" and self._skip("("):
             return self._call(text.lower(), ")", depth)
         return Name(text, kind == "quoted")
+
+    def _refuse_a_method(self) -> None:
+        if self._tokens[self._at + 1][:2] == ("sign", "("):
+            raise InputError(
+                "a function has nothing before its name. Write sma(close, 20), "
+                "not close.rolling(20).mean() or talib.SMA(close, 20)."
+            )
 
     def _call(self, function: str, closing: str, depth: int) -> Call:
         arguments: list[Tree] = []

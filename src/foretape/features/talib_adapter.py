@@ -48,6 +48,7 @@ def adapted(name: str) -> Function:
         takes_numbers=plain_arithmetic,
         takes_logs=name in facts.LOGARITHMS,
         smooths=name in facts.SMOOTHERS,
+        mistaken_for=facts.MISTAKEN_FOR.get(name, ""),
     )
 
 
@@ -62,7 +63,8 @@ def _setting(name: str, default: float) -> Setting:
         return Setting(next(word for word, code in AVERAGES.items() if code == default), words=AVERAGES)
     if isinstance(default, int):
         return Setting(str(default))
-    return Setting(f"{default:g}", "real", -LARGEST_SETTING, LARGEST_SETTING)
+    text = "nbdevup" if name == "nbdevdn" else f"{default:g}"  # so that bbands(close, 20, 3) is 3 on both sides
+    return Setting(text, "real", -LARGEST_SETTING, LARGEST_SETTING)
 
 
 @final
@@ -81,10 +83,8 @@ class _Indicator:
         function.set_parameters(settings)
         if function.lookback < 0:
             given = ", ".join(f"{name}={value:g}" for name, value in settings.items())
-            hint = f" For two values, use {self.name}imum(a, b)." if self.name in ("max", "min") else ""
-            raise InputError(
-                f"{self.name} cannot take {given}. Most lengths start at 2, and few settings go below 0.{hint}"
-            )
+            hint = facts.MISTAKEN_FOR.get(self.name, "Most lengths start at 2, and few settings go below 0.")
+            raise InputError(f"{self.name} cannot take {given}. {hint}")
         return int(function.lookback)
 
     def once(self, **settings: float) -> Feeder:

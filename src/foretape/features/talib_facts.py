@@ -38,6 +38,7 @@ LOGARITHMS = ("ln", "log10", "rogerssatchell")
 MAIN_FIRST = ("macdext", "macdfix", "kstext", "stoch", "stochf", "stochrsi", "kdj")
 SMOOTHERS = """alma dema ema hma ht_trendline kama ma mama mavp mcgd midpoint rma sma swak_butter swak_gauss t3 tema
     trima vidya vwma wma zlema linearreg median tsf""".split()  # noqa: SIM905
+MISTAKEN_FOR = {name: f"It looks along a window; for two values, use {name}imum(a, b)." for name in ("max", "min")}
 
 _MOVEMENT = {
     "plus_di": "plus_di(high, low, close, timeperiod)",
@@ -60,6 +61,7 @@ PARTS = {
     "macd": {"fast": "slow + macd", "slow": "ema(x, maximum(fastperiod, slowperiod))"},
     "stoch": {"k": "slowk", "d": "slowd", "raw_k": "stochf(high, low, close, fastk_period, 1).fastk"} | _CHANNEL,
     "stochf": {"k": "fastk", "d": "fastd"} | _CHANNEL,
+    "stochrsi": {"k": "fastk", "d": "fastd"},
 }
 
 

@@ -72,8 +72,13 @@ def _refuse_a_late_block(n: int, m: int) -> int:
     return 0
 
 
+def _mean_square(squares: str, average: str = "sma") -> str:
+    """Exactly 0 on flat prices, where a running sum would keep a hair of what it has dropped."""
+    return f"maximum({average}({squares}, n), 0) * ({average}({squares} != 0, n) != 0)"
+
+
 def _root_mean(squares: str, average: str = "sma") -> str:
-    return f"maximum({average}({squares}, n), 0) ^ 0.5"  # a running sum of zeros can end a hair below zero
+    return f"({_mean_square(squares, average)}) ^ 0.5"
 
 
 _difference, _scale, _between = (partial(defined, group) for group in (DIFFERENCES, SCALES, BETWEEN))
@@ -181,7 +186,7 @@ FUNCTIONS = (
             "_k": "0.34 / (1.34 + (n + 1) / (n - 1))",
             "_overnight": "var(log(open / lag(close)), n) * n / (n - 1)",
             "_body": "var(log(close / open), n) * n / (n - 1)",
-            "_drift_free": "sma(log(high / close) * log(high / open) + log(low / close) * log(low / open), n)",
+            "_drift_free": _mean_square("log(high / close) * log(high / open) + log(low / close) * log(low / open)"),
         },
         "Yang and Zhang's volatility, which allows for drift and opening gaps.",
     ),

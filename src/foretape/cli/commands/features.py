@@ -1,12 +1,11 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from foretape.cli.batching import Batches
 from foretape.cli.executing import Cluster
 from foretape.cli.fitting import ModelFile
 from foretape.cli.formulas import FormulaOptions
@@ -18,11 +17,7 @@ from foretape.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from foretape.data.panel import Panel
-    from foretape.features.computing import Features
-
 MOST_COLUMNS = 6
-BATCH_CELLS = 40_000_000
 Listing = Annotated[
     bool, typer.Option("--list", help="List the functions; with -f or --set, each feature's unit and warm-up.")
 ]
@@ -58,27 +53,18 @@ def features(
         table = chosen.describe() if chosen.formulas else function_table()
         output.emit(lambda: table, show=partial(_show_whole, table))
         return
-    batches = _batches(source, output, chosen)
-    bars = next(batches)
-    chosen = saved or Features(options.chosen(bars))
-    with where.executor() as executor:
-        table_of = partial(chosen.predict, executor=executor)
-        first = table_of(bars)
-        output.emit(lambda: chain([first], map(table_of, batches)), show=partial(_show, first), bars=bars)
-    file.keep(chosen)
-
-
-def _batches(source: Source, output: Output, chosen: "Features") -> Iterator["Panel"]:
-    """Some symbols at a time, so that the input may be larger than memory, unless all are needed together."""
-    from foretape.data.batches import BATCH_ROWS
-
     if not source.files:
         raise InputError("Name a file or folder of bars, or use --list to see the functions.")
     if not chosen.formulas:
         raise InputError("Give a formula, such as -f 'rsi(close, 14)', or a set, such as --set default.")
-    if output.is_for_a_person or chosen.pools_symbols:
-        return iter([source.read()])
-    return source.batches(min(BATCH_ROWS, BATCH_CELLS // len(chosen.formulas)))
+    batches = Batches(source, output, where, together=chosen.pools_symbols, columns=len(chosen.formulas))
+    chosen = saved or Features(options.chosen(batches.first))
+    if batches.are_split:
+        batches.emit(chosen.predict)
+    else:
+        table = chosen.predict(batches.first)
+        output.emit(lambda: table, show=partial(_show, table), bars=batches.first)
+    file.keep(chosen)
 
 
 def _show(table: "pd.DataFrame") -> None:

@@ -1,8 +1,9 @@
-from itertools import chain
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from foretape.cli.batching import Batches
 from foretape.cli.executing import Cluster
 from foretape.cli.fitting import ModelFile, Seed
 from foretape.cli.output import Output
@@ -51,8 +52,8 @@ def trend(
     settings: dict[str, Any] = {"window": window and ",".join(window).split(","), "rate": rate, "column": target}
     settings = {name: value for name, value in settings.items() if value is not None}
     chose_table = last or segments or followed
-    batches = iter([source.read()]) if chose_table or output.is_for_a_person else source.batches()
-    detector, bars = detector or Trend(**settings).fit(), next(batches)
+    batches = Batches(source, output, where, together=chose_table)
+    detector, bars = detector or Trend(**settings).fit(), batches.first
     detector.require_bars(bars)
     if learn:
         from foretape.trend.training import train_trend
@@ -62,16 +63,12 @@ def trend(
     def table() -> Any:
         if last or segments:
             return detector.screen(bars) if last else detector.segments(bars)
-        if followed:
-            return detector.followed(bars, horizon=horizon)
-        return (detector.predict(panel, executor=executor) for panel in chain([bars], batches))
+        return detector.followed(bars, horizon=horizon) if followed else detector.predict(bars)
 
-    def show() -> None:
-        if output.out is None:  # otherwise `bars` may be the first batch alone
-            _show_summary(detector, bars, horizon)
-
-    with where.executor() as executor:
-        output.emit(table, show=None if chose_table else show, bars=bars)
+    if batches.are_split:
+        batches.emit(detector.predict)
+    else:
+        output.emit(table, show=None if chose_table else partial(_show_summary, detector, bars, horizon), bars=bars)
     file.keep(detector)
 
 
