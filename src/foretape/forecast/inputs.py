@@ -84,12 +84,11 @@ class InputRun:
     def feed(self, panel: Panel, origins: Array) -> Inputs:
         recipe, outputs = self._recipe, slice(self._recipe.outputs)
         now, now_index = np.unique(panel.time, return_inverse=True)
-        asked, asked_index = np.unique(now_index[origins], return_inverse=True)
-        grid = recipe.calendar.ahead(now[asked], recipe.horizon + 1)
+        grid, asked_index = recipe.calendar.after(panel, origins, recipe.horizon + 1)
         times, index = np.unique(np.concatenate([now, grid[:, :-1].ravel()]), return_inverse=True)
         calendar = recipe.calendar_inputs.at(times)
         calendar_now = calendar[index[: len(now)][now_index]]
-        time_index = index[len(now) :].reshape(len(asked), recipe.horizon).astype(np.int32)[asked_index]
+        time_index = index[len(now) :].reshape(len(grid), recipe.horizon).astype(np.int32)[asked_index]
         next_times = grid[asked_index]
 
         computed = {name: run.values(panel)[:, 0] for name, run in self._targets.items()}
