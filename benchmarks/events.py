@@ -7,6 +7,7 @@ import pandas as pd
 from harness import arguments
 
 import foretape as ft
+from foretape.data.reading import as_panel
 from foretape.forecast.catalogue import model_named
 
 HORIZON, TEST_BARS, CUTOFF = 20, 1000, "2017-01-01"
@@ -51,16 +52,21 @@ def schedules(bars, earnings):
         print(f"{model.name} with dates: {gains}", flush=True)
 
 
-def coverage(bars, earnings):
-    one = bars[bars["symbol"] == "MSFT"]
+def coverage(bars, earnings, runs):
+    one, shared = bars[bars["symbol"] == "MSFT"], earnings.drop(columns="symbol")
     cases = {
-        "40 stocks": lambda seed: (bars, random_dates(bars, earnings, seed)),
-        "40 stocks, shared dates": lambda seed: (bars, random_dates(bars, earnings[:60], seed).drop(columns="symbol")),
-        "one stock": lambda seed: (one, random_dates(one, earnings[earnings["symbol"] == "MSFT"], seed)),
+        "one stock, 12 dates": (one, shared[:12]),
+        "one stock, 80 dates": (one, shared[:80]),
+        "40 stocks, their own dates": (bars, earnings),
+        "40 stocks, the same 12 dates": (bars, shared[:12]),
+        "40 stocks, the same 60 dates": (bars, shared[:60]),
+        "40 stocks, the same 400 dates": (bars, shared[:400]),
     }
-    for name, case in cases.items():
-        table = pd.concat(ft.event_response(*case(seed), target=["price", "volume"]).table for seed in range(30))
-        covered = ((table["low"] <= 0) & (table["high"] >= 0)).groupby(table["target"]).mean()
+    for name, (some, events) in cases.items():
+        panel, dates = as_panel(some), (random_dates(some, events, seed) for seed in range(runs))
+        table = pd.concat(ft.event_response(panel, each, target=["price", "volume", "range"]).table for each in dates)
+        table = table.dropna(subset="low")
+        covered = ((table["low"] <= 0) & (table["high"] >= 0)).groupby(table["target"], sort=False).mean()
         print(f"95% intervals of random dates cover zero, {name}: {covered.round(3).to_dict()}", flush=True)
 
 
@@ -80,6 +86,7 @@ def timing(bars, path):
 parser = arguments(__doc__)
 parser.add_argument("--parts", nargs="+", default=["reprints", "schedules", "coverage", "timing"])
 parser.add_argument("--models", nargs="+", default=["lstm", "auto"])
+parser.add_argument("--runs", type=int, default=200, help="of random dates, for the coverage")
 args = parser.parse_args()
 logging.disable(logging.WARNING)
 data = args.folder / "data"
@@ -87,7 +94,7 @@ stocks, dates = ft.read(data / "stocks"), ft.read_events(data / "earnings.csv", 
 parts = {
     "reprints": lambda: reprints(args.models),
     "schedules": lambda: schedules(stocks, dates),
-    "coverage": lambda: coverage(stocks, dates),
+    "coverage": lambda: coverage(stocks, dates, args.runs),
     "timing": lambda: timing(stocks, data / "events/earnings_with_times.csv"),
 }
 for part in args.parts:

@@ -3,8 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_1samp
 
 import foretape as ft
+from foretape.data.reading import as_panel
 
 BARS = ft.simulate_market(1200, 8, seed=3)
 
@@ -35,10 +37,22 @@ def test_a_planted_response_is_measured_and_learned():
     assert "at offset +0" in result.sentences[1]
 
 
-def test_intervals_of_random_dates_cover_zero_as_often_as_they_claim():
-    studies = (ft.event_response(BARS, random_events(seed), target=["price", "volume"], after=5) for seed in range(25))
-    table = pd.concat(study.table for study in studies)
-    assert ((table["low"] < 0) & (table["high"] > 0)).groupby(table["target"]).mean().between(0.9, 0.995).all()
+@pytest.mark.parametrize(("count", "columns"), [(120, ["date", "symbol"]), (25, ["date"]), (150, ["date"])])
+def test_intervals_of_random_dates_are_as_wide_as_their_responses_scatter(count, columns):
+    panel, dates = as_panel(BARS), (random_events(seed, count)[columns] for seed in range(40))
+    table = pd.concat(ft.event_response(panel, each, target=["price", "volume"], after=10).table for each in dates)
+    sizes = table["response"] / (table["high"] - table["low"]) * 2 * 1.96
+    assert sizes.groupby(table["target"]).std().between(0.8, 1.15).all()
+
+
+def test_far_apart_events_get_students_interval():
+    rng, rows = np.random.default_rng(0), np.arange(50, 1200, 100)
+    volume = np.ones(1200)
+    volume[rows] = np.exp(sizes := rng.normal(1, 0.3, len(rows)))
+    bars = BARS[:1200].assign(volume=volume)
+    found = ft.event_response(bars, pd.DataFrame({"date": bars["time"][rows]}), target="volume", before=0, after=0)
+    expected = np.expm1(ttest_1samp(sizes, 0).confidence_interval())
+    np.testing.assert_allclose(found.table[["low", "high"]].iloc[0], expected)
 
 
 def test_events_that_share_a_date_are_not_counted_as_independent():
@@ -48,6 +62,13 @@ def test_events_that_share_a_date_are_not_counted_as_independent():
     alone, together = (ft.event_response(bars, events).table for bars in (one, copies))
     assert (together["count"] == 9 * alone["count"]).all()
     np.testing.assert_allclose(together["high"] - together["low"], alone["high"] - alone["low"], rtol=1e-6)
+
+
+def test_a_late_response_of_all_symbols_is_kept_when_events_are_frequent():
+    day = np.tile(np.arange(1200), 8)
+    bars = BARS.assign(volume=BARS["volume"] * (1 + (day % 21 == 3)))
+    table = ft.event_response(bars, pd.DataFrame({"date": BARS["time"][:1200:21]}), target="volume").table
+    assert table.set_index("offset")["response"][3] == pytest.approx(1, abs=0.15)
 
 
 def test_an_after_close_report_moves_the_next_bar():

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from foretape.core.arrays import Array
-from foretape.core.bootstrap import mean_interval
 from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
@@ -13,7 +13,9 @@ from foretape.features.seasons import likely_periods, positions
 from foretape.forecast.channels import Channel
 
 LEAST_QUIET_SHARE = 0.25
-FEWEST_UNAFFECTED_SYMBOLS = 3
+FEWEST_UNAFFECTED = 3  # symbols on a date
+FEWEST_DATES, FEWEST_SEPARATE = 10, 5  # of events; and what they are worth, as those near each other count once
+LEVEL_MEMORY = 20  # bars for which an unusual level lingers
 LEAST_LEVEL_REACH = 40  # bars on each side, over which the usual level is taken
 
 
@@ -45,37 +47,82 @@ def windows(panel: Panel, rows: Array, offsets: Array) -> tuple[Array, Array]:
 def measure(panel: Panel, calendar: Calendar, channel: Channel, rows: Array, offsets: Array) -> Measured:
     """A walk's response is its abnormal change summed from the first offset; any other's, its abnormal level."""
     around, exists = windows(panel, rows, offsets)
-    quiet = np.ones(len(panel), bool)
-    quiet[around[exists]] = False
-    if quiet.mean() < LEAST_QUIET_SHARE:  # the windows cover nearly all bars, so only the nearest count as affected
-        quiet[:] = True
-        quiet[around[exists & (np.abs(offsets) <= 1)]] = False
+    unaffected = quiet = _outside(around[exists], panel)
+    if quiet.mean() < LEAST_QUIET_SHARE:  # too few to say what is normal, so all but the nearest bars say it
+        quiet = _outside(around[exists & (np.abs(offsets) <= 1)], panel)
+    times, date = np.unique(panel.time, return_inverse=True)
+    unusual = _unusual(panel, calendar, channel, quiet, offsets)
+    abnormal = _less_group_mean(unusual, date, unaffected, FEWEST_UNAFFECTED)
+    normal_errors = _normal_errors(unusual, panel.symbol_index, date, quiet, unaffected, rows)
+    dates_a_bar = _dates_a_bar(panel, date)
+
+    # The response's error is a sum with one term a date. A walk's terms pile up from offset to offset, as it does.
+    columns, response, errors, cases = [], 0.0, np.zeros(len(times)), np.zeros(len(times))
+    for summed, (bars, real) in enumerate(zip(around.T, exists.T, strict=True), 1):
+        bars = bars[real & np.isfinite(abnormal[bars])]
+        if not len(bars):
+            columns.append((np.nan, np.nan, np.nan, 0))
+            continue
+        if not channel.is_walk:
+            response, errors[:], cases[:] = 0.0, 0, 0
+        mean, counts = abnormal[bars].mean(), np.bincount(date[bars], minlength=len(times))
+        response += mean
+        errors += np.bincount(date[bars], abnormal[bars] - mean, len(times)) / len(bars) - normal_errors
+        cases += counts
+        reach = round((summed - 1 if channel.is_walk else LEVEL_MEMORY) * dates_a_bar + dates_a_bar - 1)
+        margin = _margin(errors, cases, reach) if np.count_nonzero(counts) >= FEWEST_DATES else np.inf
+        columns.append((response, response - margin, response + margin, len(bars)))
+    return Measured(*map(np.array, zip(*columns, strict=True)))
+
+
+def _outside(rows: Array, panel: Panel) -> Array:
+    return np.bincount(rows, minlength=len(panel)) == 0
+
+
+def _unusual(panel: Panel, calendar: Calendar, channel: Channel, quiet: Array, offsets: Array) -> Array:
+    """A walk's change less its drift; any other's level less the surrounding one, and less its season."""
     values = channel.values(panel)
     if channel.is_walk:
-        abnormal = _less_group_mean(_changes(values, panel), panel.symbol_index, quiet, 1)
-    else:
-        abnormal = _less_local_level(values, panel, quiet, max(LEAST_LEVEL_REACH, 2 * len(offsets)))
-        for period in likely_periods(calendar, panel, values)[:1]:
-            abnormal = _less_group_mean(abnormal, positions(calendar, panel.time) % period, quiet, 10)
-    abnormal = _less_group_mean(
-        abnormal, np.unique(panel.time, return_inverse=True)[1], quiet, FEWEST_UNAFFECTED_SYMBOLS
-    )
-    cases = np.where(exists, abnormal[around], np.nan)
-    summed = np.ones(len(offsets))
-    if channel.is_walk:
-        cases, summed = np.where(np.isnan(cases), np.nan, np.nancumsum(cases, 1)), summed.cumsum()
+        return _less_group_mean(_changes(values, panel), panel.symbol_index, quiet, 1)
+    unusual = _less_local_level(values, panel, quiet, max(LEAST_LEVEL_REACH, 2 * len(offsets)))
+    for period in likely_periods(calendar, panel, values)[:1]:
+        unusual = _less_group_mean(unusual, positions(calendar, panel.time) % period, quiet, 10)
+    return unusual
 
-    time = panel.time[rows]
-    dates = np.searchsorted(np.unique(panel.time), np.unique(time))
-    columns = []
-    for column, bars in zip(cases.T, summed, strict=True):
-        overlap = np.searchsorted(dates, dates + (bars if channel.is_walk else len(offsets))) - np.arange(len(dates))
-        estimate, low, high = mean_interval(column, time, overlap=round(overlap.mean()))
-        # What is normal was itself estimated, from the quiet bars; that error is common to all the events.
-        wider = np.sqrt(1 + min(1, len(rows) * bars / len(panel)) * len(panel) / max(quiet.sum(), 1))
-        bounds = (estimate + wider * (bound - estimate) for bound in (low, high))
-        columns.append((estimate, *bounds, np.isfinite(column).sum()))
-    return Measured(*map(np.array, zip(*columns, strict=True)))
+
+def _normal_errors(unusual: Array, symbol: Array, date: Array, quiet: Array, unaffected: Array, rows: Array) -> Array:
+    """Each date's part in the error of the normal, a drift or a level, that is taken from the average event's bar.
+
+    A symbol's normal is taken from its own events, and comes back in those for which it is an unaffected symbol.
+    """
+    quiet, unaffected = (each & np.isfinite(unusual) for each in (quiet, unaffected))
+    events, peers = np.bincount(rows, minlength=len(date)) / len(rows), np.bincount(date, unaffected)
+    returned = np.where(peers >= FEWEST_UNAFFECTED, np.bincount(date, events) / peers.clip(1), 0)
+    weights = np.bincount(symbol, events - unaffected * returned[date]) / np.bincount(symbol, quiet).clip(1)
+    return np.bincount(date, np.where(quiet, unusual, 0) * weights[symbol])
+
+
+def _dates_a_bar(panel: Panel, date: Array) -> float:
+    """More than one where the symbols' bars fall at different times."""
+    gaps = np.diff(date)[np.diff(panel.symbol_index) == 0]
+    return float(gaps.mean()) if len(gaps) else 1.0
+
+
+def _margin(errors: Array, cases: Array, reach: int) -> float:
+    """Half the 95% interval of a sum of errors by date, where only dates within `reach` depend on each other.
+
+    For events that are far apart, this is Student's interval with one observation for each event date.
+    """
+
+    def paired(values: Array) -> float:
+        running = np.concatenate([np.zeros(reach + 1), values, np.zeros(reach)]).cumsum()
+        return float(values @ (running[2 * reach + 1 :] - running[: len(values)]))
+
+    separate = cases.sum() ** 2 / paired(cases)
+    if separate < FEWEST_SEPARATE:
+        return np.inf
+    variance = max(paired(errors), errors @ errors / 4)  # by chance, the products of neighbours can cancel the squares
+    return float(stdtrit(separate - 1, 0.975) * np.sqrt(variance * separate / (separate - 1)))
 
 
 def _changes(values: Array, panel: Panel) -> Array:
