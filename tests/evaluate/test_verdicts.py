@@ -59,6 +59,16 @@ def test_drift_alone_is_no_edge_even_where_pooling_measures_it_better_than_past_
     assert result.verdicts["price"].lagged_copy.gain.verdict == "no edge"
 
 
+def test_a_drift_does_not_count_for_or_against_a_bands_width():
+    bars = ft.simulate_market(1500, 3, clustering=0.7)[["symbol", "time", "close"]]
+    rising = bars.assign(close=bars["close"] * 1.004 ** np.tile(np.arange(1500), 3))
+    flat, steep = (judged(each, ft.GARCH, horizon=10).verdicts["price"].band for each in (bars, rising))
+    assert (flat.verdict, steep.verdict) == ("edge", "edge")
+    missed = judged(rising, ft.Naive, horizon=10).verdicts["price"]
+    assert (missed.verdict, missed.headline.against) == ("worse", "past drift")
+    assert "what it misses is the drift" in missed.sentence
+
+
 def test_a_price_that_is_no_walk_is_judged_like_any_other_series():
     views = 1000 * np.exp(0.5 * (np.arange(900) % 5 == 0) + 0.1 * noise())
     verdict = judged(series(views)).verdicts["price"]

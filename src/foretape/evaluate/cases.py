@@ -31,17 +31,12 @@ class Levels:
 
     @property
     def band(self) -> tuple[float, float]:
-        """The band whose coverage is scored: the outermost one, if it holds the median."""
+        """The band whose coverage and width are scored: the outermost one, if it holds the median."""
         return (self.asked[0], self.asked[-1]) if self.asked[0] < MEDIAN < self.asked[-1] else USUAL_BAND
 
     @property
     def forecast(self) -> tuple[float, ...]:
         return tuple(sorted({*self.asked, MEDIAN, *self.band}))
-
-    @property
-    def sides(self) -> tuple[float, ...]:
-        """The levels by which a band's width is judged."""
-        return tuple(level for level in self.asked if level != MEDIAN) or USUAL_BAND
 
     def positions(self, levels: tuple[float, ...]) -> Array:
         return np.searchsorted(self.forecast, levels)

@@ -25,7 +25,7 @@ class Comparison:
     high: float
     against: str
     measure: str
-    caveat: str | None = None  # why there is no edge, where the interval alone does not say
+    caveat: str | None = None  # what the interval alone does not say
 
     @staticmethod
     def of(groups: Groups, measure: str, loss: Array, benchmarks: dict[str, Array]) -> "Comparison":

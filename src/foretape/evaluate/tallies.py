@@ -14,8 +14,9 @@ from foretape.forecast.forecasts import Forecasts
 
 Grouping: TypeAlias = Literal["step", "symbol", "period", "date"]
 
-# The sums. WIDTH is the pinball loss of the band moved to no change; STILL and DRIFTING are the absolute errors of no
-# change and of past drift; SCALED is the absolute error over the usual one-bar change.
+# The sums. STILL and DRIFTING are the absolute errors of no change and of past drift; SCALED is the absolute error over
+# the usual one-bar change. WIDTH is the pinball loss of half the band's width as a quantile of DRIFTING, so that where
+# the band lies does not count. It is taken in logs, or one crash would outweigh years.
 MEASURES = CASES, PINBALL, ABSOLUTE, SQUARED, COVERED, CALLS, HITS, SCALED_CASES, SCALED, WIDTH, STILL, DRIFTING = (
     tuple(range(12))
 )
@@ -95,8 +96,8 @@ def add_cases(sums: Array, groups: Groups, levels: Levels, cases: Cases, forecas
     keys = {"symbol": cases.forecasts.symbol, "period": period, "date": groups.date_of(time)}
     rows = np.stack([groups.rows(grouping).start + key for grouping, key in keys.items()], 1)  # type: ignore[arg-type]
     past = cases.weight[:, 0], yardstick.usual_change[cases.rows], yardstick.drift[cases.rows]
-    shares = [np.isin(levels.forecast, some) / len(some) for some in (levels.asked, levels.sides)]
-    plan = np.array(levels.forecast), shares[0], shares[1], levels.positions((levels.band[0], MEDIAN, levels.band[1]))
+    asked = np.isin(levels.forecast, levels.asked) / len(levels.asked)
+    plan = np.array(levels.forecast), asked, levels.positions((levels.band[0], MEDIAN, levels.band[1]))
     for model_sums, change in zip(sums, changes, strict=True):
         _add(model_sums, rows, moved, np.ascontiguousarray(change), past, plan)
 
@@ -108,10 +109,11 @@ def _add(
     moved: Array,
     change: Array,
     past: tuple[Array, Array, Array],
-    plan: tuple[Array, Array, Array, Array],
+    plan: tuple[Array, Array, Array],
 ) -> None:
     weights, usual_changes, drifts = past
-    levels, asked, sides, (low, middle, high) = plan
+    levels, asked, (low, middle, high) = plan
+    inside = levels[high] - levels[low]
     case, total = np.zeros(len(MEASURES)), np.zeros(len(MEASURES))
     for origin in range(len(moved)):
         weight, usual = weights[origin], usual_changes[origin]
@@ -120,20 +122,21 @@ def _add(
             truth, median = moved[origin, step], change[origin, step, middle]
             if np.isnan(truth):
                 continue
-            pinball = width = 0.0
+            pinball = 0.0
             for k in range(len(levels)):
                 error = truth - change[origin, step, k]
                 pinball += asked[k] * max(levels[k] * error, (levels[k] - 1) * error)
-                error += median
-                width += sides[k] * max(levels[k] * error, (levels[k] - 1) * error)
+            lower, upper = change[origin, step, low], change[origin, step, high]
+            strayed = abs(truth - (step + 1) * drifts[origin])
+            beyond = np.log((usual + strayed) / (usual + (upper - lower) / 2)) if usual > 0 else 0.0
             miss, slack = abs(truth - median), ROUNDING * abs(truth)
             called = truth != 0 and abs(median) > ROUNDING * usual
-            case[CASES], case[PINBALL], case[WIDTH] = 1, weight * pinball, weight * width
+            case[CASES], case[PINBALL], case[WIDTH] = 1, weight * pinball, max(inside * beyond, (inside - 1) * beyond)
             case[ABSOLUTE], case[SQUARED] = weight * miss, (weight * miss) ** 2
-            case[COVERED] = change[origin, step, low] - slack <= truth <= change[origin, step, high] + slack
+            case[COVERED] = lower - slack <= truth <= upper + slack
             case[CALLS], case[HITS] = called, called and (truth > 0) == (median > 0)
             case[SCALED_CASES], case[SCALED] = usual > 0, miss / usual if usual > 0 else 0
-            case[STILL], case[DRIFTING] = weight * abs(truth), weight * abs(truth - (step + 1) * drifts[origin])
+            case[STILL], case[DRIFTING] = weight * abs(truth), weight * strayed
             for measure in range(len(MEASURES)):
                 sums[step, measure] += case[measure]
                 total[measure] += case[measure]

@@ -75,9 +75,12 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         return replace(found, verdict="no edge", gain=math.nan, low=math.nan, high=math.nan, caveat=caveat)
 
     if is_walk := record.is_walk(target):
+        loss = sums[model, :, ABSOLUTE]
         benchmarks = {"no change": sums[model, :, STILL], "past drift": sums[model, :, DRIFTING]}
-        headline = settled(Comparison.of(course.groups, "error", sums[model, :, ABSOLUTE], benchmarks))
+        headline = settled(Comparison.of(course.groups, "error", loss, benchmarks))
         headline = beyond_drift(headline, record, model, target)
+        if headline.verdict == "worse" and course.groups.gain(loss, benchmarks["no change"]).outcome != "worse":
+            headline = replace(headline, caveat="it is no worse than no change, so what it misses is the drift")
     else:
         headline = against(SIMPLE, PINBALL, "pinball loss")
     return Verdict(
@@ -85,7 +88,7 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         record.names[model],
         is_walk,
         headline,
-        against((Naive,), WIDTH, "pinball loss") if is_walk else None,
+        against((Naive,), WIDTH, "width loss") if is_walk else None,
         against(FITTED, PINBALL, "pinball loss", itself=False),
         on_raw_series(record, model, target),
         lagged_copy(record, model, target),
