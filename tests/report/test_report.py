@@ -35,11 +35,19 @@ def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monk
         monkeypatch.setattr(surveying, name, value)
     monkeypatch.setattr("foretape.evaluate.record.TABLE_ROWS", 100)
     bars = bars[:-7]
-    found = ft.survey(bars, ft.HAR(target=("price", "volume"), quantiles=(0.05, 0.95)), windows=(10, 20))
+    found = ft.survey(bars, ft.HAR(target=("price", "volume"), horizon=3, quantiles=(0.05, 0.95)), windows=(10, 20))
     called = ft.detect_trend(bars, (10, 20)).query("label != 'none'")[list(found.trending)]
     assert len(called) and found.trending.equals(called.reset_index(drop=True))
     assert found.backtest.forecasts["origin"].nunique() == 40
     pd.testing.assert_frame_equal(found.forecast, found.fitted.forecast(bars), rtol=1e-5)
+
+
+def test_a_page_stops_adding_symbols_at_its_size_limit(surveyed, tmp_path, monkeypatch):
+    monkeypatch.setattr("foretape.report.page.MOST_SYMBOL_BYTES", 1)
+    ft.write_page(surveyed, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "only the first 1 of 3" in words(page) and "<template>" not in page
+    assert all(symbol in words(page) for symbol in surveyed.bars.symbols)
 
 
 def test_the_screen_has_each_symbols_last_bar(surveyed, bars):
@@ -55,7 +63,10 @@ def test_the_screen_has_each_symbols_last_bar(surveyed, bars):
     [
         (np.arange(8.0) + 1, ["Supply more", "Not tested"]),
         (np.full(80, 5.0), ["never moved", "no volume forecast"]),
-        (np.random.default_rng(0).normal(size=80).cumsum() - 20, ["too short to tell", "no highs and lows"]),
+        (
+            np.random.default_rng(0).normal(size=80).cumsum() - 20,
+            ["Unproven The test is too short", "no highs and lows"],
+        ),
     ],
     ids=["eight bars", "constant", "negative"],
 )

@@ -91,7 +91,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         say(f"Error: {error}")
     except typer.TyperException as error:
-        say(f"Error: {' '.join(error.format_message().split())} See --help.")
+        say(f"Error: {' '.join(error.format_message().split()).rstrip('.')}. See --help.")
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except BrokenPipeError:

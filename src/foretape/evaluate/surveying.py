@@ -10,6 +10,7 @@ import pandas as pd
 
 from foretape.anomaly.autoencoder import Autoencoder
 from foretape.anomaly.finding import Anomalies, find_anomalies
+from foretape.core.bootstrap import fewest_dates
 from foretape.core.errors import InputError
 from foretape.core.executors import kept_notes
 from foretape.core.plotting import Plottable, with_plot
@@ -111,7 +112,7 @@ def survey(
             return None
 
     def forecasts() -> dict[str, Any]:
-        first = _usual_start(panel) if start is None else start
+        first = _usual_start(panel, model.horizon) if start is None else start
         found: dict[str, Any] = {}
         if tested := tried("backtest", backtest, model, whole, start=first, events=events):
             fitted: Forecaster | None = tested.fitted
@@ -188,7 +189,10 @@ def _has(panel: Panel, target: str) -> bool:
     return bool(np.mean(series_of(target, panel) > 0) >= LEAST_USABLE_SHARE)
 
 
-def _usual_start(panel: Panel) -> str:
+def _usual_start(panel: Panel, horizon: int) -> str:
     times = np.unique(panel.time)
     most = min(max(MOST_TEST_BARS // len(panel.symbols), AMPLE_TEST_TIMES), MOST_TEST_TIMES)
-    return panel.clock.text(int(times[-min(max(int(TEST_SHARE * len(times)), 1), most)]))
+    tested = min(max(int(TEST_SHARE * len(times)), 1), most)
+    if tested < (for_a_verdict := fewest_dates(horizon) + horizon) <= len(times) // 2:
+        tested = for_a_verdict
+    return panel.clock.text(int(times[-tested]))

@@ -73,7 +73,7 @@ def time_texts(times: Any) -> list[str]:
     index = pd.Index(times)
     if index.dtype.kind != "M":
         return list(map(str, index))
-    wall = index.tz_localize(None).to_numpy()
+    wall = (index if index.tz is None else index.tz_localize(None)).to_numpy()
     known = wall[~np.isnat(wall)]
     unit = next((unit for unit in ("D", "m", "s", "ms") if (known == known.astype(f"M8[{unit}]")).all()), "us")
     return [text.replace("NaT", "").replace("T", " ") for text in wall.astype(f"M8[{unit}]").astype(str).tolist()]

@@ -78,7 +78,7 @@ def _anomalies(found: "Anomalies") -> Document:
         ]
 
     latest = found.episodes.sort_values("start", ascending=False, kind="stable").round({"score": 1})
-    table = Table(latest.drop(columns=["end", "peak", *["event"] * (latest["event"] == "").all().item()]))
+    table = Table(latest.drop(columns=["end", "peak", "event"]))
     return _about("Anomalies", found.bars, [Finding("Anomalies", found.summary)], sections, table)
 
 

@@ -11,7 +11,7 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.panel import Panel
 from foretape.forecast.channels import series_of
-from foretape.report.digits import count, digits_apart, numbers
+from foretape.report.digits import count, digits_apart, numbers, time_text
 from foretape.report.figures import AMBER, BLUE, INK, Trace, band, figure, line, share_axis, value_axis
 from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_symbol
 from foretape.report.prices import rows_of
@@ -46,10 +46,10 @@ def fans(table: pd.DataFrame, panel: Panel | None) -> BySymbol:
     def blocks(symbol: str) -> list[Block]:
         if (rows := mine(symbol)).empty:
             return [Text(f"{symbol} has too few recent values for a forecast.", "absent")]
-        charts = [
-            Chart(f"{symbol}: {target}", partial(_fan, part, names, target, partial(history, symbol, target)))
-            for target, part in rows.groupby("target", sort=False)
-        ]
+        charts = []
+        for target, part in rows.groupby("target", sort=False):
+            draw = partial(_fan, part, names, target, partial(history, symbol, target))
+            charts.append(Chart(f"{symbol}: {target}", draw, _fan_end(part, names, target)))
         ahead = count(int(rows["step"].max()), "bar")
         return [Row(charts), Text(f"The next {ahead}. The fan runs {span}." if len(names) > 1 else ahead, "quiet")]
 
@@ -78,6 +78,12 @@ def zooms(rows: Callable[[], pd.DataFrame]) -> BySymbol:
         return [Row(charts)] if charts else [Text(f"{symbol} has no tested forecast.", "absent")]
 
     return BySymbol(blocks)
+
+
+def _fan_end(rows: pd.DataFrame, names: list[str], target: str) -> str:
+    """The last step's figures, for a reader who cannot hover."""
+    low, high = amounts(target, np.array([rows[names[at]].to_numpy()[-1] for at in (0, -1)]))
+    return f"{time_text(rows['time'].iloc[-1])}: {low} to {high}" if len(names) > 1 and "effect" not in rows else ""
 
 
 def _histories(panel: Panel | None) -> Callable[[str, str], pd.Series]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from foretape.evaluate.comparisons import OWN_DRIFT
 from foretape.evaluate.standing import RECENT_BARS
-from foretape.report.digits import capital, count, listing, proper, time_text
+from foretape.report.digits import capital, count, listing, proper, time_text, time_texts
 from foretape.report.fans import amounts, quantile_names
 from foretape.report.parts import Finding
-from foretape.report.scores import percent, topic_of
+from foretape.report.scores import badge, percent, topic_of
 from foretape.trend.model import Trend
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.Data
     held = _held(found) if len(found.screen) == 1 else ""
     return [
         Finding("Trend", found.absent.get("trend") or _trend(found.windows, standing)),
-        Finding("Anomalies", found.absent.get("anomalies") or _alarms(standing)),
+        Finding("Anomalies", found.absent.get("anomalies") or _alarms(found, standing)),
         Finding("Expected range", found.absent.get("forecast") or _range(found, standing, forecast) + held),
     ]
 
@@ -48,7 +48,7 @@ def shared_findings(found: "Survey") -> list[Finding]:
         findings = [Finding("Edge", f"Not tested, so trust no forecast here. {found.absent['backtest']}")]
     else:
         verdicts = found.backtest.verdicts.values()
-        findings = [Finding(topic_of(each), _edge(each), each.verdict) for each in verdicts]
+        findings = [Finding(topic_of(each), _edge(each), badge(each.headline)) for each in verdicts]
         if len({each.text for each in findings}) == 1 < len(findings):
             findings = [findings[0]._replace(topic="Forecasts")]
     if found.responses is not None:
@@ -58,9 +58,15 @@ def shared_findings(found: "Survey") -> list[Finding]:
         findings.append(Finding("Events", " ".join(shown)))
     if serious := int(found.faults["serious"].sum()):
         symbols = listing(found.faults.loc[found.faults["serious"], "symbol"].unique().tolist(), 3)
-        text = f"{count(serious, 'serious fault')} in {symbols} may distort all of this. Nothing was repaired."
+        text = f"{count(serious, 'serious fault')} in {symbols} may distort the results. Nothing was repaired."
         findings.append(Finding("Data", text, "caution"))
     return findings
+
+
+def trained_until(found: "Survey") -> str:
+    """The anomaly detector's last training bar."""
+    assert found.anomalies is not None
+    return time_texts(found.bars.clock.stamps(np.array([found.anomalies.cutoff])))[0]
 
 
 def _when(offset: int) -> str:
@@ -102,16 +108,14 @@ def _trends(found: "Survey") -> str:
     return " ".join(sentences + short)
 
 
-def _alarms(standing: dict[str, Any]) -> str:
+def _alarms(found: "Survey", standing: dict[str, Any]) -> str:
     if pd.isna(standing["alarms"]):
         return "It has no bars after the detector's training to score."
-    recent = (
-        f"{count(int(standing['alarms']), 'abnormal bar') if standing['alarms'] else 'None'} in the last {RECENT_BARS}"
-    )
-    recent += " bars" * (not standing["alarms"])
     if pd.isna(standing["alarm_time"]):
-        return "None since the detector's training ended."
-    return f"{recent}. The latest was on {time_text(standing['alarm_time'])}: {standing['alarm_reason']}."
+        return f"No abnormal bar since {trained_until(found)}, when the detector's training ended."
+    recent = count(int(standing["alarms"]), "abnormal bar") if standing["alarms"] else "No abnormal bar"
+    latest = f"{time_text(standing['alarm_time'])}: {standing['alarm_reason']}"
+    return f"{recent} in the last {RECENT_BARS}. The latest was on {latest}."
 
 
 def _recent_alarms(screen: pd.DataFrame) -> str:
@@ -146,7 +150,7 @@ def _held(found: "Survey") -> str:
 def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> str:
     if forecast.empty:
         return "It has too few recent values for a forecast."
-    names, sentences, next_bar = quantile_names(forecast), [], []
+    names, ahead, next_bar = quantile_names(forecast), [], []
     if not _has_range(found):
         return NO_RANGE
     targets, edges = forecast["target"].to_numpy(), np.stack([forecast[names[at]].to_numpy() for at in (0, -1)], 1)
@@ -157,14 +161,11 @@ def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) ->
             next_bar.append(f"a {'high-low range' if target == 'range' else target} of {low} to {high}")
             continue
         low, high, *now = amounts(target, np.append(edges[rows[-1]], [standing["price"]] * (target == "price")))
-        subject = f"the price, now {now[0]}," if now else target
+        subject = f"The price, now {now[0]}," if now else capital(target)
         when = f"{count(len(rows), 'bar')} ({time_text(forecast['time'].iloc[rows[-1]])})"
-        sentences.append(f"At {_odds(found)} odds, {subject} will be between {low} and {high} in {when}.")
-    if next_bar:
-        sentences.append(
-            f"{'At the same' if sentences else 'At ' + _odds(found)} odds, the next bar has {listing(next_bar)}."
-        )
-    return " ".join(sentences)
+        ahead.append(f"{subject} should be between {low} and {high} in {when}.")
+    sentences = [*ahead, f"The next bar should have {listing(next_bar)}."] if next_bar else ahead
+    return f"{' '.join(sentences)} {'Each range' if len(set(targets)) > 1 else 'That'} has {_odds(found)} odds."
 
 
 def _ranges(found: "Survey") -> str:
@@ -189,7 +190,7 @@ def _edge(verdict: "Verdict") -> str:
         "worse": f"Forecasts did worse than {rival}, by {size}, on unseen bars.",
     }.get(found.verdict, f"Forecasts did no better than {rival} on unseen bars.")
     if verdict.band and verdict.band.verdict == "edge":
-        return f"{sentence} The size of its moves is predictable, though." if found.verdict != "edge" else sentence
+        return f"{sentence} The size of the moves is predictable, though." if found.verdict != "edge" else sentence
     if found.verdict == "edge" and verdict.baseline.verdict != "edge":
         how = "better" if verdict.baseline.verdict == "worse" else "as well"
         return f"{sentence} A simple {proper(verdict.baseline.against)} model does {how}."

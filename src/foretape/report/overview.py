@@ -13,7 +13,7 @@ from foretape.forecast.catalogue import MODELS
 from foretape.report.curves import loss_chart, network_losses, response_blocks
 from foretape.report.digits import count, price_text, time_texts
 from foretape.report.fans import fans
-from foretape.report.opening import market_findings, shared_findings, symbol_findings
+from foretape.report.opening import market_findings, shared_findings, symbol_findings, trained_until
 from foretape.report.parts import Block, BySymbol, Document, Findings, Row, Section, Table, Text, by_symbol
 from foretape.report.prices import Marks, Prices
 from foretape.report.scores import backtest_sections, input_blocks, percent
@@ -117,13 +117,14 @@ def _trend_rows(found: "Survey") -> pd.DataFrame | None:
 
 
 def _absent(found: "Survey", *parts: str) -> list[Block]:
-    return [Text(found.absent[part], "absent") for part in parts if part in found.absent]
+    reasons = [found.absent[part] for part in parts if part in found.absent]
+    return [Text(" ".join(reasons), "absent")] if reasons else []
 
 
 def _scored_from(found: "Survey") -> list[Block]:
     if found.anomalies is None:
         return []
-    end = time_texts(found.bars.clock.stamps(np.array([found.anomalies.cutoff])))[0]
+    end = trained_until(found)
     return [Text(f"Anomalies are marked only after {end}, since the detector learned from the bars before.", "quiet")]
 
 
@@ -153,16 +154,13 @@ def _anomalies(found: "Survey") -> list[Block]:
     if found.anomalies is None:
         return _absent(found, "anomalies")
     episodes = found.anomalies.episodes
-    columns = ["start", "bars", "score", "reason", *["event"] * bool((episodes["event"] != "").any())]
-    mine = by_symbol(episodes.round({"score": 1}))
+    mine = by_symbol(episodes[["symbol", "start", "bars", "score", "reason"]].round({"score": 1}))
 
     def blocks(symbol: str) -> list[Block]:
         if (rows := mine(symbol)).empty:
             return [Text(f"{symbol} raised no alarm.")]
-        title = (
-            f"{symbol}: {f'the latest {LATEST_ALARMS} of ' * (len(rows) > LATEST_ALARMS)}{count(len(rows), 'episode')}"
-        )
-        return [Table(rows[columns][::-1][:LATEST_ALARMS], title)]
+        which = f"the latest {LATEST_ALARMS} of " if len(rows) > LATEST_ALARMS else ""
+        return [Table(rows[::-1][:LATEST_ALARMS], f"{symbol}: {which}{count(len(rows), 'episode')}")]
 
     return [BySymbol(blocks), Text(found.anomalies.summary, "quiet")]
 
@@ -188,10 +186,8 @@ def _inputs(found: "Survey") -> list[Block]:
 
 def _training(found: "Survey") -> list[Block]:
     charts = [] if found.fitted is None else network_losses(found.fitted)
-    why = f"The {found.model.name} model trained no network" + ": the history is too short" * (
-        found.model.name == "auto"
-    )
-    none: list[Block] = [] if charts else [Text(f"{why}.", "absent")]
+    why = ": the history is too short" if found.model.name == "auto" else ""
+    none: list[Block] = [] if charts else [Text(f"The {found.model.name} model trained no network{why}.", "absent")]
     if found.anomalies is not None and len(losses := found.anomalies.losses):
         charts.append(loss_chart("autoencoder", losses["step"], losses["training"], losses["validation"]))
     how = Text("Each network keeps the weights that did best on its holdout, the latest of its training bars.", "quiet")

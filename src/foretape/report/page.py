@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -15,9 +16,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from foretape.report import figures
 from foretape.report.digits import column_texts
-from foretape.report.parts import Chart, Document, Table, Text
+from foretape.report.parts import BySymbol, Chart, Document, Table, Text
 
-MOST_SYMBOLS = 1000  # that get charts on one page
+MOST_SYMBOL_BYTES = 12_000_000  # for the symbols' own charts, so that the page can be sent by mail
 NOTEBOOK_ROWS = 20
 
 
@@ -29,14 +30,18 @@ class Column(NamedTuple):
 
 
 def render(document: Document) -> str:
-    symbols, sections = list(document.symbols[:MOST_SYMBOLS]), list(document.sections())
+    sections = list(document.sections())
+    places = [block for section in sections for block in section.blocks if isinstance(block, BySymbol)]
+    drawn = _symbol_parts(places, document.symbols)
+    symbols = list(drawn)
     if len(document.symbols) > len(symbols):
-        limit = f"The first {MOST_SYMBOLS:,} of {len(document.symbols):,} symbols have charts."
+        limit = f"To keep the page small, only the first {len(symbols):,} of {len(document.symbols):,} have charts."
         sections[0] = sections[0]._replace(blocks=[Text(limit, "absent"), *sections[0].blocks])
     return _templates().get_template("page.html").render(
         document=document,
         sections=sections,
         symbols=symbols,
+        parts={place: [parts[at] for parts in drawn.values()] for at, place in enumerate(places)},
         links={symbol: at for at, symbol in enumerate(symbols)} if len(symbols) > 1 else {},
         look={"template": figures.TEMPLATE, "dark": figures.DARK},
         plotly=_plotly(),
@@ -45,7 +50,18 @@ def render(document: Document) -> str:
 
 def fragment(document: Document) -> str:
     table = document.table and replace(document.table, most=NOTEBOOK_ROWS)
-    return _templates().get_template("notebook.html").render(document=document, table=table, symbols=[], links={})
+    return _templates().get_template("notebook.html").render(document=document, table=table, links={})
+
+
+def _symbol_parts(places: list[BySymbol], symbols: Sequence[str]) -> dict[str, list[str]]:
+    """The HTML of each place, for as many symbols as fit."""
+    macros: Any = _templates().get_template("blocks.html").make_module({"links": {}})
+    drawn, size = {}, 0
+    for symbol in symbols:
+        drawn[symbol] = [macros.show(place.blocks(symbol)) for place in places]
+        if (size := size + sum(map(len, drawn[symbol]))) > MOST_SYMBOL_BYTES:
+            break
+    return drawn
 
 
 @cache

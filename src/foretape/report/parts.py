@@ -61,7 +61,7 @@ class Tabs:
 
 @dataclass(frozen=True)
 class BySymbol:
-    """Blocks that follow the page's chosen symbol."""
+    """Blocks that follow the page's chosen symbol. It stands directly in a section."""
 
     blocks: Callable[[str], Sequence["Block"]]
 

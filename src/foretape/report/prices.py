@@ -64,7 +64,7 @@ class Prices:
         rows = rows_of(self.panel, self.symbol)
         length, symbols = rows.stop - rows.start, len(self.panel.symbols)
         most = min(max(MOST_CANDLES_IN_ALL // symbols, FEWEST_CANDLES), MOST_CANDLES)
-        has_phone_view = self._has_candles and not whole_first and length > 1.3 * PHONE_VIEW
+        has_phone_view = self._has_candles and not whole_first and length > 1.3 * PHONE_VIEW and most > FEWEST_CANDLES
         spans = {f"Last {n}": n for n in (*[PHONE_VIEW] * has_phone_view, *VIEWS) if 1.3 * n < length and n <= most}
         whole = {f"All {length:,} bars": length}
         views = {}
@@ -84,7 +84,7 @@ class Prices:
 
     def _caption(self, axis: BarAxis) -> str:
         candles = "Hollow candles rose, and filled ones fell." * self._has_candles
-        bands = "Each strip is one window's trend as called at the time: up above its line, down below it."
+        bands = "Each strip shows the trend over that many bars, as called at the time: up above its line, down below."
         return " ".join(filter(None, [candles, bands * self._has_trend, axis.caption]))
 
     def _draw(self, rows: slice, axis: BarAxis) -> Figure:
@@ -116,7 +116,7 @@ class Prices:
             layout["yaxis3"] |= {
                 "tickfont": {"size": 10},
                 "tickvals": ticks,
-                "ticktext": [f"{each} bars" for each in windows],
+                "ticktext": [f"trend {each}" for each in windows],
                 "fixedrange": True,
             }
             floor += height + 0.02

@@ -31,10 +31,11 @@ if TYPE_CHECKING:
 REFERENCE = "naive"
 MOST_INPUTS = 10
 METHOD = (
-    "A forecast was made at every bar from {} on, from earlier bars alone. An edge means that the gain's 95% interval "
-    "lies above zero. "
-    "Pinball loss scores the whole fan, so a model can save some on a price by its width, with no call on direction."
+    "A forecast was made at every bar from {start} on, from earlier bars alone{pooled}. An edge means that the gain's "
+    "95% interval lies above zero. Pinball loss scores the whole fan, so a model can save some on a price by its "
+    "width, with no call on direction."
 )
+DRIFT = "In a rising market, always calling up is right over half the time. Compare with the baselines, not with 50%."
 
 
 def percent(share: float, places: int = 1, sign: str = "") -> str:
@@ -42,13 +43,18 @@ def percent(share: float, places: int = 1, sign: str = "") -> str:
 
 
 def topic_of(verdict: "Verdict") -> str:
-    return f"{verdict.target}{' direction' * verdict.on_direction}"
+    return f"{verdict.target} {'direction' if verdict.on_direction else 'forecast'}"
+
+
+def badge(found: "Comparison") -> str:
+    """A test that is too short to find an edge does not show that there is none."""
+    return "unproven" if np.isfinite(found.gain) and not np.isfinite(found.low) else found.verdict
 
 
 def verdict_findings(tested: "Backtest") -> list[Finding]:
     named = len(tested.models) > 1
     return [
-        Finding(f"{topic_of(each)}{f', {name}' * named}", _sentence(name, each.headline), each.verdict)
+        Finding(f"{topic_of(each)}{f', {name}' * named}", _sentence(name, each.headline), badge(each.headline))
         for target in tested.targets
         for name, each in ((name, tested.verdicts_by_model[name][target]) for name in tested.models)
     ]
@@ -72,25 +78,22 @@ def backtest_sections(tested: "Backtest") -> list[Section]:
             Chart("Over time", lambda: _gains(by("period"), "period", target, tested.models), gain),
             Chart("Calibration", partial(_calibration, tested, target), "Honest quantiles lie on the dotted line."),
         ]
-        blocks: list[Block] = [Findings(_details(verdict)), Row(charts), score_table(tested, target)]
+        scores = score_table(tested, target)
+        blocks: list[Block] = [Findings(_details(verdict)), Row(charts), scores]
+        if verdict.on_direction and "right direction" in scores.rows:
+            blocks.append(Text(DRIFT, "quiet"))
         if target == "return":
             blocks.append(Table(tested.breaches().drop(columns="target"), "Breaches at the last step"))
         return blocks
 
     copies = [Finding(target, capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()]
     why = "A forecast can seem to track a series just by repeating its last value. Is this one only such a copy?"
+    pooled = ", and all the symbols are scored together" if len(tested.panel.symbols) > 1 else ""
+    method = METHOD.format(start=tested.summary()["start"].replace("T", " "), pooled=pooled)
+    zoom = zooms(lambda: next_bar_rows(tested.forecast_blocks()))
     return [
-        Section(
-            "Backtest",
-            [
-                Text(METHOD.format(tested.summary()["start"].replace("T", " ")), "quiet"),
-                Tabs({target: about(target) for target in tested.targets}),
-            ],
-        ),
-        Section(
-            "Lagged copy",
-            [Text(why, "quiet"), Findings(copies), zooms(lambda: next_bar_rows(tested.forecast_blocks()))],
-        ),
+        Section("Backtest", [Text(method, "quiet"), Tabs({target: about(target) for target in tested.targets})]),
+        Section("Lagged copy", [Text(why, "quiet"), Findings(copies), zoom]),
     ]
 
 
@@ -111,7 +114,7 @@ def _details(verdict: "Verdict") -> list[Finding]:
         "Fitted baselines": verdict.baseline,
         "The raw series": verdict.raw,
     }
-    return [Finding(topic, _sentence(verdict.model, each), each.verdict) for topic, each in parts.items() if each]
+    return [Finding(topic, _sentence(verdict.model, each), badge(each)) for topic, each in parts.items() if each]
 
 
 def _gains(scores: pd.DataFrame, by: str, target: str, tested: tuple[str, ...]) -> Figure:
@@ -136,7 +139,8 @@ def _calibration(tested: "Backtest", target: str) -> Figure:
     models = tested.calibration[tested.calibration["target"] == target].groupby("model", sort=False)
     for position, (name, rows) in enumerate(models):
         rgb = styled(position)["rgb"]
-        bars = error_bars(rows["observed"], rows["low"], rows["high"], rgb)
+        bounded = rows.where(rows["high"] - rows["low"] < 1)  # a short test gives no interval
+        bars = error_bars(rows["observed"], bounded["low"], bounded["high"], rgb)
         traces.append(marks(rows["level"].to_numpy(), rows["observed"], name, rgb, size=5, error_y=bars))
     x, y = (share_axis(title={"text": text}, range=[0, 1], dtick=0.2) for text in ("quantile", "outcomes below it"))
     return figure(traces, x, y, showlegend=len(traces) > 2)
