@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
+from foretape.features.trailing import plain
 
 POINTS_PER_WIGGLE = 32  # an order-p spectrum turns at most once in 1/p cycles a bar
 WINDOWS_AT_ONCE = 64  # side by side, so that Burg's sums use vector instructions
@@ -31,8 +32,7 @@ def spectrum_grid(order: int, shortest: float, longest: float) -> Grid:
 def dominant_cycles(x: Array, window: int, grid: Grid, ahead: int) -> tuple[Array, ...]:
     """Period, strength, phase and prediction for the window that ends at each row."""
     out = np.full((4, len(x)), np.nan)
-    # Numba compiles again for each kind of array, and the bars' own are read-only.
-    _dominant_cycles(x.copy(), window, grid.frequencies, grid.cosines, grid.sines, ahead, out)
+    _dominant_cycles(plain(x), window, grid.frequencies, grid.cosines, grid.sines, ahead, out)
     return tuple(out)
 
 
@@ -132,7 +132,7 @@ def _peak(weights: Array, frequencies: Array, cosines: Array, sines: Array) -> f
         if before > here <= after:
             shift = (before - after) / (2 * (before - 2 * here + after))
             frequency = frequencies[point] + shift * (frequencies[1] - frequencies[0])
-            turn, response = np.exp(1j * frequency), 0j
+            turn, response = complex(np.cos(frequency), np.sin(frequency)), 0j
             for weight in weights:
                 response = response * turn + weight
             if abs(response) < lowest and frequencies[1] <= frequency <= frequencies[-2]:
@@ -143,7 +143,7 @@ def _peak(weights: Array, frequencies: Array, cosines: Array, sines: Array) -> f
 @kernel
 def _wave(x: Array, frequency: float) -> tuple[float, float]:
     """The share of x's variance that a sine wave of this frequency explains, and its phase at the last bar."""
-    turn, wave = np.exp(-1j * frequency), 1 + 0j
+    turn, wave = complex(np.cos(frequency), -np.sin(frequency)), 1 + 0j
     xc = xs = xx = cc = cs = 0.0
     for value in x[::-1]:
         xc, xs, xx = xc + value * wave.real, xs + value * wave.imag, xx + value * value

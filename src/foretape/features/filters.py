@@ -15,18 +15,20 @@ MOST_MEM_WINDOW, MOST_MEM_ORDER = 5000, 200
 
 def _kalman(noise_ratio: float) -> Feeder:
     from foretape.features.recursions import kalman
+    from foretape.features.trailing import plain
 
     # The textbook (4 + λ - √(8λ + λ²)) / 4, arranged so that a large λ loses no digits.
     r = 4 / (4 + noise_ratio + math.sqrt(8 * noise_ratio + noise_ratio**2))
     state = np.array([np.nan, 0.0])
-    return lambda x: kalman(x, 1 - r**2, 2 * (1 - r) ** 2, state)
+    return lambda x: kalman(plain(x), 1 - r**2, 2 * (1 - r) ** 2, state)
 
 
 def _lowlag(n: int) -> Feeder:
     from foretape.features.recursions import low_lag_average
+    from foretape.features.trailing import plain
 
     state = np.array([np.nan, 0.0, 0.0, 0.0])
-    return lambda x: (low_lag_average(x, (n - 1) / 2, state),)
+    return lambda x: (low_lag_average(plain(x), (n - 1) / 2, state),)
 
 
 def _mem(n: int, order: int, shortest: float, longest: float, ahead: int) -> Feeder:

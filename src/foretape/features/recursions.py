@@ -42,7 +42,7 @@ def low_lag_average(x: Array, lag: float, state: Array) -> Array:
 
 
 @kernel
-def system_signal(buy: Array, sell: Array, exit_long: Array, exit_short: Array, state: Array) -> Array:
+def system_signal(state: Array, buy: Array, sell: Array, exit_long: Array, exit_short: Array) -> Array:
     out = np.empty(len(buy))
     position = state[0]
     for row in range(len(buy)):

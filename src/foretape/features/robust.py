@@ -5,7 +5,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
-from foretape.features.trailing import same_time_means
+from foretape.features.trailing import plain, same_time_means
 
 CLIP = 4.0  # mean absolute deviations
 UNCLIPPED_BARS = 5
@@ -26,7 +26,7 @@ class RobustMeans:
 
     def feed(self, values: Array, offsets: Array) -> tuple[Array, Array]:
         """The means, shaped (row, series, span) and 0 at first, and how many values they have seen, (row, series)."""
-        return _robust_means(np.ascontiguousarray(values, np.float64), offsets, self._rates, self._state)
+        return _robust_means(plain(values), offsets, self._rates, self._state)
 
 
 @final
@@ -38,7 +38,7 @@ class SlotMeans:
         self._state = np.zeros((symbols, slots, series, 2))
 
     def feed(self, values: Array, slots: Array, offsets: Array) -> Array:
-        return _slot_means(np.ascontiguousarray(values, np.float64), slots, offsets, self._rate, self._state)
+        return _slot_means(plain(values), slots, offsets, self._rate, self._state)
 
 
 @final
@@ -50,7 +50,7 @@ class Streaks:
 
     def feed(self, flags: Array, offsets: Array) -> tuple[Array, Array]:
         """Flags of 1, 0 or NaN in; the surprise and the length of the run out."""
-        return _streaks(np.ascontiguousarray(flags, np.float64), offsets, self._state)
+        return _streaks(plain(flags), offsets, self._state)
 
 
 @final
@@ -62,7 +62,7 @@ class Extremes:
         self._state = np.full((symbols, series, 2), np.nan)
 
     def feed(self, values: Array, offsets: Array) -> tuple[Array, Array]:
-        return _extremes(np.ascontiguousarray(values, np.float64), offsets, self._rate, self._state)
+        return _extremes(plain(values), offsets, self._rate, self._state)
 
 
 def others_means(values: Array, time: Array) -> Array:
@@ -91,9 +91,9 @@ def _robust_means(values: Array, offsets: Array, rates: Array, state: Array) -> 
                 middle, clipped = kept[spans // 2], value
                 if count >= UNCLIPPED_BARS and deviation > 0:
                     clipped = min(max(value, middle - CLIP * deviation), middle + CLIP * deviation)
-                plain = 1 / (count + 1)
+                least = 1 / (count + 1)
                 for span in range(spans):
-                    kept[span] += max(rates[span], plain) * (clipped - kept[span])
+                    kept[span] += max(rates[span], least) * (clipped - kept[span])
                 if count and (value != last or clipped != value):  # or a stale spell would shrink the clip to nothing
                     kept[spans + 1] += max(rates[spans // 2], 1 / count) * (abs(clipped - middle) - deviation)
                 kept[spans], kept[spans + 2] = count + 1, value

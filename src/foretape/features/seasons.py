@@ -25,17 +25,23 @@ def positions(calendar: Calendar, instants: Array) -> Array:
     return wall // calendar.spacing
 
 
-def likely_periods(calendar: Calendar, panel: Panel, values: Array) -> tuple[int, ...]:
-    """The cycle that these bars could have, in bars, then a multiple of it; empty if none."""
-    if calendar.clock.kind == "count":
-        period = _strongest_lag(panel, values)
-        periods = [period, 7 * period * (period > 7)]
-    elif months := _months_a_bar(calendar):
-        periods = [12 // months]
-    else:
-        periods = [cycle // calendar.spacing for cycle in (DAY, WEEK, 52 * WEEK) if cycle % calendar.spacing == 0]
+def likely_periods(calendar: Calendar, panel: Panel, values: Array) -> list[tuple[int, ...]]:
+    """The cycles that these bars could have: the calendar's, then the values' own. Each is a period in bars, and
+    perhaps a multiple of it.
+    """
     spans = [np.ptp(positions(calendar, panel.time[[rows.start, rows.stop - 1]])) for _, rows in panel.segments()]
-    return tuple(period for period in periods if 1 < period <= min(MOST_SLOTS, max(spans) / 2.5))[:2]
+    # Lags count bars, so they are positions only where the clock has no holes.
+    lag = _strongest_lag(panel, values) if sum(spans) < 1.02 * len(panel) else 0
+    if calendar.clock.kind == "count":
+        cycles = [[lag, 7 * lag * (lag > 7)]]
+    elif months := _months_a_bar(calendar):
+        cycles = [[12 // months], [lag]]
+    else:
+        dated = [cycle // calendar.spacing for cycle in (DAY, WEEK, 52 * WEEK) if cycle % calendar.spacing == 0]
+        cycles = [dated, [lag]]
+    longest = min(MOST_SLOTS, max(spans) / 2.5)
+    seen = (tuple(period for period in cycle if 1 < period <= longest)[:2] for cycle in cycles)
+    return [cycle for cycle in dict.fromkeys(seen) if cycle]
 
 
 def _months_a_bar(calendar: Calendar) -> int:
@@ -53,7 +59,11 @@ def _strongest_lag(panel: Panel, values: Array) -> int:
             power = np.abs(np.fft.rfft((changes - changes.mean()) / np.abs(changes).max(), 8192)) ** 2
             total += np.fft.irfft(power)[:LONGEST_UNDATED_PERIOD] / max(power.mean(), 1e-300)
     lags = np.flatnonzero((total[1:-1] > total[:-2]) & (total[1:-1] >= total[2:]) & (total[1:-1] > 0.15 * total[0])) + 1
-    return int(lags[total[lags] >= 0.8 * total[lags].max()][0]) if len(lags) else 0
+    if not len(lags):
+        return 0
+    # Noise moves a broad peak by a bar or two, which its multiples show up.
+    peak = int(lags[total[lags] >= 0.8 * total[lags].max()][0])
+    return max(range(peak - peak // 8, peak + peak // 8 + 1), key=lambda lag: total[lag::lag].sum() * lag)
 
 
 @final
@@ -79,7 +89,11 @@ class Seasons:
         """What was expected of each row a cycle before it. Then, for the positions `ahead` of each origin, shaped
         (origin, step, 2): what is expected, and the log of the slot's usual error over that of all slots.
         """
-        return _blend(np.ascontiguousarray(values), position, offsets, origins, ahead, self._periods, self._state)
+        expected, later = np.full(len(values), np.nan), np.full((*ahead.shape, 2), np.nan)
+        guesses = np.empty(EXPERTS * len(self._periods))
+        values = np.require(values, np.float64, "CW")
+        _blend(values, position, offsets, origins, ahead, self._periods, self._state, guesses, expected, later)
+        return expected, later
 
 
 @kernel
@@ -91,39 +105,37 @@ def _blend(
     ahead: Array,
     periods: Array,
     state: tuple[Array, ...],
-) -> tuple[Array, Array]:
-    expected, later = np.full(len(values), np.nan), np.full((len(origins), ahead.shape[1], 2), np.nan)
+    guesses: Array,
+    expected: Array,
+    later: Array,
+) -> None:
     short, asked = periods[0], 0
-    guesses = np.empty(EXPERTS * len(periods))
     for symbol in range(len(offsets) - 1):
         slots, moves, lagged = state[0][symbol], state[1][symbol], state[2][symbol]
         covariance, weights, errors = state[3][symbol], state[4][symbol], state[5][symbol]
         for row in range(offsets[symbol], offsets[symbol + 1]):
             value, here = values[row], position[row]
-            expected[row] = _guess(slots, lagged, weights, periods, here, 1, guesses)
+            expected[row] = _guess(slots, lagged, weights, periods, here, 1.0, guesses)
             if np.isfinite(value):
                 if np.isfinite(expected[row]):
+                    miss = abs(value - expected[row])
                     for place, rate in ((here % short, 0.1), (short, 1 / (4 * short))):
                         errors[place, 0] += 1
-                        errors[place, 1] += max(rate, 1 / errors[place, 0]) * (
-                            abs(value - expected[row]) - errors[place, 1]
-                        )
-                    _weigh(covariance, weights, guesses - value, errors[short], short)
-                _remember(slots, moves, periods, here, value)
-                lagged[here % short] = moves
+                        errors[place, 1] += max(rate, 1 / errors[place, 0]) * (miss - errors[place, 1])
+                    _weigh(covariance, weights, guesses, value, errors[short], short)
+                _remember(slots, moves, lagged[here % short], periods, here, value)
             if asked < len(origins) and origins[asked] == row:
                 for step in range(ahead.shape[1]):
                     there = ahead[asked, step]
-                    cycles = 1 + (there - here - 1) // short
+                    cycles = 1.0 + (there - here - 1) // short
                     later[asked, step, 0] = _guess(slots, lagged, weights, periods, there, cycles, guesses)
                     later[asked, step, 1] = np.log(0.2 + 0.8 * errors[there % short, 1] / errors[short, 1])
                 asked += 1
-    return expected, later
 
 
 @kernel
 def _guess(
-    slots: Array, lagged: Array, weights: Array, periods: Array, position: int, cycles: int, out: Array
+    slots: Array, lagged: Array, weights: Array, periods: Array, position: int, cycles: float, out: Array
 ) -> float:
     """Fill `out` with each expert's guess, and return their blend; NaN for a slot that was never seen."""
     first, blend = 0, 0.0
@@ -134,7 +146,8 @@ def _guess(
             out[at], out[at + 1] = slot[1], slot[1] + moves[0] * (1 if index else cycles)
             out[at + 2], out[at + 3], out[at + 4] = slot[2], slot[3], slot[3] + moves[1]
         elif index:
-            out[at : at + EXPERTS] = out[:EXPERTS]
+            for expert in range(EXPERTS):
+                out[at + expert] = out[expert]
         else:
             return np.nan
         first += periods[index]
@@ -144,13 +157,14 @@ def _guess(
 
 
 @kernel
-def _remember(slots: Array, moves: Array, periods: Array, position: int, value: float) -> None:
+def _remember(slots: Array, moves: Array, lagged: Array, periods: Array, position: int, value: float) -> None:
     first, rate = 0, 2 / (max(periods[0], 5) + 1)
     for index in range(len(periods)):
         slot = slots[first + position % periods[index]]
         if slot[0]:
             moves[index, 0] += rate * (value - slot[1] - moves[index, 0])
             moves[index, 1] += rate * (value - slot[3] - moves[index, 1])
+        lagged[index, 0], lagged[index, 1] = moves[index, 0], moves[index, 1]
         slot[0] += 1
         slot[1] = value
         slot[2] += max(FAST_RATE, 1 / slot[0]) * (value - slot[2])
@@ -159,15 +173,21 @@ def _remember(slots: Array, moves: Array, periods: Array, position: int, value: 
 
 
 @kernel
-def _weigh(covariance: Array, weights: Array, misses: Array, usual: Array, period: int) -> None:
-    """Move the weights, which are positive and sum to one, towards the least variance of the blend's error."""
-    blend = (weights * misses).sum()
+def _weigh(covariance: Array, weights: Array, guesses: Array, value: float, usual: Array, period: int) -> None:
+    """Move the weights, which are positive and sum to one, towards the least variance of the blend's error.
+
+    The `guesses` are used up.
+    """
     if not usual[1] > 0:
         return
+    count, blend = len(weights), 0.0
+    for i in range(count):
+        blend += weights[i] * (guesses[i] - value)
     # Dividing by the root of the miss makes this closer to least absolute error, so that one spike decides little.
-    misses = misses / np.sqrt(usual[1] * max(abs(blend), usual[1]))
+    size, misses = np.sqrt(usual[1] * max(abs(blend), usual[1])), guesses
+    for i in range(count):
+        misses[i] = (guesses[i] - value) / size
     rate = max(1 / (REMEMBERED_CYCLES * max(period, 12)), 1 / usual[0])
-    count = len(weights)
     for i in range(count):
         for j in range(count):
             covariance[i, j] += rate * (misses[i] * misses[j] - covariance[i, j])

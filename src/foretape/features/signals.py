@@ -16,9 +16,10 @@ _system = partial(defined, GROUP)
 
 def _signal() -> Feeder:
     from foretape.features.recursions import system_signal
+    from foretape.features.trailing import plain
 
     position = np.zeros(1)
-    return lambda buy, sell, exit_long, exit_short: (system_signal(buy, sell, exit_long, exit_short, position),)
+    return lambda *conditions: (system_signal(position, *map(plain, conditions)),)
 
 
 def _require_a_relation(relation: int, **lengths: object) -> int:

@@ -22,7 +22,9 @@ class ExponentialMeans:
 
     def feed(self, values: Array, offsets: Array) -> Array:
         """(row, series) in; the means after each row out, shaped (row, series, span)."""
-        return _exponential_means(np.ascontiguousarray(values), offsets, self._rates, self.means, self.counts)
+        out = np.empty((*values.shape, len(self._rates)))
+        _exponential_means(plain(values), offsets, self._rates, self.means, self.counts, out)
+        return out
 
 
 @final
@@ -33,7 +35,9 @@ class Previous:
         self._last = np.full((symbols, series), np.nan)
 
     def feed(self, values: Array, offsets: Array) -> Array:
-        return _previous(np.ascontiguousarray(values), offsets, self._last)
+        out = np.empty(values.shape)
+        _previous(plain(values), offsets, self._last, out)
+        return out.astype(values.dtype, copy=False)
 
 
 @final
@@ -44,64 +48,63 @@ class RunningCount:
         self._counts = np.zeros((symbols, series))
 
     def feed(self, values: Array, offsets: Array) -> Array:
-        return _running_count(np.ascontiguousarray(values), offsets, self._counts)
+        out = np.empty(values.shape)
+        _running_count(plain(values), offsets, self._counts, out)
+        return out.astype(values.dtype, copy=False)
 
 
 def same_time_means(values: Array, time: Array) -> Array:
     """For each row of (row, series), the mean of the known values over all symbols at that row's time."""
-    _, group = np.unique(time, return_inverse=True)
-    return _group_means(np.ascontiguousarray(values), group)
+    times, group = np.unique(time, return_inverse=True)
+    sums, counts = np.zeros((2, len(times), values.shape[1]))
+    _group_sums(plain(values), group, sums, counts)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((sums / counts).astype(values.dtype).take(group, 0))
+
+
+def plain(values: Array) -> Array:
+    """The one kind of array that kernels get, since Numba compiles again for each type, layout and read-only flag."""
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.flags.writeable else values.copy()
 
 
 @kernel
-def _exponential_means(values: Array, offsets: Array, rates: Array, means: Array, counts: Array) -> Array:
-    out = np.empty((values.shape[0], values.shape[1], len(rates)))
+def _exponential_means(values: Array, offsets: Array, rates: Array, means: Array, counts: Array, out: Array) -> None:
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(values.shape[1]):
                 value = values[row, series]
                 if np.isfinite(value):
                     counts[symbol, series] += 1
-                    plain = 1 / counts[symbol, series]
+                    least = 1 / counts[symbol, series]
                     for span in range(len(rates)):
-                        rate, mean = max(rates[span], plain), means[symbol, series, span]
+                        rate, mean = max(rates[span], least), means[symbol, series, span]
                         means[symbol, series, span] = value if rate == 1 else mean + rate * (value - mean)
                 for span in range(len(rates)):
                     out[row, series, span] = means[symbol, series, span]
-    return out
 
 
 @kernel
-def _previous(values: Array, offsets: Array, last: Array) -> Array:
-    out = np.empty_like(values)
+def _previous(values: Array, offsets: Array, last: Array, out: Array) -> None:
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(values.shape[1]):
                 out[row, series], last[symbol, series] = last[symbol, series], values[row, series]
-    return out
 
 
 @kernel
-def _running_count(values: Array, offsets: Array, counts: Array) -> Array:
-    out = np.empty_like(values)
+def _running_count(values: Array, offsets: Array, counts: Array, out: Array) -> None:
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(values.shape[1]):
                 counts[symbol, series] += np.isfinite(values[row, series])
                 out[row, series] = counts[symbol, series]
-    return out
 
 
 @kernel
-def _group_means(values: Array, group: Array) -> Array:
-    sums, counts = np.zeros(values.shape), np.zeros(values.shape)
+def _group_sums(values: Array, group: Array, sums: Array, counts: Array) -> None:
     for row in range(values.shape[0]):
         for series in range(values.shape[1]):
             if np.isfinite(values[row, series]):
                 sums[group[row], series] += values[row, series]
                 counts[group[row], series] += 1
-    out = np.empty_like(values)
-    for row in range(values.shape[0]):
-        for series in range(values.shape[1]):
-            out[row, series] = sums[group[row], series] / counts[group[row], series]
-    return out

@@ -12,8 +12,7 @@ from foretape.trend.series import Series
 
 
 def segments_of(parts: Sequence[Judged], series: Series, panel: Panel) -> pd.DataFrame:
-    found = [_segments(series.values, part.ends, part.direction, part.length) for part in parts]
-    rows = np.concatenate(found)
+    rows = np.concatenate([_segments(series.values, part) for part in parts])
     window, direction, start, end, detected = rows[np.lexsort((rows[:, 0], rows[:, 2]))].T
     times = {"start": start, "end": end, "detected": detected}
     return pd.DataFrame(
@@ -29,29 +28,34 @@ def segments_of(parts: Sequence[Judged], series: Series, panel: Panel) -> pd.Dat
     )
 
 
-@kernel
-def _segments(values: Array, ends: Array, direction: Array, length: int) -> Array:
+def _segments(values: Array, part: Judged) -> Array:
     """Rows of window, direction, start, end and first label. Labels less than half a window apart are one trend."""
-    labelled = np.flatnonzero(direction)
-    found = np.empty((len(labelled), 5), np.int64)
-    count = at = previous_end = 0
-    while at < len(labelled):
-        sign, first = direction[labelled[at]], ends[labelled[at]]
-        last = first
-        while at < len(labelled) and direction[labelled[at]] == sign and ends[labelled[at]] - last < length // 2:
-            last = ends[labelled[at]]
-            at += 1
-        earliest = max(first - length + 1, previous_end)
-        heights = sign * values[earliest : last + 1]
-        # The largest move that begins by the first label, from the last bar of a stale low to the first of the high.
-        low = start = end = 0
-        for bar in range(len(heights)):
-            if heights[bar] <= heights[low] and earliest + bar <= first:
+    labelled = np.flatnonzero(part.direction)
+    ends, signs = part.ends[labelled], part.direction[labelled].astype(np.int64)
+    opens = np.ones(len(ends), bool)
+    opens[1:] = (np.diff(signs) != 0) | (np.diff(ends) >= part.length // 2)
+    firsts, lasts, signs = ends[opens], ends[np.roll(opens, -1)], signs[opens]
+    starts, stops = np.empty((2, len(firsts)), np.int64)
+    _largest_moves(values, firsts, lasts, signs, part.length, starts, stops)
+    return np.column_stack([np.full(len(firsts), part.length), signs, starts, stops, firsts])[stops > starts]
+
+
+@kernel
+def _largest_moves(
+    values: Array, firsts: Array, lasts: Array, signs: Array, length: int, starts: Array, stops: Array
+) -> None:
+    """For each run, the largest move that begins by its first label: from the last bar of a stale low to the first of
+    the high. None begins before the previous one ends.
+    """
+    previous_end = 0
+    for run in range(len(firsts)):
+        sign = signs[run]
+        low = start = end = max(firsts[run] - length + 1, previous_end)
+        for bar in range(low, lasts[run] + 1):
+            if sign * values[bar] <= sign * values[low] and bar <= firsts[run]:
                 low = bar
-            if heights[bar] - heights[low] > heights[end] - heights[start]:
+            if sign * (values[bar] - values[low]) > sign * (values[end] - values[start]):
                 start, end = low, bar
+        starts[run], stops[run] = start, end
         if end > start:
-            previous_end = earliest + end
-            found[count] = length, np.int64(sign), earliest + start, previous_end, first
-            count += 1
-    return found[:count]
+            previous_end = end

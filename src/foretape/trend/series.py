@@ -7,6 +7,7 @@ import numpy as np
 from foretape.core.arrays import Array, kernel, offsets_of
 from foretape.core.errors import note
 from foretape.data.panel import Panel
+from foretape.features.trailing import plain
 from foretape.trend.shapes import FEWEST_BARS
 
 MOST_STRAYS_IN_A_ROW = 5  # after which the series really has gone to zero or beyond
@@ -46,11 +47,13 @@ class KnownValues:
         self._strays = np.zeros(symbols, np.int64)
 
     def feed(self, panel: Panel) -> Series:
-        fresh = np.require(panel.column(self._column), np.float64, ["C", "W"])
-        *parts, strays = _join(self._tail, self._tail_offsets, fresh, np.array(panel.offsets), self._strays)
+        fresh = plain(panel.column(self._column))
+        size, offsets = len(self._tail) + len(fresh), np.zeros_like(self._tail_offsets)
+        room = Series(np.empty(size), offsets, np.empty(size, np.int64), *np.empty((2, size), np.int32))
+        strays = _join(self._tail, self._tail_offsets, fresh, np.array(panel.offsets), self._strays, tuple(room))
         if strays:
             note(f"{self._column} leaps to zero or beyond on {strays:,} bars, which count as missing for the trend.")
-        series = Series(*parts)
+        series = Series(*(part if part is offsets else part[: offsets[-1]] for part in room))
         kept = np.minimum(np.diff(series.offsets), self._memory)
         self._tail_offsets = offsets_of(kept)
         shifts = np.repeat(series.offsets[1:] - self._tail_offsets[1:], kept)
@@ -60,11 +63,10 @@ class KnownValues:
 
 @kernel
 def _join(
-    tail: Array, tail_offsets: Array, fresh: Array, fresh_offsets: Array, strays: Array
-) -> tuple[Array, Array, Array, Array, Array, int]:
-    size = len(tail) + len(fresh)
-    values, rows, offsets = np.empty(size), np.empty(size, np.int64), np.zeros(len(fresh_offsets), np.int64)
-    seen, same_sign = np.empty(size, np.int32), np.empty(size, np.int32)
+    tail: Array, tail_offsets: Array, fresh: Array, fresh_offsets: Array, strays: Array, series: tuple[Array, ...]
+) -> int:
+    """Fill in the parts of a `Series`, and give the number of strays."""
+    values, offsets, rows, seen, same_sign = series
     at = dropped = 0
     for symbol in range(len(strays)):
         run, older = 0, tail_offsets[symbol + 1] - tail_offsets[symbol]
@@ -75,15 +77,22 @@ def _join(
                 continue
             carries_on = run > 0 and np.sign(value) == np.sign(values[at - 1])
             if step >= 0 and run > 0 and strays[symbol] != REACHES_ZERO:
-                if not carries_on and run >= FEWEST_BARS and strays[symbol] < MOST_STRAYS_IN_A_ROW:
-                    sizes = np.abs(values[at - FEWEST_BARS : at])
-                    if sizes.min() > CLEAR_OF_ZERO * (sizes.max() - sizes.min()):
-                        strays[symbol] += 1
-                        dropped += 1
-                        continue
+                may_stray = not carries_on and run >= FEWEST_BARS and strays[symbol] < MOST_STRAYS_IN_A_ROW
+                if may_stray and _were_clear_of_zero(values[at - FEWEST_BARS : at]):
+                    strays[symbol] += 1
+                    dropped += 1
+                    continue
                 strays[symbol] = 0 if carries_on else REACHES_ZERO
             run = run + 1 if carries_on else int(value != 0)
             values[at], rows[at], seen[at], same_sign[at] = value, row, at - offsets[symbol] + 1, run
             at += 1
         offsets[symbol + 1] = at
-    return values[:at], offsets, rows[:at], seen[:at], same_sign[:at], dropped
+    return dropped
+
+
+@kernel
+def _were_clear_of_zero(values: Array) -> bool:
+    least, most = np.inf, 0.0
+    for value in values:
+        least, most = min(least, abs(value)), max(most, abs(value))
+    return least > CLEAR_OF_ZERO * (most - least)
