@@ -52,6 +52,13 @@ def test_another_kind_of_file_is_refused_and_left_alone(tmp_path, name, content,
     assert (tmp_path / name).read_text() == content
 
 
+def test_an_episode_that_has_grown_is_not_added_again(tmp_path):
+    days = pd.date_range("2020-01-01", periods=3)
+    episodes = pd.DataFrame({"symbol": "A", "start": days[[0, 2]], "end": days[1:], "bars": [2, 1], "score": 5.5})
+    assert append_table(episodes[:1].assign(end=days[0], bars=1), tmp_path / "out.csv") == 1
+    assert append_table(episodes, tmp_path / "out.csv") == 1
+
+
 def test_a_file_without_a_last_line_end_is_continued_on_a_new_line(tmp_path):
     (tmp_path / "out.csv").write_text("symbol,time,window,p_up\nA,2020-01-01,20,3")
     append_table(results(pd.date_range("2020-01-01", periods=1), ["A"]), tmp_path / "out.csv")

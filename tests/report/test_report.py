@@ -42,6 +42,12 @@ def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monk
     pd.testing.assert_frame_equal(found.forecast, found.fitted.forecast(bars), rtol=1e-5)
 
 
+def test_bars_without_a_price_still_get_a_screen(bars):
+    found = ft.survey(bars[["symbol", "time", "volume"]][:60].assign(extra=1.0), ft.Naive(target="volume"))
+    assert found.screen["symbol"].tolist() == ["SIM0"] and found.screen["price"].isna().all()
+    assert "The next bar should have a volume" in ft.to_html(found)
+
+
 def test_a_page_stops_adding_symbols_at_its_size_limit(surveyed, tmp_path, monkeypatch):
     monkeypatch.setattr("foretape.report.page.MOST_SYMBOL_BYTES", 1)
     ft.write_page(surveyed, tmp_path / "page.html")

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from foretape.cli.terminal import MOST_ROWS, plain
-from foretape.report.digits import column_texts, count, digits_apart, numbers, time_text, time_texts
+from foretape.report.digits import column_texts, count, digits_apart, numbers, quantile_names, time_text, time_texts
 
 NARROWEST_TEXT = 18  # to which a column of words is wrapped before the table is split
 MOST_FANS = 4  # that are shown step by step
@@ -38,7 +38,7 @@ class Column(NamedTuple):
 
 def print_table(table: pd.DataFrame, title: str | None) -> None:
     console = Console(highlight=False)
-    quantiles = [name for name in table if re.fullmatch(r"q[\d.]+", str(name))]
+    quantiles = quantile_names(table)
     if quantiles and {"symbol", "target", "origin", "step", "time"} <= set(table) and len(table):
         others = [name for name in table if name not in (*quantiles, "symbol", "target", "origin", "step", "time")]
         if "effect" in others:  # a what-if: the two fans' ends and middles, side by side

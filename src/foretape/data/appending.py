@@ -20,6 +20,8 @@ def key_columns(table: pd.DataFrame) -> list[str]:
         return [name for name in ("model", "symbol", "target", "origin", "step") if name in table]
     if "time" in table:
         return [name for name in table if name in ("symbol", "target", "window", "time") and table[name].dtype != float]
+    if "start" in table:  # an episode, a trend or a fault is the same one when it has grown
+        return [name for name in table if name in ("symbol", "window", "kind", "label", "start")]
     return [name for name in table if table[name].dtype.kind != "f"] or list(table)
 
 

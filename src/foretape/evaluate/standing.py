@@ -1,10 +1,12 @@
 """Where each symbol of a survey stands at its last bar."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from foretape.data.panel import Panel
 from foretape.forecast.forecasts import quantile_name
 
 if TYPE_CHECKING:
@@ -20,14 +22,7 @@ def screen_of(found: "Survey") -> pd.DataFrame:
     in the recent bars, and the latest one's `alarm_time` and `alarm_reason`; `low` and `high`, the forecast's outer
     quantiles of the price at its last step.
     """
-    panel = found.bars
-    prices = panel.column("price") if {"close", "adj_close"} & set(panel.columns) else np.zeros(len(panel)) * np.nan
-    known = panel.take(np.flatnonzero(np.isfinite(prices))) if np.isfinite(prices).any() else panel
-    prices, last = prices[np.isfinite(prices)] if known is not panel else prices, known.last_rows()
-    firsts = known.offsets[:-1][known.lengths > 0]
-    before = prices[np.maximum(last - RECENT_BARS, firsts)]
-    change = np.divide(prices[last], before, out=np.full(len(last), np.nan), where=before > 0) - 1
-    screen = known.table({"price": prices[last], "change": change}, last).set_index("symbol")
+    screen = _last_prices(found.bars).set_index("symbol")
     if found.trend is not None:
         for window, rows in found.trend.set_index("symbol").groupby("window"):
             screen[f"trend_{window}"], screen[f"lean_{window}"] = rows["label"], rows["p_up"] - rows["p_down"]
@@ -42,3 +37,14 @@ def screen_of(found: "Survey") -> pd.DataFrame:
         ends = rows[(rows["target"] == "price") & (rows["step"] == found.model.horizon)].set_index("symbol")
         screen["low"], screen["high"] = (ends[quantile_name(found.model.levels[at])] for at in (0, -1))
     return screen.reset_index()
+
+
+def _last_prices(panel: Panel) -> pd.DataFrame:
+    if not {"close", "adj_close"} & set(panel.columns) or np.isnan(panel.column("price")).all():
+        return panel.table({"price": np.nan, "change": np.nan}, panel.last_rows())
+    priced = replace(panel, columns={"price": panel.column("price")})
+    priced = priced.take(np.flatnonzero(np.isfinite(priced.column("price"))))
+    prices, last = priced.column("price"), priced.last_rows()
+    before = prices[np.maximum(last - RECENT_BARS, priced.offsets[:-1][priced.lengths > 0])]
+    change = np.divide(prices[last], before, out=np.full(len(last), np.nan), where=before > 0) - 1
+    return priced.table({"price": prices[last], "change": change}, last)

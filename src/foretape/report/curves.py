@@ -29,9 +29,8 @@ def response_blocks(found: "EventResponse") -> list[Block]:
         )
         kinds.setdefault(kind, []).append(chart)
     how = "The average response, net of drift and of unaffected symbols, with its 95% interval."
-    how += " The dashed line is what the model learned, as far as it looks ahead." * bool(
-        found.table["learned"].notna().any()
-    )
+    if found.table["learned"].notna().any():
+        how += " The dashed line is what the model learned, as far as it looks ahead."
     return [Text(how, "quiet"), Tabs({kind: [Row(charts)] for kind, charts in kinds.items()})]
 
 

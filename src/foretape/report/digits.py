@@ -1,6 +1,7 @@
 """Numbers and times as people read them, at any price level. The page and the terminal share these."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -66,6 +67,10 @@ def capital(text: str) -> str:
 def proper(model: str) -> str:
     """A model's name as a sentence spells it."""
     return PROPER_NAMES.get(model, model)
+
+
+def quantile_names(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if re.fullmatch(r"q[\d.]+", str(name))]
 
 
 def time_texts(times: Any) -> list[str]:

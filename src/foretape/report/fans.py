@@ -1,6 +1,5 @@
 """Forecasts: the fan after the last bars, and one-step forecasts beside what came."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
@@ -11,7 +10,7 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.panel import Panel
 from foretape.forecast.channels import series_of
-from foretape.report.digits import count, digits_apart, numbers, time_text
+from foretape.report.digits import count, digits_apart, numbers, quantile_names, time_text
 from foretape.report.figures import AMBER, BLUE, INK, Trace, band, figure, line, share_axis, value_axis
 from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_symbol
 from foretape.report.prices import rows_of
@@ -19,10 +18,6 @@ from foretape.report.thinning import BarAxis
 
 LEAST_HISTORY, ZOOM_BARS = 20, 40
 SHARES = ("return", "range")  # targets that read best in percent
-
-
-def quantile_names(table: pd.DataFrame) -> list[str]:
-    return [name for name in table if re.fullmatch(r"q[\d.]+", str(name))]
 
 
 def middle_of(names: list[str]) -> str:

@@ -8,8 +8,8 @@ import pandas as pd
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.reading import as_panel
 from foretape.report.curves import over_time, rule
-from foretape.report.digits import count
-from foretape.report.fans import fans, next_bar_rows, quantile_names, zooms
+from foretape.report.digits import count, quantile_names
+from foretape.report.fans import fans, next_bar_rows, zooms
 from foretape.report.figures import share_axis
 from foretape.report.overview import price_block, span_of, title_of
 from foretape.report.parts import Block, BySymbol, Chart, Document, Figure, Row, Section, Table, Text, by_symbol
@@ -76,6 +76,12 @@ def _charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[Block]]
     if {"score", "alarm", "reason"} <= columns:
         prices = [] if panel is None else [price_block(panel, alarms=table[table["alarm"]], whole_first=True)]
         return "Anomalies", [*prices, *[score_charts(table)] * (panel is None or not table["alarm"].all())]
+    return _column_charts(table, panel)
+
+
+def _column_charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[Block]]:
+    """A line for each column of numbers, under the prices where the table has calls or bars."""
+    columns = set(table)
     calls = [call_charts(table, panel)] if panel is not None and {"code", "acts", "signal"} <= columns else []
     names = [name for name in table.columns.drop(["symbol", "time"]) if table[name].dtype.kind in "fiub"]
     if "close" in columns and panel is not None:
@@ -90,11 +96,10 @@ def _charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[Block]]
         ]
         return list(charts) if len(charts) <= MOST_WIDE_CHARTS else [Row(charts)]
 
-    more = [Text(f"The first {MOST_COLUMNS} of {len(names):,} columns are drawn.", "quiet")] * (
-        len(names) > MOST_COLUMNS
-    )
-    kind = "Calls" if "acts" in columns else "Bars" if "close" in columns else "Features"
-    return kind, [*calls, *[_each(table, lines)] * bool(shown), *more]
+    blocks: list[Block] = [*calls, _each(table, lines)] if shown else [*calls]
+    if len(names) > MOST_COLUMNS:
+        blocks.append(Text(f"The first {MOST_COLUMNS} of {len(names):,} columns are drawn.", "quiet"))
+    return "Calls" if "acts" in columns else "Bars" if "close" in columns else "Features", blocks
 
 
 def _each(table: pd.DataFrame, blocks: Callable[[str, pd.DataFrame], list[Block]]) -> BySymbol:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from foretape.evaluate.comparisons import OWN_DRIFT
 from foretape.evaluate.standing import RECENT_BARS
-from foretape.report.digits import capital, count, listing, proper, time_text, time_texts
-from foretape.report.fans import amounts, quantile_names
+from foretape.report.digits import capital, count, listing, proper, quantile_names, time_text, time_texts
+from foretape.report.fans import amounts
 from foretape.report.parts import Finding
 from foretape.report.scores import badge, percent, topic_of
 from foretape.trend.model import Trend

@@ -106,8 +106,6 @@ def by_symbol(table: pd.DataFrame | None) -> Callable[[str], pd.DataFrame]:
     """A quick way to one symbol's rows, less that column. A missing table has none."""
     rows = pd.DataFrame({"symbol": []}) if table is None else table
     positions = rows.groupby("symbol", sort=False).indices
-    rows = rows.drop(columns="symbol")
-    rows = rows.astype(
-        {name: object for name in rows if rows[name].dtype == "str"}
-    )  # Arrow's text is slow to pick from
+    texts = [name for name in rows if name != "symbol" and rows[name].dtype == "str"]
+    rows = rows.drop(columns="symbol").astype(dict.fromkeys(texts, object))  # Arrow's text is slow to pick from
     return lambda symbol: rows.take(positions.get(symbol, []))
