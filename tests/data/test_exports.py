@@ -1,5 +1,7 @@
 """Two bars, made up, in the layouts that vendors use. Each must read the same, with no options."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -84,6 +86,23 @@ DAILY = {
     "title, total": "Report\n2024-03-16\n\n" + plain("Date,Open,High,Low,Close,Volume", *DAYS) + "Total,,,,,3750000",
     "header twice": f"Date,Open,High,Low,Close,Volume\n2024-03-14,{A},1500000\n"
     f"Date,Open,High,Low,Close,Volume\n2024-03-15,{B},2250000",
+    "short names": plain("TradDt,OpnPric,HghPric,LwPric,ClsPric,TtlTradgVol", *DAYS),
+    "adjusted alone": plain("Date,Adj. Open,Adj. High,Adj. Low,Adj. Close,Adj. Volume", *DAYS),
+    "letters after a side": plain("time,mid.o,mid.h,mid.l,mid.c,volume", *DAYS),
+    "a vendor's prefix": plain(
+        "S_INFO_CODE,ticker,TRADE_DT,DQ_OPEN,DQ_HIGH,DQ_LOW,DQ_CLOSE,DQ_VOLUME", "a,X,20240314", "a,X,20240315"
+    ),
+    "unknown names among others": "Nap,Kod,Nyito,Felso,Also,Zaro,Kotes,Darab,Ertek\n"
+    f"2024-03-14,2,{A},90,1500000,1820000000\n2024-03-15,2,{B},70,2250000,2740000000",
+    "volume first": "1710374400,1500000,1222.5,1230.25,1190.75,1201.5\n1710460800,2250000,1215.75,1240.5,1210.25,1224",
+    "six digits": plain("Date,Open,High,Low,Close,Volume", "031424", "031524"),
+    "day first, no marks": plain("Date,Open,High,Low,Close,Volume", "14032024", "15032024"),
+    "unquoted month first": plain("Date,Open,High,Low,Close,Volume", "Mar 14, 2024", "Mar 15, 2024"),
+    "taiwan": plain("日期,開盤價,最高價,最低價,收盤價,成交股數", "113/03/14", "113/03/15"),
+    "japanese era": plain("日付,始値,高値,安値,終値,売買高(株)", "R6.3.14", "R6.3.15"),
+    "thai year": plain("Date,Open,High,Low,Close,Volume", "14/03/2567", "15/03/2567"),
+    "aligned": plain("Date,Open,High,Low,Close Price,Volume", *DAYS).replace(",", "  "),
+    "a count at the end": plain("Date,Open,High,Low,Close,Volume", *DAYS) + "2",
     "commas after the rows alone": f"Date,Open,High,Low,Close,Volume\n2024-03-14,{A},1500000,\n2024-03-15,{B},2250000,",
 }
 
@@ -102,6 +121,19 @@ INTRADAY = {
     "interactive brokers": (
         plain("date,open,high,low,close,volume", *(f"20240314  13:3{m}:00 US/Eastern" for m in "01")),
         NEW_YORK,
+    ),
+    "zone in the name": (plain("Gmt time,Open,High,Low,Close,Volume", "14.03.2024 13:30", "14.03.2024 13:31"), UTC),
+    "a name that hints": (plain("window_start,open,high,low,close,volume", "1710423000000", "1710423060000"), UTC),
+    "seventeen digits": (plain("time,open,high,low,close,volume", "20240314133000000", "20240314133100000"), NAIVE),
+    "hhmm like years": (plain("日期,时间,开盘,最高,最低,收盘,成交量", "2024/03/14,1330", "2024/03/14,1331"), NAIVE),
+    "dotted clock": (plain("Date,Open,High,Low,Close,Volume", "14.03.2024 13.30.00", "14.03.2024 13.31.00"), NAIVE),
+    "year last": (
+        plain("Date,Open,High,Low,Close,Volume", *(f"Thu Mar 14 13:3{m}:00 EDT 2024" for m in "01")),
+        NEW_YORK,
+    ),
+    "parts": (
+        plain("Year,Month,Day,Hour,Minute,Open,High,Low,Close,Volume", "2024,Mar,14,13,30", "2024,Mar,14,13,31"),
+        NAIVE,
     ),
     "nanoseconds": (plain("ts_event,open,high,low,close,volume", "1710423000" + "0" * 9, "1710423060" + "0" * 9), UTC),
     "date beside a timestamp": (
@@ -161,6 +193,14 @@ def test_encodings(tmp_path, vendor, encoding):
         ("price\n1,5\n2,5", {"X": [1.5, 2.5]}),
         (",0\n0,7\n1,5\n2,9", {"X": [7, 5, 9]}),
         ("Date,USD,CYP,LOW,\n2024-03-15,2,N/A,4,\n2024-03-14,1,N/A,,", {"LOW": [4], "USD": [1, 2]}),
+        ("Date,AAPL,COIN,DAY,MO\n2024-03-14,1.5,2.5,3.5,4", {"AAPL": [1.5], "COIN": [2.5], "DAY": [3.5], "MO": [4]}),
+        ("DATE,A,DATE,B\n2024-03-14,1,2024-03-13,3\n2024-03-15,2,,", {"A": [1, 2], "B": [3]}),
+        (
+            "date,Asset_ID,close\n" + "".join(f"2024-03-1{d},{n},{d}\n" for d in "45" for n in "01"),
+            {"0": [4, 5], "1": [4, 5]},
+        ),
+        (",A,B\n,Last Price,Last Price\nDates,PX_LAST,PX_LAST\n2024-03-14,1,2\n2024-03-15,,", {"A": [1], "B": [2]}),
+        ("312345001,5,2,10,1710423000000,True\n312345002,6,30,180,1710423000500,True", {"X": [5, 6]}),
         ("Date,600000,000001\n2024-03-14,1,3\n2024-03-15,2,4", {"000001": [3, 4], "600000": [1, 2]}),
         ("date,code,close\n2024-03-14,000001,1\n2024-03-14,'600000,2", {"000001": [1], "600000": [2]}),
         ("date,ticker,close\n2024-03-14,NA,1\n2024-03-15,na,2\n2024-03-18,NA,3", {"NA": [1, 2, 3]}),
@@ -179,6 +219,41 @@ def test_encodings(tmp_path, vendor, encoding):
 def test_layouts(tmp_path, text, expected):
     bars = read(tmp_path, text)
     assert {symbol: rows["close"].tolist() for symbol, rows in bars.groupby("symbol")} == expected
+
+
+def test_series_side_by_side_keep_their_own_dates(tmp_path):
+    bars = read(tmp_path, "A,,,B,\nDate,PX_LAST,,Date,PX_LAST\n3/14/2024,1,,3/13/2024,3\n3/15/2024,2,,3/15/2024,4")
+    assert list(zip(bars["symbol"], bars["time"].dt.day, strict=True)) == [("A", 14), ("A", 15), ("B", 13), ("B", 15)]
+
+
+def test_yields_that_bound_each_other_are_not_bars(tmp_path):
+    rows = [f"2024-03-1{d},{4 + d / 100},{4.5 + d % 2 / 50},{4.51},{5 - d / 100}" for d in range(1, 9)]
+    assert set(read(tmp_path, "\n".join(["Date,1y,2y,3y,5y", *rows]))["symbol"]) == {"1y", "2y", "3y", "5y"}
+
+
+FRAME = pd.DataFrame(BARS, DAYS, ["open", "high", "low", "close", "volume"])
+DOCUMENTS = {
+    **{orient: json.loads(FRAME.to_json(orient=orient)) for orient in ("columns", "index", "split")},
+    "keyed by date": {"Meta": {"2. Symbol": "X"}, "Daily": FRAME.astype(str).add_prefix("1. ").to_dict("index")},
+    "nested lists": {"error": [], "result": {"PAIR": [[day, *bar] for day, bar in zip(DAYS, BARS, strict=True)]}},
+    "named lists": {
+        "column_names": ["date", *FRAME.columns[::-1]],
+        "data": FRAME.iloc[:, ::-1].reset_index().to_numpy().tolist(),
+    },
+    "nested rows": [
+        {"time": day, "volume": bar[4], "mid": dict(zip("ohlc", bar, strict=False))}
+        for day, bar in zip(DAYS, BARS, strict=True)
+    ],
+    "scattered columns": {"chart": [{"timestamp": DAYS, "indicators": {"quote": [FRAME.to_dict("list")]}}]},
+    "pairs": {name: list(column.items()) for name, column in FRAME.items()},
+    "by symbol": {"bars": {name: FRAME.reset_index(names="date").to_dict("records") for name in "XY"}},
+}
+
+
+@pytest.mark.parametrize("shape", DOCUMENTS)
+def test_json_from_web_services(tmp_path, shape):
+    bars = read(tmp_path, json.dumps(DOCUMENTS[shape])).query("symbol == 'X'")
+    assert bars[FRAME.columns].to_numpy().tolist() == BARS and bars["time"].dt.day.tolist() == [14, 15]
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,11 @@ def test_objects_read_alike(market, convert):
     assert market.loc[0, "close"] > 0
 
 
+def test_columns_of_lists_and_spans_are_passed_over(market):
+    odd = market.assign(tags=[[1]] * len(market), raw=b"x", age=pd.Timedelta("1h"))
+    assert_frame_equal(ft.read(odd), market)
+
+
 def test_arrays_are_numbered():
     assert ft.read(np.array([3.0, 1.0])).to_dict("list") == {"symbol": ["series"] * 2, "time": [0, 1], "close": [3, 1]}
     assert ft.read(np.array([[1.0, 5.0], [2.0, 6.0]]))["close"].tolist() == [1, 2, 5, 6]
@@ -170,6 +175,9 @@ def test_what_a_file_cannot_settle_names_the_option_that_does(cli, file, text, w
         ("Date,Close\n2020-01-02,1\n2020-01-03,1,200.5\n2020-01-06,3", ["row 3", "3 cells", "quotes"]),
         ("Date,Ticker,Close\n2020-01-02,A,1\n2020-01-03,,2", ["row 3", "symbol"]),
         ("Date,Close\n2020-01-02 10:00+01:00,1\n2020-01-02 11:00,2", ["row 3"]),
+        ("Date,Open,Close\n2020-01-02,1,2\nDate,Close,Open\n2020-01-03,4,3", ["row 3", "second header"]),
+        ("2020-0102,1\n2020-01-03,5\n2020-01-06,3", ["row 1"]),
+        ('{"Note": "Too many calls"}', ["Too many calls"]),
         ("<!DOCTYPE html><html>", ["web page"]),
         (gzip.compress(b"Date,Close\n" * 99, mtime=0)[:30], ["cut short"]),
         (b"PK\3\4 and no more", ["damaged"]),

@@ -123,15 +123,9 @@ def mixed():
 def test_each_symbol_follows_its_own_market(mixed):
     panel = as_panel(mixed[0])
     grid, index = mixed[1].after(panel, panel.last_rows(), 2)
-    days = dict(
-        zip(
-            panel.symbols,
-            (grid[index].view("datetime64[us]").astype("datetime64[D]") - np.datetime64("2023-11-30"))
-            .astype(int)
-            .tolist(),
-        )
-    )
-    assert days == {"BP": [27, 28], "BTC": [23, 24]} | dict.fromkeys(["IBM", "KO", "NEW", "THIN"], [26, 27])
+    days = pd.DatetimeIndex(grid[index].ravel().view("datetime64[us]")).day.to_numpy().reshape(-1, 2)
+    assert panel.symbols == ("BP", "BTC", "IBM", "KO", "NEW", "THIN")
+    assert days.tolist() == [[27, 28], [23, 24], *[[26, 27]] * 4]
 
 
 def test_an_event_is_placed_by_the_close_of_each_market(mixed):

@@ -234,12 +234,12 @@ class Calendar:
         wall = self.wall(instants)
         if self.rule == "monthly":
             return wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64)
-        return (wall - MONDAY) // WEEK
+        return np.asarray((wall - MONDAY) // WEEK)
 
     def period_of(self, instants: Array) -> Array:
         """Each bar's number, for bars of a week or more. An unfinished one has the number that it will keep."""
         units = self.unit_of(instants) - self.phase
-        return (units + (self.units_a_bar - 1) * self.stamped_at_end) // self.units_a_bar
+        return np.asarray((units + (self.units_a_bar - 1) * self.stamped_at_end) // self.units_a_bar)
 
     def time_of(self, periods: Array) -> Array:
         """The regular time of the bars with these numbers."""

@@ -13,7 +13,7 @@ from foretape.data.readers.bars import Reading
 from foretape.data.readers.options import ReadOptions
 from foretape.data.reading import Loaded, bars_table, load
 
-SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces", "  ": "spaces"}
 SPELLINGS = {
     "ymd": "",
     "dmy": "day first",

@@ -9,7 +9,8 @@ from foretape.core.errors import InputError, note
 from foretape.data.clock import Clock, all_midnight
 from foretape.data.readers import names
 from foretape.data.readers.bars import dated_rows, settled_decimal
-from foretape.data.readers.dates import parse_clock
+from foretape.data.readers.dates import ZONE_OF, parse_clock, zone_in
+from foretape.data.readers.event_columns import TIMING_NAMES, TIMINGS, find_roles, refuse_flags
 from foretape.data.readers.files import are_paths, list_files
 from foretape.data.readers.numbers import MISSING, parse_numbers
 from foretape.data.readers.objects import SOURCE
@@ -22,14 +23,6 @@ from foretape.data.readers.zones import wall_clock, zone_of
 from foretape.data.reading import tables_of
 
 COLUMNS = ["date", "event", "symbol", "value", "timing", "announced", "scheduled", "zone"]
-TIMING_NAMES = {
-    "bmo": "bmo, before market open, before open, before the open, before market, pre market, pre, before, am, open",
-    "amc": "amc, after market close, after close, after the close, after market, after hours, post market, post, after,"
-    "pm, close",
-    "intraday": "intraday, dmh, dmt, during market hours, during market, during",
-    None: "all day, tentative, tns, tas, tbd, tba, unknown, not supplied, unspecified",
-}
-TIMINGS = {names.folded(name): timing for timing, listed in TIMING_NAMES.items() for name in listed.split(",")}
 
 
 def read_events(
@@ -78,7 +71,7 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
     when = find_time(table, table.labels, options, set(), events=True)
     if not when:
         raise InputError(f"{table.source} has no column of dates. Head the events' dates `date`.")
-    roles = _roles(table, when)
+    roles = find_roles(table, when)
     if len(when) == 2 and table.kinds[when[1]] == "clock":
         roles["timing"], when = when[-1], when[:1]  # some rows may have no time, or a word
     numbers = parse_numbers(table.columns[when[0]], ".")[0] if table.kinds[when[0]] == "number" else np.empty(0)
@@ -96,26 +89,21 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
     marks = _names(table, roles.get("scheduled")).str.lower()
     events["scheduled"] = marks.isin(["true", "1", "yes", "y"]) | (marks.isna() & scheduled)
     zones = _names(table, roles.get("zone")).fillna(pd.Series(zones, events.index, "str"))
-    events["zone"] = zones.map(known_zone, na_action="ignore").astype("str").fillna(zone or np.nan)
+    zones = zones.map(lambda name: ZONE_OF.get(name.lower()) or known_zone(name), na_action="ignore")
+    events["zone"] = zones.astype("str").fillna(zone or np.nan)
+    refuse_flags(table, date, {*when, *roles.values()})
     for text in table.notes:
         note(f"{table.source}: {text}")
-    return events
+    return _one_symbol_each(events)
 
 
-def _roles(table: RawTable, when: tuple[int, ...]) -> dict[str, int]:
-    ranked = [
-        (found, c) for c, label in enumerate(table.labels) if c not in when and (found := names.meaning(label, True))
-    ]
-    roles: dict[str, int] = {}
-    for found, column in sorted(ranked):
-        roles.setdefault(found.role, column)
-    if "date" in roles and names.folded(table.labels[roles["date"]]) == "time" and table.kinds[roles["date"]] != "date":
-        roles.setdefault("timing", roles["date"])
-    if not any(table.labels):
-        for role, kind in (("event", "text"), ("value", "number")):
-            if fitting := [column for column, its in enumerate(table.kinds) if its == kind and column not in when]:
-                roles[role] = fitting[0]
-    return roles
+def _one_symbol_each(events: pd.DataFrame) -> pd.DataFrame:
+    """A cell may list several, as `$AAPL, $MSFT`, or have `*` for all."""
+    if not events["symbol"].str.contains(r"[,;*$]").any():
+        return events
+    events = events.assign(symbol=events["symbol"].str.split(r" *[,;] *", regex=True)).explode("symbol")
+    symbols = events["symbol"].astype("str").str.removeprefix("$")
+    return events.assign(symbol=symbols.mask(symbols.isin(["", "*"])))
 
 
 def _wall(stamps: Stamps, tz: str | None, notes: list[str]) -> tuple[np.ndarray, str | None]:
@@ -155,7 +143,7 @@ def _timings(table: RawTable, column: int) -> tuple[np.ndarray, np.ndarray]:
             timings.append((TIMINGS.get(word), None))
         elif time := parse_clock(text):
             stamps = Stamps(np.zeros(1, np.int64), "ymd", offsets=np.array([time.zone]))
-            zone = zone_of(stamps, []) if isinstance(time.zone, int) else time.zone
+            zone = zone_of(stamps, []) if isinstance(time.zone, int) else time.zone or zone_in(table.labels[column])
             timings.append((str(np.datetime64(time.micros, "us"))[11:19].removesuffix(":00"), zone))
         elif (codes == code).any():
             raise table.refusal(

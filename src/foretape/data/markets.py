@@ -43,7 +43,7 @@ def learn_markets(panel: Panel, exchange: str | None) -> Calendar:
     chosen = by_size[is_best[by_size].argmax(0)]  # a symbol too short to tell goes with the most bars
     names = np.array(panel.symbols)
     others = [replace(calendars[at], symbols=tuple(names[chosen == at].tolist())) for at in by_size[1:] if at in chosen]
-    return replace(calendars[by_size[0]], others=tuple(others))
+    return replace(calendars[int(by_size[0])], others=tuple(others))
 
 
 def _only(panel: Panel, symbol: int) -> Panel:

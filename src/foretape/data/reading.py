@@ -1,6 +1,7 @@
 """`read`: files, folders and frames in, the bars table out."""
 
 import os
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -20,12 +21,14 @@ from foretape.data.readers.files import are_paths, list_files, tables_in
 from foretape.data.readers.objects import from_object
 from foretape.data.readers.options import ReadOptions
 from foretape.data.readers.ordering import common_clock, merged, rises
+from foretape.data.readers.reshaping import side_by_side
 from foretape.data.readers.table import RawTable
 from foretape.data.resampling import parse_length, resample
 
 DEFAULTS = ReadOptions()
 MOST_NOTES = 20
 LARGEST_BAR_NUMBER = 10_000_000  # a larger whole number in `time` may be a date
+_RUNS: dict[int, Any] = {}
 
 
 class Loaded(NamedTuple):
@@ -121,7 +124,7 @@ def read_source(
         return str(error)
 
     try:
-        for table in tables_of(source, options, rows):
+        for table in chain.from_iterable(map(side_by_side, tables_of(source, options, rows))):
             try:
                 yield read_bars(table, options, clock)
             except InputError as error:
@@ -158,7 +161,7 @@ def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
         time, clock = np.asarray(times, np.int64), Clock("count")
     else:
         return None
-    runs = pc.run_end_encode(pa.chunked_array(symbols.__arrow_array__()).combine_chunks(), run_end_type=pa.int64())
+    runs = _runs_of(symbols.__arrow_array__())
     if len(runs.values) > len(bars) // 2 > 50_000:
         return None  # sorted by time, not by symbol
     names, offsets = runs.values.to_pylist(), np.concatenate([[0], runs.run_ends])
@@ -174,6 +177,18 @@ def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
     if symbols.dtype == "str":
         vars(panel)["symbol_column"] = symbols.copy()  # which shares the text
     return panel
+
+
+def _runs_of(text: Any) -> Any:
+    """Arrow's arrays never change, so a column's runs are found once, and remembered for as long as it lives."""
+    if id(text) not in _RUNS:
+        weakref.finalize(text, _RUNS.pop, id(text), None)
+        whole = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()  # which copies even one chunk
+        if whole[0] == whole[-1] and whole[1:].equals(whole[:-1]):  # five times as quick as encoding
+            _RUNS[id(text)] = pa.RunEndEncodedArray.from_arrays([len(whole)], whole.take([0]))
+        else:
+            _RUNS[id(text)] = pc.run_end_encode(whole, run_end_type=pa.int64())
+    return _RUNS[id(text)]
 
 
 def _floats(array: Any) -> Any:

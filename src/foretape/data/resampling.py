@@ -1,7 +1,8 @@
 """Longer bars from shorter ones, or from ticks."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import final
 
 import numpy as np
 
@@ -35,52 +36,80 @@ def parse_age(text: str, option: str) -> int:
 
 
 def resample(panel: Panel, length: str) -> Panel:
+    return Resampler.learn(panel, length)(panel)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Resampler:
     """Periods follow the local clock, and those without a bar are left out.
 
     A bar shorter than a day is stamped with its start; a longer one, with its period's last day in the data.
     """
-    micros, months = parse_length(length, "--resample")
-    if panel.clock.kind == "count":
-        raise InputError("--resample needs dates, and these bars have none.")
-    is_intraday = 0 < micros < DAY
-    if is_intraday and panel.clock.kind == "date":
-        raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
-    wall = panel.clock.local(panel.time)
-    if "high" in panel.columns and is_stamped_at_end(wall, gap := usual_gap(panel)):
-        panel, wall = replace(panel, time=panel.time - gap), wall - gap
-    if not is_intraday and panel.clock.kind == "time":
-        wall = _with_sunday_evening_on_monday(wall, panel)
-    if months:
-        periods = wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // months
-    elif is_intraday and HOUR % micros == 0:
-        periods = panel.time - wall % micros  # by instant, so that the hour which autumn repeats stays two hours
-    elif is_intraday:
-        periods = wall - wall % DAY % micros
-    else:
-        periods = (wall - MONDAY) // micros
-    is_start = np.concatenate([[True], periods[1:] != periods[:-1]])
-    is_start[panel.offsets[:-1][panel.lengths > 0]] = True
-    starts = np.flatnonzero(is_start)
-    if is_intraday:
-        clock, time = panel.clock, periods[starts] if HOUR % micros == 0 else panel.clock.from_local(periods[starts])
-    else:
-        distinct, period = np.unique(periods[starts], return_inverse=True)
-        last_days = np.full(len(distinct), np.iinfo(np.int64).min)
-        np.maximum.at(last_days, period, np.maximum.reduceat(wall, starts) // DAY * DAY)
-        clock, time = Clock("date"), last_days[period]
-    columns = dict(panel.columns)
-    if "close" in columns:
-        columns = {name: columns.get(name, columns["close"]) for name in ("open", "high", "low")} | columns
-    combined = {name: _combined(name, values, starts) for name, values in columns.items()}
-    return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
 
+    micros: int
+    months: int
+    clock: Clock  # of the short bars
+    shift: int  # their length, if they are stamped at their end
+    sunday_is_monday: Array  # by symbol
 
-def _with_sunday_evening_on_monday(wall: Array, panel: Panel) -> Array:
-    """Currencies and futures open their week on Sunday evening, which is no day of its own, nor the last week's end."""
-    days, hours = np.divmod(wall, DAY)
-    is_sunday = weekday_of(days) == 6
-    trades_by_day = np.bincount(panel.symbol_index, is_sunday & (hours < EVENING), len(panel.symbols)) > 0
-    return np.where(is_sunday & ~trades_by_day[panel.symbol_index], (days + 1) * DAY, wall)
+    @staticmethod
+    def learn(panel: Panel, length: str) -> "Resampler":
+        micros, months = parse_length(length, "--resample")
+        if panel.clock.kind == "count":
+            raise InputError("--resample needs dates, and these bars have none.")
+        if 0 < micros < DAY and panel.clock.kind == "date":
+            raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
+        wall = panel.clock.local(panel.time)
+        shift = gap if "high" in panel.columns and is_stamped_at_end(wall, gap := usual_gap(panel)) else 0
+        opens_in_the_evening = np.zeros(len(panel.symbols), bool)
+        if not 0 < micros < DAY and panel.clock.kind == "time":
+            # Currencies and futures open on Sunday evening, which is no day of its own, nor the end of the last week.
+            by_day = (wall - shift - MONDAY - 6 * DAY) % WEEK < EVENING
+            opens_in_the_evening = np.bincount(panel.symbol_index, by_day, len(panel.symbols)) == 0
+        return Resampler(micros, months, panel.clock, shift, opens_in_the_evening)
+
+    def periods(self, time: Array, symbol_index: Array) -> Array:
+        """Rising numbers, equal within one longer bar."""
+        return self._periods(time, self._wall(time, symbol_index))
+
+    def __call__(self, panel: Panel) -> Panel:
+        wall = self._wall(panel.time, panel.symbol_index)
+        periods = self._periods(panel.time, wall)
+        is_start = np.concatenate([[True], periods[1:] != periods[:-1]])
+        is_start[panel.offsets[:-1][panel.lengths > 0]] = True
+        starts = np.flatnonzero(is_start)
+        if 0 < self.micros < DAY:
+            clock, time = self.clock, periods[starts]
+            time = clock.from_local(time) if HOUR % self.micros else time
+        else:
+            distinct, period = np.unique(periods[starts], return_inverse=True)
+            last_days = np.full(len(distinct), np.iinfo(np.int64).min)
+            np.maximum.at(last_days, period, np.maximum.reduceat(wall, starts) // DAY * DAY)
+            clock, time = Clock("date"), last_days[period]
+        columns = dict(panel.columns)
+        if "close" in columns:
+            columns = {name: columns.get(name, columns["close"]) for name in ("open", "high", "low")} | columns
+        combined = {name: _combined(name, values, starts) for name, values in columns.items()}
+        return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
+
+    def _wall(self, time: Array, symbol_index: Array) -> Array:
+        """The wall-clock time at which each short bar counts."""
+        wall = self.clock.local(time - self.shift)
+        if not self.sunday_is_monday.any():
+            return wall
+        days = wall // DAY
+        return np.where((weekday_of(days) == 6) & self.sunday_is_monday[symbol_index], (days + 1) * DAY, wall)
+
+    def _periods(self, time: Array, wall: Array) -> Array:
+        if self.months:
+            return wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // self.months
+        if self.micros >= DAY:
+            return np.asarray((wall - MONDAY) // self.micros)
+        if HOUR % self.micros:
+            return np.asarray(wall - wall % DAY % self.micros)
+        # By instant, so that the hour which autumn repeats stays two hours.
+        return np.asarray(time - self.shift - wall % self.micros)
 
 
 def _combined(name: str, values: Array, starts: Array) -> Array:

@@ -12,10 +12,13 @@ from foretape.core.errors import InputError
 from foretape.core.threads import thread_map
 from foretape.data.clock import Clock
 from foretape.data.panel import BAR_COLUMNS, Panel
-from foretape.data.readers.layout import Layout, Value, find_layout, upright
+from foretape.data.readers.header import known_names
+from foretape.data.readers.layout import Layout, Value, find_layout
+from foretape.data.readers.names import role_of
 from foretape.data.readers.numbers import decimal_mark, is_text, parse_numbers
 from foretape.data.readers.options import ReadOptions
 from foretape.data.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order
+from foretape.data.readers.reshaping import upright
 from foretape.data.readers.stamps import NO_TIME, Stamps, read_stamps
 from foretape.data.readers.symbols import one_spelling, read_symbols, telling_columns, tidy_name
 from foretape.data.readers.table import RawTable, kind_of, shown
@@ -89,20 +92,31 @@ def dated_rows(table: RawTable, stamps: Stamps, columns: tuple[int, ...]) -> tup
     for count, row in enumerate(rows[filled].tolist()):
         cells = ["" if (cell := column[row].as_py()) is None else str(cell) for column in table.columns[:50]]
         when = str(table.columns[columns[0]][row].as_py() or "")
-        is_dated = kind_of(when) in ("date", "number") or re.match(r"\s*\d", when)
-        has_numbers = any(kind_of(cell) == "number" for cell in cells)
+        numbers = sum(kind_of(cell) == "number" for cell in cells)
         is_footer = row > last_dated and not table.typed and len(rows) - count <= MOST_REMARKS
-        if is_dated or undated.all() or count > MOST_REMARKS or (has_numbers and not is_footer):
+        is_tally = is_footer and kind_of(when) == "number" and 2 * numbers <= len(cells)  # such as a count of rows
+        is_dated = (kind_of(when) in ("date", "number") or re.match(r"\s*\d", when)) and not is_tally
+        if not is_footer and not numbers and _is_another_header(cells, table.labels):
+            raise InputError(
+                f"{table.source}, row {table.row_number(row)}: a second header, with its columns in another order. "
+                "Save each table as a file of its own."
+            )
+        if is_dated or undated.all() or count > MOST_REMARKS or (numbers and not is_footer):
             which = columns[-1] if kind_of(when) == "date" else columns[0]
             way_out = "Mend or delete the row, or see --time and --date-order."
             raise table.refusal(row, which, f"which is not a date or time like the others. {way_out}")
-        if has_numbers:
+        if numbers or (sum(map(bool, cells)) > 1 and known_names(cells) < 2 and cells != table.labels[:50]):
             remarks.append(row)
     if undated.all():
         raise InputError(f"{table.source} has no rows.")
     if remarks:
-        table.notes.append(f"left out the footer, from row {table.row_number(remarks[0])}, as it has no date.")
+        table.notes.append(f"left out rows with no date ({len(remarks):,}), from row {table.row_number(remarks[0])}.")
     return table.keeping(~undated), stamps.take(~undated)
+
+
+def _is_another_header(cells: list[str], labels: list[str]) -> bool:
+    pairs = [(role_of(cell), role_of(label)) for cell, label in zip(cells, labels, strict=False)]
+    return known_names(cells) > 1 and any(one and other and one != other for one, other in pairs)
 
 
 def _without_actions(table: RawTable, stamps: Stamps | None, layout: Layout) -> tuple[RawTable, Stamps | None]:

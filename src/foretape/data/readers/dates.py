@@ -37,6 +37,9 @@ _IDLE = (
     "st nd rd th er de of m t 年 月 日 년 월 일 г mon monday tue tues tuesday wed wednesday thu thur thurs thursday fri"
 )
 IDLE_WORDS = frozenset(words(f"{_IDLE} friday sat saturday sun sunday mo di mi do fr sa so 火 水 木 金 土"))
+IDLE_WORDS |= {"at", "um", *(f"{week}{day}" for week in ("", "周", "星期") for day in "一二三四五六日")}
+ERAS = {"s": 1925, "h": 1988, "r": 2018, "昭和": 1925, "平成": 1988, "令和": 2018}  # Japan's
+TAIWAN_ERA, THAI_ERA = 1911, -543
 ZONES = {
     "UTC": "z utc gmt",
     "America/New_York": "et est edt",
@@ -51,11 +54,26 @@ ZONE_OF = {short: zone for zone, shorts in ZONES.items() for short in shorts.spl
 # Valid for both Python and Arrow's RE2.
 STAMP = r"^(?P<day>.*?)[T\s,_;-]*(?P<clock>(?:[0-9]{1,2}[:h][0-9]{2}|\b[0-9]{1,2}[- ]?[AaPp][Mm]\b|\b[0-9]{6}$).*)?$"
 COMPACT_STAMP = r"^(?P<day>[0-9]{8})[T\s,_;-]*(?P<clock>.*)$"
+# Rarer spellings, and how each is put as a date and then a time.
+RESPELLINGS = {
+    r"^(.*) ([0-9]{1,2}:[0-9:.]+(?: [A-Z]{3,4}| [-+][0-9]{4})?) ([0-9]{4})$": r"\1 \3 \2",  # Mar 14 13:30:00 2024
+    r"^([0-9]{1,2}:[0-9:.]+(?: ?[AaPp][Mm])?),? ([0-9A-Za-z]+[-/. ].*[0-9])$": r"\2 \1",  # 13:30 14/03/2024
+    r"^(\S{8,10}) ([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})$": r"\1 \2:\3:\4",
+    r"^(\S{8,10}) ([0-9]{1,2})\.([0-9]{2})$": r"\1 \2:\3",
+    r"^([0-9.]{10})D": r"\1 ",
+    r"^([0-9-]{10})[T_ ]([0-9]{2})-([0-9]{2})-([0-9]{2})$": r"\1 \2:\3:\4",
+    r"([0-9]{4}) \([A-Za-z0-9]{2,4}\)$": r"\1",  # Apr 05, 2024 (Mar)
+    r"( [AP]M)([A-Z]{2,3})$": r"\1 \2",
+    r"([0-9]{1,2})[时時]([0-9]{2})分$": r"\1:\2",
+    r"(?:오전|上午|午前) ?([0-9:]+)$": r"\1 AM",
+    r"(?:오후|下午|午後) ?([0-9:]+)$": r"\1 PM",
+}
 _CLOCK = re.compile(
-    r"(?:(\d\d?)[:h](\d\d)(?::(\d\d)(?:[.,:](\d+))?)?|(\d\d)(\d\d)(?:(\d\d)[. ]?(\d+)?)?|(\d\d?)(?=[- ]?[ap]\.?m))"
+    r"(?:(\d\d?)[:h.](\d\d)(?:[:.](\d\d)(?:[.,:](\d+))?)?|(\d\d)(\d\d)(?:(\d\d)[. ]?(\d+)?)?|(\d\d?)(?=[- ]?[ap]\.?m))"
     r"[- ]?(?:([ap])\.?m\b\.?)?\s*(?:(?:gmt|utc)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[a-z(\[].*)?|([a-z][\w/+-]*))?",
     re.IGNORECASE | re.ASCII,
 )
+TAIWAN_DAY = re.compile(r"[01][0-9]{2}[/年][0-9]{2}[/月][0-9]{2}日?$")
 EPOCH = date(1970, 1, 1).toordinal()
 CENTURY_TURN = 50  # two-digit years below this are of the 2000s
 NO_DAY = np.iinfo(np.int64).min
@@ -73,6 +91,8 @@ class Day(NamedTuple):
         year, month, day = (self.numbers[order.index(part)] for part in "ymd")
         if year < 100:
             year += 2000 if year < CENTURY_TURN else 1900
+        elif 2480 < year < 2620:
+            year += THAI_ERA
         try:
             return date(year, month, day).toordinal() - EPOCH if order in self.orders else NO_DAY
         except ValueError:
@@ -84,8 +104,20 @@ class TimeOfDay(NamedTuple):
     zone: int | str | None  # an offset in microseconds, or a zone's name
 
 
+def zone_in(label: str) -> str | None:
+    """The zone that a column's name gives, as `Gmt time` and `Time (ET)` do. `GMT+2` is not taken for GMT."""
+    zones = [ZONE_OF[word] for word in words(label) if word in ZONE_OF and word != "z"]
+    return zones[0] if zones and not re.search(r"\d", label) else None
+
+
+def respellings(*texts: str) -> list[str]:
+    return [pattern for pattern in RESPELLINGS if any(re.search(pattern, text[:100]) for text in texts)]
+
+
 def split_stamp(text: str) -> tuple[str, str]:
     """The date, and the time of day with its zone."""
+    for pattern in respellings(text):
+        text = re.sub(pattern, RESPELLINGS[pattern], text)
     found = re.match(COMPACT_STAMP, text) or re.match(STAMP, text[:100], re.DOTALL)
     return (found["day"], found["clock"] or "") if found else (text, "")
 
@@ -101,6 +133,10 @@ def parse_day(text: str) -> Day | None:
     digits = [token for token in tokens if token.isascii() and token.isdigit()]
     names = [token for token in tokens if token not in digits]
     numbers, sizes = [int(token) for token in digits], [len(token) for token in digits]
+    if len(digits) == 3 and tokens[0] in ERAS and len(names) == 1 and max(sizes) < 3:
+        return Day((ERAS[tokens[0]] + numbers[0], numbers[1], numbers[2]), ("ymd",))
+    if TAIWAN_DAY.match(text):
+        return Day((TAIWAN_ERA + numbers[0], numbers[1], numbers[2]), ("ymd",))
     if any(size not in (1, 2, 4) for size in sizes) or sizes.count(4) > 1 or len(names) > 1 or not digits:
         return None
     if names == ["q"] and sorted(sizes) == [1, 4]:

@@ -16,16 +16,22 @@ import pyarrow.csv
 from foretape.core.errors import InputError
 from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_comment, known_names
 from foretape.data.readers.names import folded, meaning, role_of
-from foretape.data.readers.numbers import IS_PLAIN, MISSING
+from foretape.data.readers.numbers import IS_PADDED, IS_PLAIN, MISSING
 from foretape.data.readers.options import ReadOptions, listed
 from foretape.data.readers.table import RawTable, kind_of, require_few_columns, shown
 
 Content = bytes | mmap.mmap
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
+BLANKS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251", "cp1250", "cp949", "big5"]
 LONGEST_LINE = 8 << 20
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 IS_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$").match
+# As people type them: `March 20, 2024` with no quotes, and `2024-03-20 - Fed meeting` with no separator.
+TYPED_LINES = {
+    rb"(?m)((?:^|,) ?[A-Z][a-z]{2,8}\.? \d\d?(?:st|nd|rd|th)?), (\d{4})\b": rb"\1 \2",
+    rb"(?m)^(\d+[-/.]\d+[-/.]\d+):? +(?:[-#] *)?([A-Za-z][A-Za-z &'-]*)(?=\r?$)": rb"\1\t\2",
+}
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
 
 
@@ -50,7 +56,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def find_separator(lines: list[str]) -> str:
-    """The one that cuts the most lines into the same number of cells. A space means any run of blanks."""
+    """The one that cuts the most lines into the same number of cells. Spaces mean runs of `BLANKS`."""
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)) and hint[1] in SEPARATORS:
         return hint[1]
     lines = [line.strip("\r\n") for line in lines if line.strip() and not line.startswith(("# ", "```"))][-20:]
@@ -64,7 +70,12 @@ def find_separator(lines: list[str]) -> str:
     if 2 * agreeing.get(best, 0) >= len(lines):
         return best
     spaced = sum(kind_of(line) == "text" and kind_of(line.split()[-1]) == "number" for line in lines)
-    return " " if 2 * spaced >= len(lines) > 0 else best if agreeing and best != "," else ","
+    if 2 * spaced < len(lines) or not lines:
+        return best
+    # Where columns are two blanks apart, one blank may be inside a cell: `Adj Close`, or a date and its time.
+    rows = [re.split(BLANKS["  "], line.strip()) for line in lines[1:]]
+    is_aligned = len({len(row) for row in rows}) == 1 and all(IS_PLAIN(row[-1]) and len(row) > 1 for row in rows)
+    return "  " if is_aligned and all(kind_of(cell) != "text" for cell in rows[-1] if " " in cell) else " "
 
 
 def read_delimited(data: Content, source: str, name: str, options: ReadOptions) -> RawTable:
@@ -79,10 +90,14 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
     if data[:1000].count(0) > 100:
         raise InputError(f"{source} is not a table, or is UTF-16 without its mark. Save it as CSV in UTF-8.")
     lines = _first_lines(data, source)
+    for pattern, replacement in TYPED_LINES.items():
+        if 2 * sum(bool(re.search(pattern, line.encode())) for line in lines if len(line) < 500) >= len(lines) > 0:
+            data = re.sub(pattern, replacement, data)
+            lines = _first_lines(data, source)
     separator = found = find_separator(lines)
-    if separator == " ":
+    if separator in BLANKS:
         data, separator = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", data), "\t"
-        data = re.sub(rb"[ \t]+", b"\t", data)
+        data = re.sub(BLANKS[found].encode(), b"\t", data)
         lines = _first_lines(data, source)
     require_few_columns(max((line.count(separator) for line in lines), default=0), source)
     reader: Any = split_lines(lines, separator)
@@ -142,6 +157,8 @@ def _types(header: Header, rows: list[list[str]], options: ReadOptions) -> list[
             types.append(pa.timestamp("us"))
         elif (is_name and role_of(label) != "time") or named & {folded(label), str(position + 1)}:
             types.append(pa.dictionary(pa.int32(), pa.string()))
+        elif role_of(label) == "time" and any(map(IS_PADDED, cells)):
+            types.append(pa.string())
         elif all(map(IS_PLAIN, cells)):
             types.append(pa.float64())
         else:

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import mmap
 import os
@@ -20,6 +19,7 @@ import pyarrow as pa
 
 from foretape.core.errors import InputError
 from foretape.data.readers.delimited import Content, as_utf8, read_delimited
+from foretape.data.readers.documents import read_document
 from foretape.data.readers.names import role_of
 from foretape.data.readers.objects import from_object
 from foretape.data.readers.options import ReadOptions
@@ -130,8 +130,8 @@ def _tables(data: Content, source: str, name: str, options: ReadOptions, packed:
         yield from _parquet(pa.BufferReader(data), source, name, None)
     elif head.startswith(b"ARROW1"):
         yield from_object(pa.ipc.open_file(data).read_all(), source, name)
-    elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])', head):
-        yield from_object(_records(as_utf8(data, source)[:], source), source, name)
+    elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{"\d-])', head):
+        yield read_document(as_utf8(data, source)[:], source, name)
     elif re.match(rb"\s*<(!doctype|html|\?xml)|%PDF", head, re.IGNORECASE):
         raise InputError(f"{source} is a web page or a document, not a table. Download it again, as CSV.")
     else:
@@ -163,18 +163,3 @@ def _parquet(where: Any, source: str, name: str, rows: int | None) -> Iterator[R
             raise InputError(f"{source} has over {MOST_PARQUET_CELLS:,} cells, the limit. Read it in batches.")
         else:
             yield from_object(file.read(), source, name)
-
-
-def _records(text: bytes, source: str) -> Any:
-    """JSON rows: a list, one on each line, or the longest list in an object, as web services send them."""
-    try:
-        is_lines = re.search(rb"[}\]]\s*\n\s*[{\[]", text[:100_000])
-        found = [json.loads(line) for line in text.splitlines() if line.strip()] if is_lines else json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not valid JSON: {str(error)[:100]}.") from None
-    if isinstance(found, dict):
-        lists = [
-            rows for rows in found.values() if isinstance(rows, list) and rows and isinstance(rows[0], dict | list)
-        ]
-        return max(lists, key=len, default=found)
-    return found

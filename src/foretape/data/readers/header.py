@@ -1,5 +1,6 @@
 """Finding the table among a file's first rows: titles, one to three header rows, then the data."""
 
+import re
 from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from foretape.data.readers.table import Kind, kind_of, shown
 
 ROWS_SEARCHED = 100
 ROWS_COMPARED = 9
+STARTS_AS_A_DATE = re.compile(r"\d{4}[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d")
 
 
 class Header(NamedTuple):
@@ -56,12 +58,14 @@ def find_header(rows: list[list[str]]) -> Header:
         return Header([""] * width, None, start)
     best = max(candidates, key=lambda n: (min(known_names(above[n]), 3), _filled(above[n]), known_names(above[n]), n))
     labels = above[best]
+    if kind == "date" and key < len(labels) and STARTS_AS_A_DATE.match(labels[key]) and not known_names(labels):
+        return Header([""] * width, None, rows.index(labels))  # a first row with a slip in it, which must not be lost
     is_one_short = len(labels) == width - 1 > key and body[-1][-1] and kind == "date"
     if is_one_short and role_of(labels[key]) != "time" and known_names(labels):
         labels = ["", *labels]  # R leaves out the name of the row names
     width = max(width, max((position + 1 for position, label in enumerate(labels) if label), default=0))
     labels = _padded(labels, width)
-    neighbours = [(n > best, _padded(above[n], width)) for n in (best + 1, best - 1) if 0 <= n < len(above)]
+    neighbours = [(n > best, _padded(above[n], width)) for n in (best + 1, best - 1, best - 2) if 0 <= n < len(above)]
     tickers = next(filter(None, (_tickers(labels, row, is_below) for is_below, row in neighbours)), None)
     if best < len(above) - 1 and _filled(above[-1]) == 1 and key < len(above[-1]) and above[-1][key]:
         labels[key] = above[-1][key]  # pandas puts the index's name on a row of its own
@@ -103,7 +107,8 @@ def _tickers(labels: list[str], row: list[str], is_below: bool) -> list[str] | N
     cells = [cell for cell, label in zip(row[1:], labels[1:], strict=True) if label]
     if role_of(row[0]) == "symbol" and all(cells):
         return row
-    if max(roles.count("close"), roles.count("adj_close")) > 1 and len({*row} - {""}) > 1:
+    are_fields = all(role_of(cell) for cell in cells if cell)  # the names again, in other words
+    if max(roles.count("close"), roles.count("adj_close")) > 1 and len({*row} - {""}) > 1 and not are_fields:
         return list(accumulate(row, _carried))
     is_one_ticker = is_below and "volume" in roles and len(set(cells)) == 1 and kind_of(cells[0]) == "text"
     return row if is_one_ticker else None

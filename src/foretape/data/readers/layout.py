@@ -2,28 +2,29 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
 from typing import NamedTuple, final
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.panel import BAR_COLUMNS
 from foretape.data.readers import names
+from foretape.data.readers.by_content import bar_roles, trade_roles
 from foretape.data.readers.numbers import decimal_mark, parse_numbers
 from foretape.data.readers.options import ReadOptions, listed
-from foretape.data.readers.stamps import NO_TIME, read_stamps
-from foretape.data.readers.symbols import coded
-from foretape.data.readers.table import RawTable, kind_of
+from foretape.data.readers.stamps import read_stamps
+from foretape.data.readers.symbols import MOST_TRIED, coded, read_symbols
+from foretape.data.readers.table import RawTable
 from foretape.data.readers.time_columns import find_time
 
 ROWS_SAMPLED = 500
-OHLC = ("open", "high", "low", "close")
+MOST_TRIED_BY_CONTENT = 24
+CODE_ENDINGS = ("symbol", "ticker", "code", "id")
+ADJUSTED = re.compile(r"(?i)^adj(usted)?[\W_]*")
 ROW_NUMBERS = re.compile(r"(unnamed\d*|index|level0|row|no|nr|sno|srno|id|)$")
 
 
@@ -45,55 +46,46 @@ class Layout:
         return self.values[0].symbol is not None
 
 
-def upright(table: RawTable) -> RawTable:
-    """A table with one series a row, as M4 has it, turned to have one a column. Any other comes back as it is."""
-    kinds, labels = table.kinds, table.labels[1:]
-    if len(kinds) < 8 or kinds[0] != "text" or set(kinds[1:]) - {"number", "empty"} or len(table) > 100_000:
-        return table
-    dated = all(kind_of(label) == "date" for label in labels)
-    numbered = all(re.fullmatch(r"([VFd]_?)?\d+", label) for label in labels)
-    if not (dated or numbered or (len(labels) > 30 and not any(labels))):
-        return table
-    series = np.array([parse_numbers(column, ".")[0] for column in table.columns[1:]]).T.copy()
-    symbols = [str(name) for name in table.columns[0].to_pylist()]
-    columns = [pa.array(labels) if dated else pa.array(range(len(labels))), *map(pa.array, series)]
-    return replace(table, labels=["time"] + ["close"] * len(symbols), tickers=["", *symbols], columns=columns)
-
-
 def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     labels = _spelled_out(table.labels)
     chosen = {name: table.find(label, "--column") for name, label in options.columns.items()}
     symbol = tuple(table.find(label, "--symbol") for label in listed(options.symbol))
-    time = find_time(table, labels, options, taken={*chosen.values(), *symbol})
+    tickers = set() if chosen or symbol else _ticker_columns(table)
+    time = find_time(table, labels, options, taken={*chosen.values(), *symbol, *tickers})
     free = [c for c in range(len(labels)) if c not in (*time, *symbol, *chosen.values())]
     if not time and not table.typed and len(labels) > 1:
         table.notes.append("found no dates, so the bars are numbered; --time names their column.")
     if not symbol and table.tickers is None:
-        symbol = _find_symbol(table, labels, free, time)
-
-    def sample(column: int) -> Array:
-        """Some of a column's numbers, oldest first."""
-        cells = table.columns[column][:ROWS_SAMPLED]
-        numbers = parse_numbers(cells, options.decimal or decimal_mark([cells], table.separator)[0])[0]
-        return numbers[::-1] if is_newest_first() else numbers
+        symbol = _find_symbol(table, labels, [column for column in free if column not in tickers], time)
 
     @cache
-    def is_newest_first() -> bool:
-        times = read_stamps(table, time, options.date_order).micros if time else np.zeros(1)
-        return bool(np.sign(np.diff(times[times != NO_TIME][:ROWS_SAMPLED])).sum() < 0)
+    def sampled_rows() -> Array:
+        """Some rows of one symbol, oldest first."""
+        codes = read_symbols(table, symbol)[1]
+        rows = np.flatnonzero(codes == np.bincount(codes).argmax())[:ROWS_SAMPLED]
+        times = read_stamps(table, time, options.date_order).micros[rows] if time else rows
+        return rows[np.argsort(times, kind="stable")]
+
+    def sample(column: int) -> Array:
+        cells = table.columns[column].take(sampled_rows())
+        return parse_numbers(cells, options.decimal or decimal_mark([cells], table.separator)[0])[0]
 
     def is_value(column: int) -> bool:
         role, kind = names.role_of(labels[column]), table.kinds[column]
         if kind == "number" and len(table) > 2 and len(labels) > 1 and ROW_NUMBERS.match(names.folded(labels[column])):
             steps = np.diff(parse_numbers(table.columns[column][:ROWS_SAMPLED], ".")[0])
             return not (np.abs(steps) == 1).all() and not (any(labels) and column == 0 and time)
-        return role not in ("time", "symbol") if kind in ("number", "empty") else role in BAR_COLUMNS and kind == "text"
+        if kind in ("number", "empty"):
+            return column in tickers or role not in ("time", "symbol")
+        return role in BAR_COLUMNS and kind == "text"
 
     free = [column for column in free if column not in symbol and is_value(column)]
     if table.tickers is not None:
         values = _by_ticker({c: (labels[c], table.tickers[c]) for c in (*free, *chosen.values())}, table, options)
     else:
-        values = _values(table, labels, free, chosen, bool(symbol), sample)
+        own = {column: labels[column] for column in free}
+        roles = {} if tickers and not symbol else _named(table, own, chosen)
+        values = _values(table, own, roles, bool(symbol), sample)
     if not values:
         way_out = "Check its separator, or name the column with --column close=NAME."
         raise InputError(f"{table.source} has no column of numbers. {way_out}")
@@ -101,15 +93,36 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
 
 
 def _spelled_out(labels: list[str]) -> list[str]:
-    """One letter stands for a name only beside the others, as C and V are also tickers."""
-    if not {"o", "h", "l", "c"} <= {label.lower() for label in labels} or len(labels) > 12:
+    """One letter stands for a name only beside the others, as C and V are also tickers: `o` or `mid.o`."""
+    parts = [re.fullmatch(r"((?:mid|bid|ask)[._])?([a-z])", label.lower()) for label in labels]
+    if not {"o", "h", "l", "c"} <= {part[2] for part in parts if part} or len(labels) > 20:
         return labels
-    return ["symbol" if label == "T" and "t" in labels else names.LETTERS.get(label.lower(), label) for label in labels]
+    spelled = [(part[1] or "") + names.LETTERS.get(part[2], part[2]) if part else "" for part in parts]
+    return ["symbol" if old == "T" and "t" in labels else new or old for old, new in zip(labels, spelled, strict=True)]
+
+
+def _ticker_columns(table: RawTable) -> set[int]:
+    """Columns whose names would mean something, but are tickers like the others: LOW, MO, COIN or DAY."""
+    labels = {column: table.labels[column] for column, kind in enumerate(table.kinds) if kind == "number"}
+    roles = {column: role for column, label in labels.items() if (role := names.role_of(label))}
+    fields = [labels[column] for column, role in roles.items() if role in BAR_COLUMNS]
+    fewest_others = 4 if {"close", "volume"} & set(roles.values()) else 1
+    if sum(label.isupper() for column, label in labels.items() if column not in roles) < fewest_others or not all(
+        label.isupper() and len(label) < 5 and label != "HIGH" for label in fields
+    ):
+        return set()
+    return {c for c, role in roles.items() if labels[c].isupper() and (role in BAR_COLUMNS or _has_fractions(table, c))}
+
+
+def _has_fractions(table: RawTable, column: int) -> bool:
+    numbers = parse_numbers(table.columns[column], ".")[0]
+    return bool(np.nansum(numbers % 1)) and np.nanmedian(numbers) < 20_000  # above that, they may be serial dates
 
 
 def _find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple[int, ...]) -> tuple[int, ...]:
-    def distinct(column: int) -> int:
-        return len(pc.unique(table.columns[column]))
+    def distinct(*columns: int) -> int:
+        part = pa.table({str(column): pa.chunked_array(table.columns[column]) for column in columns})
+        return len(part.unify_dictionaries().group_by(part.column_names).aggregate([]))
 
     named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
     for _, column in sorted(named):
@@ -120,14 +133,20 @@ def _find_symbol(table: RawTable, labels: list[str], free: list[int], time: tupl
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
     if texts[:1] == [0] and not any(labels):
         return (0,)
-    if texts and len(time) == 1 and 3 * distinct(time[0]) <= 2 * len(table):
-        return tuple(column for column in texts if 1 < distinct(column) <= len(table) // 2)[:1]
+    codes = [column for column in free if names.folded(labels[column]).endswith(CODE_ENDINGS)]
+    if (codes or texts) and time and 3 * distinct(*time) <= 2 * len(table):
+        # Times repeat, so a column may tell series apart. The side of a trade does not leave one row for each time.
+        for column in (codes + texts)[:MOST_TRIED]:
+            if distinct(column) <= len(table) // 2 and distinct(column, *time) >= 0.9 * len(table):
+                return (column,)
     return ()
 
 
 def _named(table: RawTable, labels: dict[int, str], chosen: dict[str, int]) -> dict[str, int]:
     """Each bar column's best-named candidate. One that holds nothing, or only zeros, gives way to another."""
     candidates: dict[str, list[tuple[int, int]]] = {}
+    if not any(names.role_of(label) == "close" for label in labels.values()) and "close" not in chosen:
+        labels = {column: ADJUSTED.sub("", label) or "close" for column, label in labels.items() if label}
     for column, label in labels.items():
         if (found := names.meaning(label)) and found.role in BAR_COLUMNS:
             candidates.setdefault(found.role, []).append((found.rank, column))
@@ -171,73 +190,43 @@ def _by_ticker(pairs: dict[int, tuple[str, str]], table: RawTable, options: Read
     for ticker, labels in groups.items():
         found = {names.folded(label): column for column, label in labels.items()}
         chosen = {name: found[key] for name, label in options.columns.items() if (key := names.folded(label)) in found}
-        values += _with_extras(_named(table, labels, chosen), labels, table, ticker)
+        roles = _named(table, labels, chosen) or ({"close": min(labels)} if len(labels) == 1 else {})
+        values += _with_extras(roles, labels, table, ticker)
     return values
 
 
 def _values(
-    table: RawTable,
-    every: list[str],
-    free: list[int],
-    chosen: dict[str, int],
-    long: bool,
-    sample: Callable[[int], Array],
+    table: RawTable, labels: dict[int, str], roles: dict[str, int], long: bool, sample: Callable[[int], Array]
 ) -> list[Value]:
-    labels = {column: every[column] for column in free}
-    roles = _named(table, labels, chosen)
-    numbers = [column for column in free if table.kinds[column] == "number"]
-    unknown = [column for column in numbers if column not in roles.values()]
-    # Among many tickers, Y or PRC is one more of them.
-    is_ticker = len(roles) < 3 and len(unknown) > 3 and all(label.isupper() for label in labels.values()) and not long
-    if "close" in roles and (chosen or not is_ticker or names.folded(every[roles["close"]]) == "close"):
+    """`roles` are those that the names gave. Without a close among them, each other way to find one is tried."""
+    if "close" in roles:
         return _with_extras(roles, labels, table, None)
-    pairs = {column: pair for column in free if (pair := names.field_and_symbol(labels[column]))}
-    if not long and len(pairs) > 1 and any(names.role_of(pair[0]) in ("close", "adj_close") for pair in pairs.values()):
-        return _by_ticker(pairs, table, ReadOptions())
-    has_stray = not long and len(set(roles) & set(OHLC)) == 1  # such as the ticker LOW
-    if len(unknown) == 1 and not (table.typed and roles) and not has_stray:
+    has_header, has_range = any(table.labels), {"high", "low"} <= set(roles)
+    pairs = {column: pair for column, label in labels.items() if (pair := names.field_and_symbol(label))}
+    if len(pairs) > 1 and not has_range and any(names.role_of(f) in ("close", "adj_close") for f, _ in pairs.values()):
+        if not long:
+            return _by_ticker(pairs, table, ReadOptions())
+        if len({prefix for _, prefix in pairs.values()}) == 1:  # one that the vendor gives all its names
+            return _with_extras(
+                _named(table, {c: field for c, (field, _) in pairs.items()}, roles), labels, table, None
+            )
+    numbers = [column for column in labels if table.kinds[column] == "number"]
+    unknown = [column for column in numbers if column not in roles.values()]
+    if len(unknown) == 1 and not (table.typed and roles):
         return _with_extras(roles | {"close": unknown[0]}, labels, table, None)
-    # Only short tables, as among hundreds of series some four would fit by chance.
-    if 4 <= len(numbers) <= 16 and (shaped := _by_content([sample(column) for column in numbers[:6]], any(every))):
-        if any(every):
+    # Only narrow tables, as among hundreds of series some four would fit by chance.
+    samples = {column: sample(column) for column in numbers if len(numbers) <= MOST_TRIED_BY_CONTENT}
+    if len(samples) >= 4 and (shaped := bar_roles(samples, roles, has_header)):
+        if has_header:
             table.notes.append("took open, high, low and close from their values; --column names others.")
-        return _with_extras({name: numbers[at] for name, at in shaped.items()} | roles, labels, table, None)
-    if len(numbers) == 2 and not any(every) and not table.typed and _is_volume(*map(sample, numbers)):
-        return [Value(numbers[0], "close"), Value(numbers[1], "volume")]
-    if long or len(unknown) + has_stray < 2 or len(set(roles) & set(OHLC)) > 2:
+        return _with_extras(shaped | roles, labels, table, None)
+    if not has_header and not table.typed and (shaped := trade_roles(samples)):
+        return _with_extras(shaped, labels, table, None)
+    if long and unknown and not has_header:  # a bid and an ask
+        return _with_extras({"close": unknown[0]}, labels, table, None)
+    if long or has_range or "volume" in roles or len(unknown) < 2:
         if unknown and not table.typed:
             table.notes.append("no column is the close; name one with --column close=NAME.")
         return _with_extras(roles, labels, table, None)
-    wide = [column for column in free if table.kinds[column] == "number" or labels[column]]
+    wide = [column for column, label in labels.items() if table.kinds[column] == "number" or label]
     return [Value(column, "close", labels[column] or str(column + 1)) for column in wide]
-
-
-def _by_content(columns: list[Array], has_names: bool) -> dict[str, int] | None:
-    """Among the first four columns, a high and a low bound the others, and the open follows the last close."""
-    scores = {}
-    for order in permutations(range(4)):
-        opening, high, low, close = (columns[position] for position in order)
-        known = np.isfinite(opening + high + low + close)
-        bounded = (high >= np.maximum(opening, close)) & (low <= np.minimum(opening, close))
-        crosses = (opening > close).any() and (opening < close).any()
-        is_usual = order == (0, 1, 2, 3) and not has_names
-        if known.any() and bounded[known].mean() >= 0.9 and (crosses or is_usual):
-            overnight = np.nansum(np.abs(opening[1:] - close[:-1]))
-            scores[order] = (is_usual, round(bounded[known].mean(), 1), -overnight)
-    if not scores:
-        return None
-    roles = dict(zip(OHLC, max(scores, key=scores.__getitem__), strict=True))
-    if len(columns) > 5 and not _is_volume(columns[roles["close"]], columns[4]) and np.nanmax(columns[4]) > 0:
-        inside = (columns[4] >= columns[roles["low"]]) & (columns[4] <= columns[roles["high"]])
-        is_average = inside.mean() > 0.9 and (columns[4] != columns[roles["close"]]).mean() > 0.5
-        return roles | {"vwap" if is_average else "adj_close": 4, "volume": 5}
-    return roles | ({"volume": 4} if len(columns) > 4 else {})
-
-
-def _is_volume(price: Array, other: Array) -> bool:
-    """A second price keeps nearly the same ratio to the first; a volume does not."""
-    usable = (price > 0) & (other > 0)
-    if usable.sum() < 3:
-        return not usable.any() or not 0.2 < (other[usable] / price[usable]).mean() < 1.1
-    steps = np.abs(np.diff(np.log(other[usable] / price[usable])))
-    return bool(np.median(steps) > 0.05 or not np.diff(other[usable]).any())

@@ -1,6 +1,7 @@
 """Live lines of text, read by the rules and layout of the history's file."""
 
 import csv
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple, final
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from foretape.core.errors import InputError
 from foretape.data.panel import Panel
 from foretape.data.readers.bars import Reading, raw_rows
-from foretape.data.readers.delimited import find_separator, split_lines
+from foretape.data.readers.delimited import BLANKS, find_separator, split_lines
 from foretape.data.readers.header import is_comment, known_names
 from foretape.data.readers.layout import Layout, find_layout
 from foretape.data.readers.numbers import IS_PLAIN
@@ -57,7 +58,8 @@ class LineReader:
         try:
             if separator is None or (separator not in line and len(self._header.labels) > 1):
                 separator = find_separator([line])
-            cells = line.split() if separator == " " else next(split_lines([line], separator), [])
+            is_spaced = separator in BLANKS
+            cells = re.split(BLANKS[separator], line.strip()) if is_spaced else next(split_lines([line], separator), [])
         except csv.Error as error:
             raise InputError(f"{SOURCE}, row {self._count}: {error}.") from None
         return [cell.strip() for cell in cells]

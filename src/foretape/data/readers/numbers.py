@@ -12,16 +12,20 @@ from foretape.core.arrays import Array
 
 _NOTHING = "- -- --- . .. – — ? na n/a n.a. n.a nan null none nil nd n/d nat <na> missing #n/a #na #div/0! #value! "
 _NOTHING += "#ref! #num! #name? #null! inf -inf +inf infinity -infinity"
-MISSING = frozenset(["", "#n/a n/a", *_NOTHING.split()])
+_NOT_AVAILABLE = ("n/a", "invalid security", "field not applicable", "history", "requesting data...")  # Bloomberg's
+MISSING = frozenset(["", *_NOTHING.split(), *(f"#n/a {why}" for why in _NOT_AVAILABLE)])
 POWERS = {"k": 3, "tsd": 3, "m": 6, "mn": 6, "mio": 6, "mln": 6, "b": 9, "bn": 9, "mrd": 9, "md": 9, "t": 12}
 POWERS |= {"万": 4, "萬": 4, "亿": 8, "億": 8}
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₿¢]|USD|EUR|GBP|GBX|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|kr|zł|元|円)"
+_CODES = "USD EUR GBP GBX CHF JPY CNY INR CAD AUD NZD HKD SGD KRW SEK NOK DKK PLN CZK HUF RUB TRY BRL MXN ZAR"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥₹₩₽₺₿¢]|{_CODES.replace(' ', '|')}|Rs\.?|kr|zł|元|円|원)"
 # Valid for both Python and Arrow's RE2.
 NUMBER = (
-    rf"^(?P<before>[-+−–(]?) ?{_CURRENCY}? ?(?P<sign>[-+−–]?)(?P<digits>[0-9](?:[0-9.,'’ ]*[0-9.])?|[.,][0-9]+)"
-    rf"(?P<power>[eE][-+]?[0-9]+| ?(?i:{'|'.join(POWERS)}))? ?(?:%|{_CURRENCY})?(?P<after>[-)]?)$"
+    rf"^(?:=\"|')?(?P<before>[-+−–(]?) ?{_CURRENCY}? ?(?P<sign>[-+−–]?)"
+    rf"(?P<digits>[0-9](?:[0-9.,'’ ]*[0-9.])?|[.,][0-9]+)"
+    rf"(?P<power>[eE][-+]?[0-9]+| ?(?i:{'|'.join(POWERS)}))? ?(?:%|bps?|{_CURRENCY})?(?P<after>[-)]?)[*\"]?$"
 )
 IS_NUMBER = re.compile(NUMBER).match
+IS_PADDED = re.compile(r"0[0-9]{5}$").match  # 031424 is a date of six digits, and no serial number
 IS_PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$").match
 
 

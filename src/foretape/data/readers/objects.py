@@ -30,7 +30,7 @@ def from_object(data: Any, source: str = SOURCE, name: str = NAME) -> RawTable:
             ]
             data = data.drop_columns(row_numbers)
             labels = ["" if label.startswith("__index_level_") else label for label in data.column_names]
-            return RawTable(source=source, name=name, labels=labels, columns=list(data.columns), typed=True)
+            return RawTable(source=source, name=name, labels=labels, columns=list(map(_flat, data.columns)), typed=True)
         data = data.to_pandas()  # restores column names of two levels
     if isinstance(data, pd.Series):
         is_symbol = name == NAME and isinstance(data.name, str) and role_of(data.name) is None
@@ -74,6 +74,13 @@ def _arrow(values: Any) -> Any:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
     try:
-        return pa.array(values, from_pandas=True)
+        return _flat(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):  # values of several types
         return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def _flat(column: Any) -> Any:
+    """Lists, records, bytes and spans of time are no values of a bar. As text, they are passed over."""
+    tests = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary, pa.types.is_duration)
+    is_odd = any(test(column.type) for test in tests) or isinstance(column.type, pa.BaseExtensionType)
+    return pa.repeat(f"a {column.type}"[:20], len(column)) if is_odd else column

@@ -12,7 +12,7 @@ from foretape.core.errors import InputError
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND
 from foretape.data.readers import dates
 from foretape.data.readers.names import folded
-from foretape.data.readers.numbers import is_text, parse_numbers, tidy_text
+from foretape.data.readers.numbers import IS_PADDED, is_text, parse_numbers, tidy_text
 from foretape.data.readers.options import known_zone
 from foretape.data.readers.table import RawTable, shown
 
@@ -20,7 +20,7 @@ NO_TIME = np.iinfo(np.int64).min
 FIRST_TIME, LAST_TIME = (np.datetime64(day, "us").astype(np.int64) for day in ("1000-01-01", "3000-01-01"))
 EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
 COUNTING_NAMES = ("", "time", "ds", "t", "period", "day", "timestamp", "week", "month", "hour", "step", "index")
-COMPACT = {"yyyymm": (6, 100), "yyyymmdd": (8, 1), "yyyymmddhhmm": (12, 1), "yyyymmddhhmmss": (14, 1)}
+COMPACT = ("yyyymm", "yyyymmdd", "yyyymmddhh", "yyyymmddhhmm", "yyyymmddhhmmss", "yyyymmddhhmmssfff")
 
 
 class Stamps(NamedTuple):
@@ -35,24 +35,49 @@ class Stamps(NamedTuple):
 
 
 def read_stamps(table: RawTable, columns: tuple[int, ...], spelling: str | None) -> Stamps:
-    """From one column; from a date and a time of day; or from a year, a month and perhaps a day."""
+    """From one column; from a date and a time of day; or from a year, a month and so on down to seconds."""
     first, *rest = columns
     if table.kinds[first] == "number":
         numbers = parse_numbers(table.columns[first], ".")[0]
         if rest and np.nanmax(numbers, initial=0) < 3000:
-            month, day, *_ = [parse_numbers(table.columns[column], ".")[0] for column in rest] + [1]
-            return _from_numbers(numbers * 10_000 + month * 100 + day, "yyyymmdd")
-        if spelling is None or len(spelling) == 3:
-            spelling = number_spelling(numbers, table.labels[first])
-        if spelling is None:
+            for column in rest:
+                numbers = 100 * numbers + _part_of_date(table, column)
+            return _from_numbers(numbers, COMPACT[len(rest) - 1])
+        order = spelling if spelling and len(spelling) == 3 else None
+        if order or not spelling:
+            is_padded = IS_PADDED(str(table.columns[first][0].as_py()))
+            spelling = None if is_padded else number_spelling(numbers, table.labels[first])
+        if spelling:
+            stamps = _from_numbers(numbers, spelling)
+        elif (text := _with_slashes(numbers)) is not None:
+            stamps = _from_text(text, order, table.source)
+        else:
             way_out = "which is no date or bar number. Name the time column with --time."
             raise table.refusal(int(np.argmax(np.isfinite(numbers))), first, way_out)
-        stamps = _from_numbers(numbers, spelling)
     elif is_text(table.columns[first]):
         stamps = _from_text(tidy_text(table.columns[first]).fill_null(""), spelling, table.source)
     else:
         stamps = _from_typed(table.columns[first])
-    return _with_clock(stamps, table, rest[0]) if rest else stamps
+    stamps = _with_clock(stamps, table, rest[0]) if rest else stamps
+    if stamps.in_utc or stamps.zone or stamps.spelling == "count":
+        return stamps
+    return stamps._replace(zone=dates.zone_in(" ".join(table.labels[column] for column in columns)))
+
+
+def _part_of_date(table: RawTable, column: int) -> Array:
+    if table.kinds[column] == "number":
+        return parse_numbers(table.columns[column], ".")[0]
+    texts, index = _distinct(tidy_text(table.columns[column]).fill_null(""))
+    return np.asarray(np.array([dates.MONTHS.get(folded(text), np.nan) for text in texts])[index])
+
+
+def _with_slashes(numbers: Array) -> Any:
+    """Dates such as 240314 or 14032024 as text, whose order is then found as any other's; None if they are not."""
+    distinct, index = np.unique(numbers, return_inverse=True)
+    if not 10_000 < (high := np.nanmax(distinct, initial=0)) < 1e8 or np.nansum(distinct % 1):
+        return None
+    digits = [f"{number:0{6 if high < 1e6 else 8}.0f}" for number in distinct.tolist()]
+    return pa.array(["" if "nan" in text else f"{text[:2]}/{text[2:4]}/{text[4:]}" for text in digits]).take(index)
 
 
 def number_spelling(numbers: Array, label: str) -> str | None:
@@ -63,10 +88,11 @@ def number_spelling(numbers: Array, label: str) -> str | None:
         return None
     low, high, whole = numbers.min(), np.abs(numbers).max(), not (numbers % 1).any()
     may_count = folded(label) in COUNTING_NAMES
-    for spelling, (digits, _) in COMPACT.items():
-        if whole and 0.15 <= np.median(numbers) / 10**digits < 0.23:
+    for spelling in COMPACT:
+        if whole and 0.15 <= np.median(numbers) / 10 ** len(spelling) < 0.23:
             unreadable = np.mean(_from_numbers(numbers, spelling).micros == NO_TIME)
-            if unreadable < 0.1:
+            # Unix seconds have ten digits too, and a few of them may read as hours by chance.
+            if unreadable < 0.1 and (spelling != "yyyymmddhh" or (len(numbers) > 5 and not unreadable)):
                 return spelling
     if 1e8 <= high < 8e18:
         return "epoch"
@@ -90,9 +116,9 @@ def _from_numbers(numbers: Array, spelling: str) -> Stamps:
     elif spelling == "serial":
         micros = np.round((numbers - EXCEL_EPOCH) * 86_400, 2) * SECOND
     else:
-        digits, scale = COMPACT.get(spelling, (4, 10_000))
-        padding = {4: 101, 6: 1}.get(digits, 0)  # the first month, the first day
-        whole = (numbers.astype(np.int64) * scale + padding) * 10 ** (14 - max(digits, 8))
+        digits = len(spelling)  # "year" has four too
+        first_day = {4: 101, 6: 1}.get(digits, 0) * 10**6
+        whole = np.round(numbers * 10.0 ** (14 - digits)).astype(np.int64) + first_day
         year, month, day = whole // 10**10, whole // 10**8 % 100, whole // 10**6 % 100
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         days = months.astype("datetime64[D]") + (day - 1)
@@ -127,6 +153,9 @@ def _distinct(text: Any) -> tuple[list[str], Array]:
 
 
 def _from_text(text: Any, order: str | None, source: str) -> Stamps:
+    some = text.take(np.arange(0, len(text), 1 + len(text) // 50)).to_pylist()
+    for pattern in dates.respellings(*some):
+        text = pc.replace_substring_regex(text, pattern, dates.RESPELLINGS[pattern])
     first = text[0].as_py()
     in_utc = first.endswith("Z") and pc.all(pc.ends_with(text, "Z")).as_py()
     try:
@@ -148,6 +177,8 @@ def _from_text(text: Any, order: str | None, source: str) -> Stamps:
 
 def _from_halves(day: tuple[list[str], Array], clock: tuple[list[str], Array], order: str | None, at: str) -> Stamps:
     texts, index = day
+    if any(map(dates.TAIWAN_DAY.match, texts)):  # whose year 99 is 2010
+        texts = [text.zfill(9) for text in texts]
     days = [dates.parse_day(text) for text in texts]
     if order is None or len(order) != 3:
         example = next((text for text, day in zip(texts, days, strict=True) if day and len(day.orders) > 1), "")
