@@ -10,6 +10,7 @@ import foretape as ft
 from foretape.data.reading import as_panel
 from foretape.evaluate.laws import LAWS, Subject
 from foretape.features import catalogue
+from foretape.features.program import Program
 from foretape.features.reference import example, output_names
 from foretape.features.running import FormulaRun
 
@@ -41,10 +42,16 @@ GROUPS = {
 @cache
 def subject(group, market):
     part, bars = ft.Features(GROUPS[group]), MARKETS[market]
-    powers = part.price_powers()
+    powers = price_powers(part.formulas)
     return Subject(
         part, bars, bars["time"][200], price_power=lambda table, name: powers[name], reads_calendar=part.reads_calendar
     )
+
+
+def price_powers(formulas):
+    """For each output, the power of the prices' unit that it has; None where it declares no unit."""
+    units = {output.name: output.series.quantity.unit for output in Program(formulas).outputs}
+    return {name: None if unit is None else dict(unit).get("price", 0) for name, unit in units.items()}
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -57,7 +64,7 @@ def test_discovery_covers_all_of_talib_and_most_declare_a_unit():
     import talib
 
     assert {name.lower() for name in talib.get_functions()} < {function.name for function in BUILT_IN}
-    undeclared = {name.partition("(")[0] for name, p in ft.Features(GROUPS["bars"]).price_powers().items() if p is None}
+    undeclared = {name.partition("(")[0] for name, p in price_powers(GROUPS["bars"]).items() if p is None}
     mathematics = {name.lower() for name in talib.get_function_groups()["Math Transform"]} - {"sqrt"}
     assert undeclared == mathematics | {"log", "linearreg_angle", "thermometer", "one_hot", "agree"}
 

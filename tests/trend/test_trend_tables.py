@@ -76,3 +76,7 @@ def test_each_table_through_the_command(cli, market_file, option, column):
 )
 def test_bad_options_are_refused(cli, market_file, options, words):
     cli("trend", market_file, *options).refused(*words)
+
+
+def test_the_column_may_be_spelt_as_in_the_file(market):
+    assert ft.detect_trend(market, column="Volume").equals(ft.detect_trend(market, column="volume"))

@@ -131,6 +131,12 @@ class Replay:
         return [values[-new:] for values in as_tuple(self._function(*whole))]
 
 
+def plain(values: Array) -> Array:
+    """The one kind of array that kernels get, since Numba compiles again for each type, layout and read-only flag."""
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.flags.writeable else values.copy()
+
+
 def as_tuple(results: Any) -> tuple[Array, ...]:
     return results if isinstance(results, tuple) else (results,)
 

@@ -38,7 +38,7 @@ def _test(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs: flag(function(*inputs), *inputs)
 
 
-def comparison(test: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def with_ties(test: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """A test of a against b, for which values that differ by rounding alone are equal."""
 
     def compared(a: Any, b: Any) -> Any:
@@ -105,7 +105,7 @@ FUNCTIONS = (
     row_by_row("and", "a b", _test(np.logical_and), FLAG),
     row_by_row("or", "a b", _test(np.logical_or), FLAG),
     row_by_row("not", "x", _test(np.logical_not), FLAG),
-    *(row_by_row(sign, "a b", comparison(test), quantities.comparison) for sign, test in COMPARISONS.items()),
+    *(row_by_row(sign, "a b", with_ties(test), quantities.comparison) for sign, test in COMPARISONS.items()),
     row_by_row("abs", "x", np.abs, _size_rule, "The size of x."),
     row_by_row("sign", "x", np.sign, SIGN, "1, 0 or -1."),
     row_by_row("log", "x", lambda x: np.log(_positive(x)), quantities.of_numbers, "The natural logarithm."),

@@ -10,7 +10,7 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.data.clock import DAY, HOUR
 from foretape.features.actions import Block, OnBlock, RowByRow
-from foretape.features.arithmetic import comparison
+from foretape.features.arithmetic import with_ties
 from foretape.features.function import Function, Setting, gives, series
 from foretape.features.quantities import FLAG, Quantity, Rule, of_numbers
 from foretape.features.transforms import defined
@@ -36,7 +36,7 @@ def _bits(name: str, prefix: str, test: Callable[[Any, float], Any], about: str)
         group=GROUP,
         series=series("x"),
         settings={"levels": Setting(None, "numbers", -np.inf, np.inf)},
-        action=RowByRow(lambda x, levels: tuple(comparison(test)(x, level) for level in levels)),
+        action=RowByRow(lambda x, levels: tuple(with_ties(test)(x, level) for level in levels)),
         outputs=outputs,
         has_main=False,
     )

@@ -75,11 +75,6 @@ class Features(Savable):
 
         return FormulaTransformer(self.formulas)
 
-    def price_powers(self) -> dict[str, float | None]:
-        """For each output, the power of the prices' unit that it has; None where it declares no unit."""
-        units = {output.name: output.series.quantity.unit for output in Program(self.formulas).outputs}
-        return {name: None if unit is None else dict(unit).get("price", 0) for name, unit in units.items()}
-
     @property
     def pools_symbols(self) -> bool:
         program = Program(self.formulas)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from foretape.core.errors import InputError
-from foretape.features.actions import BySymbol, Feeder, Replay
+from foretape.features.actions import BySymbol, Feeder, Replay, plain
 from foretape.features.function import Function, Setting, gives, length, series
 from foretape.features.quantities import level, number, power
 
@@ -15,7 +15,6 @@ MOST_MEM_WINDOW, MOST_MEM_ORDER = 5000, 200
 
 def _kalman(noise_ratio: float) -> Feeder:
     from foretape.features.recursions import kalman
-    from foretape.features.trailing import plain
 
     # The textbook (4 + λ - √(8λ + λ²)) / 4, arranged so that a large λ loses no digits.
     r = 4 / (4 + noise_ratio + math.sqrt(8 * noise_ratio + noise_ratio**2))
@@ -25,7 +24,6 @@ def _kalman(noise_ratio: float) -> Feeder:
 
 def _lowlag(n: int) -> Feeder:
     from foretape.features.recursions import low_lag_average
-    from foretape.features.trailing import plain
 
     state = np.array([np.nan, 0.0, 0.0, 0.0])
     return lambda x: (low_lag_average(plain(x), (n - 1) / 2, state),)

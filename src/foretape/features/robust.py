@@ -5,7 +5,8 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
-from foretape.features.trailing import plain, same_time_means
+from foretape.features.actions import plain
+from foretape.features.trailing import same_time_means
 
 CLIP = 4.0  # mean absolute deviations
 UNCLIPPED_BARS = 5

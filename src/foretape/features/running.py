@@ -1,6 +1,5 @@
 """Runs formulas on bars, carrying their state from one call to the next."""
 
-import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, final
@@ -9,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError, note, suggestion
 from foretape.core.threads import thread_map
 from foretape.data.panel import Panel
 from foretape.features.actions import Block, without_infinities
-from foretape.features.catalogue import find
+from foretape.features.columns import column_for, feedable
 from foretape.features.graph import Slot, Step
-from foretape.features.program import Output, Program
-from foretape.features.syntax import shortened
+from foretape.features.program import Program
 
 BLOCK_ROWS = 40_000  # few enough that a block's intermediate series stay in the processor's cache
 
@@ -41,8 +38,8 @@ class FormulaRun:
     ) -> None:
         program = formulas if isinstance(formulas, Program) else Program(formulas, late_pools=late_pools)
         read = {name for output in program.outputs for name in output.series.columns}
-        self._columns = {name: found for name in read if (found := _column_for(name, like))}
-        fed = _feedable(program.outputs, self._columns, like)
+        self._columns = {name: found for name in read if (found := column_for(name, like))}
+        fed = feedable(program.outputs, self._columns, like)
         self.outputs = program.outputs if blanks else fed
         self.names = tuple(output.name for output in self.outputs)
         slots = {output.name: output.series.slot for output in fed}
@@ -127,42 +124,3 @@ class FormulaRun:
 def _owner(values: Array) -> Array:
     """The array whose memory this one views."""
     return values.base if isinstance(values.base, np.ndarray) else values
-
-
-def _column_for(name: str, like: Panel) -> str | None:
-    """The column that a name means. As in files' headers, letter case and spacing do not matter."""
-    if name == "time":
-        return None if like.clock.kind == "count" else name
-    if name in like.columns or (name == "price" and {"adj_close", "close"} & set(like.columns)):
-        return name
-    alike = [column for column in like.columns if _plain(column) == _plain(name)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
-
-
-def _feedable(outputs: tuple[Output, ...], columns: dict[str, str], like: Panel) -> tuple[Output, ...]:
-    """The outputs whose columns exist. It is an error if any other is not optional."""
-    lacking = {output: [name for name in output.series.columns if name not in columns] for output in outputs}
-    for output, names in lacking.items():
-        if names and not output.optional:
-            raise InputError(f"In the formula {shortened(output.formula)}: {_no_column(names[0], like)}")
-    if missing := list(dict.fromkeys(name for names in lacking.values() for name in names)):
-        count = sum(map(bool, lacking.values()))
-        note(f"The bars have no {' or '.join(missing)}, so {count} of the {len(outputs)} features are left out.")
-    return tuple(output for output, names in lacking.items() if not names)
-
-
-def _no_column(name: str, like: Panel) -> str:
-    if name == "time":
-        return "it needs dates, and these bars have none."
-    if function := find(name.lower()):
-        return f"{name} is a function, not a column. {function.usage}"
-    if f"{name}.close" in like.columns:
-        return f"{name} is a market, not a column. Name one of its columns, such as {name}.close."
-    market = name.partition(".")[0]
-    unjoined = "." in name and not any(column.partition(".")[0] == market for column in like.columns)
-    hint = f"Join that market with --with {market}=FILE." if unjoined else suggestion(name, like.columns)
-    return f"the bars have no column {name!r}. {hint}"

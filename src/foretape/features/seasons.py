@@ -8,6 +8,7 @@ from foretape.core.arrays import Array, kernel
 from foretape.data.calendar import Calendar
 from foretape.data.clock import DAY, WEEK
 from foretape.data.panel import Panel
+from foretape.features.actions import plain
 
 MOST_SLOTS = 2016
 LONGEST_UNDATED_PERIOD = 400
@@ -91,7 +92,7 @@ class Seasons:
         """
         expected, later = np.full(len(values), np.nan), np.full((*ahead.shape, 2), np.nan)
         guesses = np.empty(EXPERTS * len(self._periods))
-        values = np.require(values, np.float64, "CW")
+        values = plain(values)
         _blend(values, position, offsets, origins, ahead, self._periods, self._state, guesses, expected, later)
         return expected, later
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from foretape.core.errors import InputError
-from foretape.features.actions import BySymbol, Feeder
+from foretape.features.actions import BySymbol, Feeder, plain
 from foretape.features.function import VALUE, Function, Setting, gives, length, series
 from foretape.features.quantities import SIGNAL
 from foretape.features.transforms import AVERAGE, defined
@@ -16,7 +16,6 @@ _system = partial(defined, GROUP)
 
 def _signal() -> Feeder:
     from foretape.features.recursions import system_signal
-    from foretape.features.trailing import plain
 
     position = np.zeros(1)
     return lambda *conditions: (system_signal(position, *map(plain, conditions)),)

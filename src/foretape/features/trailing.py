@@ -5,6 +5,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
+from foretape.features.actions import plain
 
 
 @final
@@ -60,12 +61,6 @@ def same_time_means(values: Array, time: Array) -> Array:
     _group_sums(plain(values), group, sums, counts)
     with np.errstate(invalid="ignore"):
         return np.asarray((sums / counts).astype(values.dtype).take(group, 0))
-
-
-def plain(values: Array) -> Array:
-    """The one kind of array that kernels get, since Numba compiles again for each type, layout and read-only flag."""
-    values = np.ascontiguousarray(values, np.float64)
-    return values if values.flags.writeable else values.copy()
 
 
 @kernel

@@ -23,7 +23,7 @@ from foretape.trend.labelling import Judged, judge, table_of
 from foretape.trend.network import TrendNet, shipped_net
 from foretape.trend.screening import screen_of
 from foretape.trend.segments import segments_of
-from foretape.trend.series import KnownValues, Series
+from foretape.trend.series import KnownValues, Series, column_of
 from foretape.trend.shapes import FEWEST_BARS
 
 WHOLE = "all"
@@ -114,7 +114,7 @@ class TrendDetector(Savable):
 
     def require_bars(self, panel: Panel) -> None:
         """Refuse bars that would give no label at all, and tell of symbols that are too short for a window."""
-        known = np.bincount(panel.symbol_index, np.isfinite(panel.column(self.model.column)), len(panel.symbols))
+        known = np.bincount(panel.symbol_index, np.isfinite(column_of(panel, self.model.column)), len(panel.symbols))
         needs = sorted({FEWEST_BARS if isinstance(window, str) else window for window in self.model.windows})
         if (most := int(known.max())) < needs[0]:
             other_way = f", or use --window {most} or less" if most >= FEWEST_BARS else ""

@@ -7,12 +7,18 @@ import numpy as np
 from foretape.core.arrays import Array, kernel, offsets_of
 from foretape.core.errors import note
 from foretape.data.panel import Panel
-from foretape.features.trailing import plain
+from foretape.features.actions import plain
+from foretape.features.columns import column_for
 from foretape.trend.shapes import FEWEST_BARS
 
 MOST_STRAYS_IN_A_ROW = 5  # after which the series really has gone to zero or beyond
 REACHES_ZERO = -1  # in place of a count of strays: once it has, no later zero is a stray
 CLEAR_OF_ZERO = 2  # how many times their own range the latest values must be from zero, for a zero to be a stray
+
+
+def column_of(panel: Panel, name: str) -> Array:
+    """As in formulas, letter case and spacing do not matter."""
+    return panel.column(column_for(name, panel) or name)
 
 
 def signed_logs(values: Array) -> Array:
@@ -47,7 +53,7 @@ class KnownValues:
         self._strays = np.zeros(symbols, np.int64)
 
     def feed(self, panel: Panel) -> Series:
-        fresh = plain(panel.column(self._column))
+        fresh = plain(column_of(panel, self._column))
         size, offsets = len(self._tail) + len(fresh), np.zeros_like(self._tail_offsets)
         room = Series(np.empty(size), offsets, np.empty(size, np.int64), *np.empty((2, size), np.int32))
         strays = _join(self._tail, self._tail_offsets, fresh, np.array(panel.offsets), self._strays, tuple(room))
