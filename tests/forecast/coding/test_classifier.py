@@ -6,6 +6,7 @@ import pytest
 
 import foretape as ft
 from benchmarks.trading_cases import sometimes_predictable
+from foretape.evaluate.laws import Subject, live_equals_batch
 from foretape.forecast.coding.codes import decoded
 
 
@@ -75,6 +76,39 @@ def test_other_symbols_never_inform_direction():
     first, second = (fitted.predict(bars).query("symbol == 'SIM0'")["p_above"] for bars in (market, changed))
     assert first.std() > 0.01
     assert np.allclose(first, second, atol=1e-6)
+
+
+def test_a_known_column_is_read_ahead_in_every_fold_and_from_future_rows():
+    bars = ft.simulate_market(900)[["time", "close"]]
+    planned = (np.random.default_rng(0).random(900) < 0.4).astype(float)
+    sales = 100 * np.exp(planned + 0.2 * np.random.default_rng(1).normal(size=900))
+    bars = bars.assign(promotion=planned, sales=sales)
+    bars.loc[899, ["close", "sales"]] = np.nan
+    model = ft.Classifier(target="sales", thresholds=165, known="promotion", members=1, code="thermometer")
+    calls = ft.classify(bars, model, start=bars["time"][840], refit=20).calls
+    assert calls["level"].tolist() == planned[841:].tolist()
+
+
+@pytest.mark.parametrize(("target", "formula", "late"), [("direction", "close", 1), ("volume", "volume", 0)])
+def test_other_symbols_inform_volume_at_once_and_direction_a_bar_late(target, formula, late):
+    shocks = np.random.default_rng(0).normal(size=(5, 900))
+    shocks[1:] += 1.5 * np.roll(shocks[0], 1 + late)  # the others follow SIM0
+    bars = ft.simulate_market(900, 5)[["symbol", "time"]].assign(
+        close=np.exp(0.01 * shocks.cumsum(1)).ravel(), volume=np.exp(0.2 * shocks).ravel()
+    )
+    task = {"target": target, "thresholds": 1 - late, "inputs": f"cross_mean({formula} / lag({formula}, 1))"}
+    fitted = ft.Classifier(members=1, code="thermometer", **task).fit(bars, until=(cutoff := bars["time"][700]))
+    changed = bars.assign(**{formula: bars[formula] * (1 + (bars.index == 800))})
+    first, second = (fitted.predict(each).query("symbol == 'SIM1'") for each in (bars, changed))
+    assert first["time"][(first["p_above"] - second["p_above"]).abs() > 1e-6].min() == bars["time"][800 + late]
+    assert live_equals_batch(Subject(fitted, bars, cutoff, tolerance=1e-5, live_bars=4)) is None
+
+
+def test_other_symbols_volume_of_the_same_date_may_not_tell_a_direction(market):
+    with pytest.raises(ft.InputError, match=r"write lag\(cross_rank"):
+        ft.Classifier(inputs="sma(cross_rank(volume), 3)").fit(market)
+    late = ft.Classifier(inputs="sma(lag(cross_rank(volume), 1), 3)", members=1, training=ft.Training(steps=2))
+    assert len(late.fit(market).recipe.shared_formula_names) == 1
 
 
 def test_the_command_scores_saves_and_loads(cli, tmp_path):

@@ -29,6 +29,7 @@ class Question:
     code: Annotated[str | None, _option("opposite (default for one threshold) or thermometer.")] = None
     confidence: Annotated[float | None, _option("How sure each output must be to act. Default: 0.55.")] = None
     network: Annotated[str | None, _option("dense (default), wavenet or lstm.", "NAME")] = None
+    known: Annotated[list[str] | None, _option("A column whose values are known ahead.", "COLUMN")] = None
     calendar: CalendarName = None
     seed: Seed = None
 

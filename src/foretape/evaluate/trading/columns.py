@@ -82,8 +82,10 @@ def walk(model: Any, panel: Panel, start: Any, refit: int | None, events: Any) -
         elif fold.start <= _seen_until(fitted := model):
             cutoff = panel.clock.text(model.cutoff)
             raise InputError(f"The saved model has seen the bars up to {cutoff}; --start must be later.")
-        table = fitted.predict(panel.between(stop=fold.stop), events=events)
-        yield fitted, table[Clock.read(table[bar_time_column(table)])[1] >= fold.start]
+        has_plans = bool(getattr(getattr(fitted, "model", None), "known", ()))  # which are read from later rows
+        table = fitted.predict(panel if has_plans else panel.between(stop=fold.stop), events=events)
+        time = Clock.read(table[bar_time_column(table)])[1]
+        yield fitted, table[(time >= fold.start) & (time < fold.stop)]
 
 
 def _is_fitted(model: Any) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from foretape.core.errors import InputError, require_between, suggestion
 from foretape.data.reading import as_panel
 from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
+from foretape.forecast.plans import without_future_rows
 from foretape.nets.settings import Training
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Classifier:
     confidence: float = 0.55
     network: str | Network = "dense"
     inputs: Sequence[str] = ()
+    known: Sequence[str] = ()
     calendar: str | None = None
     members: int | None = None
     training: Training | None = None
@@ -62,6 +64,7 @@ class Classifier:
         if not isinstance(self.network, Network) and self.network not in NETWORKS:
             raise InputError(f"There is no network {self.network!r}. {suggestion(str(self.network), NETWORKS)}")
         object.__setattr__(self, "inputs", self.task.inputs)
+        object.__setattr__(self, "known", self.task.known)
 
     @property
     def is_direction(self) -> bool:
@@ -81,7 +84,7 @@ class Classifier:
             target="return" if self.is_direction else self.target,
             horizon=self.horizon,
             inputs=self.inputs,
-            known=(),
+            known=self.known,
             calendar=self.calendar,
             seed=self.seed,
             members=design.members if self.members is None else self.members,
@@ -108,4 +111,4 @@ class Classifier:
         panel = as_panel(bars)
         if until is not None:
             panel = panel.between(stop=panel.clock.instant(until, "until"))
-        return fit(self, panel, events)
+        return fit(self, without_future_rows(panel, self.known), events)

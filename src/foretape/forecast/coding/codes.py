@@ -9,8 +9,6 @@ from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.forecast.channels import Channel, series_of
 from foretape.forecast.coding.classifier import Classifier
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.scaling import squashed
 
 ABSTAIN = "abstain"
 
@@ -35,20 +33,6 @@ def outcomes(model: Classifier, channel: Channel, panel: Panel, rows: Array) -> 
 def bits_of(model: Classifier, values: Array) -> Array:
     """The thermometer code, on a new last axis; NaN where the value is."""
     return np.where(np.isnan(values)[..., None], np.nan, values[..., None] > np.array(model.thresholds)).astype("f4")
-
-
-def ahead_inputs(model: Classifier, channel: Channel, inputs: Inputs) -> Array:
-    """What is known of the bar asked about, then how far above each threshold the target is expected to be.
-
-    The other inputs are scale-free, and so cannot tell on which side of a threshold a series is.
-    """
-    thresholds = np.array(model.thresholds)
-    if channel.log:
-        thresholds = np.log(np.maximum(thresholds + model.is_direction, 1e-300))
-    expected = inputs.anchor[:, -1] + (0 if model.is_direction else inputs.last)
-    origins = np.arange(len(inputs.origins))
-    known = inputs.ahead_of(origins, np.full(len(origins), model.horizon - 1))
-    return np.concatenate([known, squashed((expected - thresholds) / inputs.scale[:, -1])], 1, dtype=np.float32)
 
 
 def plain_logits(line: Array, ahead: Array) -> Array:

@@ -17,9 +17,11 @@ from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
 from foretape.forecast.channels import formula_run, is_formula
 from foretape.forecast.coding.classifier import Classifier
-from foretape.forecast.coding.codes import ahead_inputs, decoded, plain_logits
+from foretape.forecast.coding.codes import decoded, plain_logits
+from foretape.forecast.coding.head_inputs import head_inputs, shared_count
 from foretape.forecast.forecaster import BLOCK_CELLS
 from foretape.forecast.inputs import InputRun
+from foretape.forecast.plans import without_future_rows
 from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve
 
@@ -44,11 +46,16 @@ class FittedClassifier(Savable):
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The call on every bar from the cut-off on: `symbol, time, p_above, code, level, acts, label, signal`."""
         panel = as_panel(bars)
-        return with_plot(ClassifierRun(self, panel, events).feed(panel), panel)
+        return with_plot(ClassifierRun(self, panel, events).feed(without_future_rows(panel, self.model.known)), panel)
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live calls: each `update` gives that bar's rows of `predict`."""
-        return Stream(lambda panel: ClassifierRun(self, panel, events), history)
+        whole = as_panel(history)
+
+        def start(panel: Panel) -> ClassifierRun:
+            return ClassifierRun(self, whole if panel.symbols == whole.symbols else panel, events)
+
+        return Stream(start, without_future_rows(whole, self.model.known))
 
     def networks(self) -> list["CodeNet"]:
         from foretape.forecast.coding.network import CodeNet
@@ -74,7 +81,8 @@ class ClassifierRun:
 
         fitted.recipe.calendar.clock.require_like(like.clock)
         self._fitted, target = fitted, fitted.recipe.channels[0].name
-        self.pools_symbols = is_formula(target, like) and formula_run(target, like).pools_symbols
+        pooled_target = is_formula(target, like) and formula_run(target, like).pools_symbols
+        self.pools_symbols = pooled_target or bool(shared_count(fitted.recipe))
         self._inputs = InputRun(fitted.recipe, like, fitted.events)
         self._logits = LogitRun(fitted.model, fitted.networks(), len(like.symbols))
         self.add_events(events)
@@ -95,12 +103,12 @@ class ClassifierRun:
 
     def _advance(self, panel: Panel, since: int) -> list[Array]:
         """The symbol, time and logits of each bar from `since` on that is past its symbol's warm-up."""
-        model, channel = self._fitted.model, self._fitted.recipe.channels[0]
+        model, recipe = self._fitted.model, self._fitted.recipe
         parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, *self._fitted.trust.shape)))]
         for block in panel.blocks(BLOCK_CELLS // model.horizon) if len(panel) else ():
             inputs = self._inputs.feed(block, np.flatnonzero(block.time >= since))
             inputs = inputs.at(np.flatnonzero(np.isfinite(inputs.scale[:, -1, 0])))
-            ahead = ahead_inputs(model, channel, inputs)
+            ahead = head_inputs(model, recipe, inputs)
             plain = plain_logits(self._fitted.line, ahead)
             logits = plain + self._fitted.trust * (self._logits.feed(inputs, ahead) - plain)
             parts.append((block.symbol_index[inputs.origins], block.time[inputs.origins], logits))

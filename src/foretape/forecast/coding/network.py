@@ -1,4 +1,4 @@
-"""A forecaster's encoder under a head that gives the logit of each bit. It never reads other symbols' bars."""
+"""A forecaster's encoder under a head that gives the logit of each bit."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, final
@@ -10,6 +10,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.forecast.coding.classifier import Classifier
+from foretape.forecast.coding.head_inputs import shared_count
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.recipe import Recipe
 from foretape.nets.encoders import Encoder
@@ -40,7 +41,9 @@ class CodeNet(eqx.Module):
         bits, task = len(model.thresholds), model.task
         self.encoder = task.encoder(len(recipe.past_names), rng)
         self.from_state = Linear(self.encoder.size, task.head, rng)
-        self.from_ahead = Linear(len(recipe.ahead_names) + bits, task.head, rng, gain=0.5, bias=False)
+        self.from_ahead = Linear(
+            len(recipe.ahead_names) + shared_count(recipe) + bits, task.head, rng, gain=0.5, bias=False
+        )
         self.to_bits = Linear(task.head, bits, rng, gain=0.05)
         self.distance_skip = Linear(bits, bits, rng, gain=0, bias=False)
 

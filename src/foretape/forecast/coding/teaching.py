@@ -11,8 +11,9 @@ from foretape.core.errors import InputError
 from foretape.core.threads import thread_map
 from foretape.data.panel import Panel
 from foretape.forecast.coding.classifier import Classifier
-from foretape.forecast.coding.codes import ahead_inputs, bits_of, later, outcomes, plain_logits
+from foretape.forecast.coding.codes import bits_of, later, outcomes, plain_logits
 from foretape.forecast.coding.fitted import FittedClassifier
+from foretape.forecast.coding.head_inputs import head_inputs, require_late_pools
 from foretape.forecast.coding.network import Batch, CodeNet, LogitRun, code_loss
 from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import can_fit, lesson_for
@@ -37,14 +38,13 @@ def fit(model: Classifier, panel: Panel, events: object) -> FittedClassifier:
             f"series has {panel.lengths.max()}. Supply more history, or start the test later."
         )
     lesson = lesson_for(task, panel, events)
-    if pooled := lesson.recipe.shared_formulas:
-        raise InputError(f"The input {pooled[0]} reads other symbols' bars, which a classifier may not. Leave it out.")
+    require_late_pools(lesson.recipe)
     channel, rows, time = lesson.recipe.channels[0], lesson.inputs.origins, lesson.panel.time
     values = outcomes(model, channel, lesson.panel, rows)
     crosses = (time < lesson.split) & (later(lesson.panel, time >= lesson.split, rows, model.horizon) == 1)
     values[crosses | np.isnan(lesson.inputs.scale[:, -1, 0])] = np.nan
     _require_both_sides(model, values)
-    bits, ahead, known = bits_of(model, values), ahead_inputs(model, channel, lesson.inputs), np.isfinite(values)
+    bits, ahead, known = bits_of(model, values), head_inputs(model, lesson.recipe, lesson.inputs), np.isfinite(values)
     distances = ahead[known, -len(model.thresholds) :]
     line = np.stack([_logistic_line(*pair) for pair in zip(distances.T, bits[known].T, strict=True)], 1)
 
@@ -115,11 +115,9 @@ def _trust(plain: Array, leaning: Array, truth: Array, time: Array, horizon: int
     if not len(leaning):
         return 0.0
     losses = [(np.logaddexp(0, logits := plain + trust * leaning) - truth * logits).sum() for trust in TRUSTS]
-    best = float(TRUSTS[np.argmin(losses)])
-    chance = expit(plain + best * leaning)
-    slope = mean_interval((truth - chance) * leaning, time, overlap=horizon)
-    curvature = float(np.mean(chance * (1 - chance) * leaning**2))
-    if not (best and curvature and slope.bounded):
+    # Luck is measured at the plain guess. At the best share, a near-perfect network leaves too few errors to tell by.
+    slope = mean_interval((truth - expit(plain)) * leaning, time, overlap=horizon)
+    if not (slope.estimate > 0 and slope.bounded):
         return 0.0
-    error = (slope.high - slope.low) / 4 / curvature
-    return best * max(0, 1 - (error / best) ** 2)
+    error = (slope.high - slope.low) / 4
+    return float(TRUSTS[np.argmin(losses)]) * max(0, 1 - (error / slope.estimate) ** 2)
