@@ -85,7 +85,7 @@ def _unusual(panel: Panel, calendar: Calendar, channel: Channel, quiet: Array, o
     if channel.is_walk:
         return _less_group_mean(_changes(values, panel), panel.symbol_index, quiet, 1)
     unusual = _less_local_level(values, panel, quiet, max(LEAST_LEVEL_REACH, 2 * len(offsets)))
-    for period in likely_periods(calendar, panel, values)[:1]:
+    for period, *_ in likely_periods(calendar, panel, values)[:1]:
         unusual = _less_group_mean(unusual, positions(calendar, panel.time) % period, quiet, 10)
     return unusual
 

@@ -20,6 +20,7 @@ from foretape.forecast.forecaster import Forecaster
 from foretape.forecast.model import MOST_STEPS, Model, can_fit
 from foretape.forecast.recipe import channel_name
 
+CLEAR_MARGIN = 1.6  # of many offsets one is likely to miss zero by chance, so words need a wider interval
 MOST_KINDS = 100
 MOST_CASES = 20_000_000  # events × offsets
 
@@ -33,6 +34,11 @@ class EventResponse(Plottable):
     """
 
     table: pd.DataFrame
+
+    @property
+    def peaks(self) -> pd.DataFrame:
+        """The row of the largest response, for each kind of event and target that has a clear one."""
+        return pd.concat(_peak(rows) for _, rows in self.table.groupby(["event", "target"], sort=False))
 
     @property
     def sentences(self) -> list[str]:
@@ -112,20 +118,22 @@ def _rows_by_kind(timeline: Timeline, panel: Panel, offsets: int) -> dict[str, n
     return rows
 
 
+def _peak(rows: pd.DataFrame) -> pd.DataFrame:
+    """The row of the largest clear response, if there is one."""
+    response = rows["response"]
+    margin = np.where(response > 0, response - rows["low"], rows["high"] - response)
+    clear = rows[response.abs() > CLEAR_MARGIN * margin]
+    return clear.loc[clear["response"].abs().nlargest(1).index]
+
+
 def _sentence(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
     opening = f"{first['target']} around {first['event']} ({rows['count'].max():,} events)"
-    bounded = rows.dropna(subset="low")
-    if bounded.empty:
+    if rows["low"].isna().all():
         return f"{opening}: too few events to tell a response from chance."
-    # Of many offsets one is likely to miss zero by chance, so the words ask for a wider margin than the table.
-    margin = np.where(
-        bounded["response"] > 0, bounded["response"] - bounded["low"], bounded["high"] - bounded["response"]
-    )
-    clear = bounded[bounded["response"].abs() > 1.5 * margin]
-    if clear.empty:
+    if (found := _peak(rows)).empty:
         return f"{opening}: no clear response."
-    peak = clear.loc[clear["response"].abs().idxmax()]
+    peak = found.iloc[0]
     size, low, high = (
         f"{peak[key]:+.1%}" if peak["unit"] == "share" else f"{peak[key]:+.4g}" for key in ("response", "low", "high")
     )

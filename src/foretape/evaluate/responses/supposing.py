@@ -51,7 +51,7 @@ def _supposed(text: str, fitted: Forecaster, panel: Panel) -> Timeline:
         raise InputError(f"The model has learned nothing about {kind!r} events. {way_out}")
     wall = calendar.clock.local(np.array([calendar.clock.instant(when, "The date of --what-if")]))
     at = Timeline.place(pd.DataFrame({"date": replace(calendar.clock, zone=None).stamps(wall)}), calendar).at
-    end = int(calendar.ahead(panel.time[panel.last_rows()], fitted.model.horizon).max())
+    end = int(calendar.after(panel, panel.last_rows(), fitted.model.horizon)[0].max())
     if at[0] > end:
         raise InputError(f"{when} is after the last forecast bar, {calendar.clock.text(end)}. Lengthen --horizon.")
     return Timeline((kinds[kind.lower()],), (EVERY_SYMBOL,), at, np.array([EARLIEST]), np.array([np.nan]))
