@@ -26,8 +26,9 @@ TOLERANCE = 1e-6
 
 def against_backtesting(data: Path, peers: str, scratch: Path) -> None:
     for case, (file, formula, cost) in CASES.items():
-        # backtesting.py keeps its shares until the signal turns, which is a drift with no limit.
-        options = "--signal", formula, "--cost-bps", cost, "--drift", "inf", "-o", scratch / "ours.csv", "--json"
+        # backtesting.py keeps its shares until the signal turns, which is a drift with no limit, and lends for free.
+        terms = "--cost-bps", cost, "--drift", "inf", "--borrow-bps", 0
+        options = "--signal", formula, *terms, "-o", scratch / "ours.csv", "--json"
         ours = timed(*FORETAPE, "trade", data / file, *options)
         theirs = timed(peers, HERE / "trading_peer.py", "backtesting", case, cost, data / file, scratch / "theirs.csv")
         found, expected = pd.read_csv(scratch / "ours.csv")["equity"], pd.read_csv(scratch / "theirs.csv")["Equity"]
@@ -43,7 +44,7 @@ def against_vectorbt(data: Path, peers: str, scratch: Path) -> None:
     if subprocess.run([peers, "-c", "import vectorbt, quantstats"], capture_output=True, check=False).returncode:
         print("The peers' Python lacks vectorbt or quantstats, so the exports are not tried.")
         return
-    result = ft.trade(data / "stocks", "price - sma(price, 200)", risk=0.2)
+    result = ft.trade(data / "stocks", "price - sma(price, 200)", risk=0.2, borrow_bps=0)
     orders = result.to_vectorbt()
     for name in ("close", "price", "size"):
         orders.pop(name).to_parquet(scratch / f"{name}.parquet")

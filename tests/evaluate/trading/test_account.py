@@ -58,6 +58,43 @@ def test_a_split_column_is_applied_only_if_the_prices_lack_it():
     assert curve(raw) == pytest.approx(curve(adjusted)) == [1, 1.02, 1.1, 1.2]
 
 
+def test_a_split_column_reaches_the_signal_too():
+    frame = bars(close=[100, 102, 55, 60, 62], **{"Stock Splits": [0, 0, 2, 0, 0]})
+    assert ft.trade(frame, "price - lag(price, 1)").positions["side"].tolist() == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("names", [["dividend"], ["Dividends", "Stock Splits"]])
+@pytest.mark.parametrize("in_the_prices", [False, True])
+def test_dividends_count_once_whether_or_not_the_prices_have_them(names, in_the_prices):
+    whole = with_signal(ft.simulate_market(2000))[["time", "open", "close", "s"]]
+    share = 0.01 * (whole.index % 63 == 30)
+    left = np.cumprod(1 - share)
+    raw = whole.assign(open=whole["open"] * left, close=whole["close"] * left)
+    actions = dict(zip(names, [share * raw["close"].shift(), 0.0], strict=False))
+    given = (whole if in_the_prices else raw).assign(**actions)
+    assert curve(given, cost_bps=5) == pytest.approx(curve(whole, cost_bps=5), rel=1e-10)
+
+
+def test_a_long_position_gets_a_dividend_and_a_short_one_pays_it():
+    prices = {"open": [100, 100, 98, 98], "close": [100, 100, 98, 98], "dividend": [0, 0, 2, 0]}
+    assert curve(bars(**prices, s=[1] * 4)) == curve(bars(**prices, s=[-1] * 4)) == pytest.approx([1] * 4)
+    assert curve(bars(close=[100, 100, 98, 98], dividend=[2] * 4, s=[1] * 4))[-1] == pytest.approx(0.98)
+    with pytest.raises(ft.InputError, match="on 2020-01-08 is more than the price"):
+        curve(bars(close=[100, 100, 98, 98], dividend=[0, 0, 200, 0], s=[1] * 4))
+
+
+def test_a_short_position_pays_for_borrowing_by_the_calendar():
+    frame = bars(open=[10] * 8, close=[10] * 8, s=[-1] * 5 + [1] * 3)  # short from a Tuesday to the next
+    assert curve(frame, borrow_bps=365.25)[-1] == pytest.approx(1 - 7e-4, rel=1e-12)
+    assert ft.trade(frame, "s", cost_bps=0, borrow_bps=365.25).trades["fees"].tolist() == pytest.approx([7e-4, 0])
+    assert [ft.trade(frame, "s", cost_bps=cost).summary()["borrow_bps"] for cost in (5, 0)] == [50, 0]
+
+
+def test_a_cost_in_points_is_for_each_quoted_share():
+    frame = bars(open=[100] * 3, close=[100] * 3, adj_close=[25] * 3, s=[1] * 3)
+    assert curve(frame, cost_points=1)[-1] == pytest.approx(100 / 101)
+
+
 def test_a_series_that_goes_negative_is_counted_in_points():
     frame = bars(open=[20, 18, -14, 12], close=[18, -37, 10, 14], s=[1, -1, -1, 0])
     result = ft.trade(frame, "s", cost_bps=0, cost_points=0.5)
@@ -111,7 +148,7 @@ def ragged():
 
 @pytest.mark.parametrize("options", [{}, {"risk": 0.3, "cost_points": 0.05}])
 def test_a_cash_ledger_of_the_exported_orders_gives_the_same_equity(ragged, options):
-    result = ft.trade(ragged, "s", cost_bps=10, **options)
+    result = ft.trade(ragged, "s", cost_bps=10, borrow_bps=0, **options)
     orders = result.to_vectorbt()
     held = orders["size"].ffill().fillna(0)
     spent = (held.diff().fillna(0) * orders["price"]).fillna(0)
@@ -194,6 +231,7 @@ def test_nothing_is_left_at_the_break_even_cost():
         (pd.date_range("2020-01-01", periods=300, freq="W"), 52),
         (pd.date_range("2000-01-01", periods=300, freq="MS"), 12),
         (pd.date_range("2020-01-06 09:30", periods=390, freq="min"), 252 * 390),
+        (pd.date_range("2020-01-05", periods=6 * 24, freq="h"), 313 * 24),
     ],
 )
 def test_the_bars_in_a_year_are_counted(times, expected):

@@ -24,7 +24,12 @@ def _option(help: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Dealing:
     cost_bps: Annotated[float, _option("The cost of a purchase or a sale, in basis points of its value.")] = 5
-    cost_points: Annotated[float, _option("A further cost for each unit traded, in the price's units.")] = 0
+    cost_points: Annotated[
+        float, _option("A further cost for each share or contract traded, in the price's units.")
+    ] = 0
+    borrow_bps: Annotated[
+        float | None, _option("The yearly cost of a short position. Default: 50, or 0 with no other costs.")
+    ] = None
     fill: Annotated[str, _option("Fill at the next bar's open, where it has one, or its close.", "open|close")] = "open"
     risk: Annotated[float | None, _option("Size positions for this yearly volatility, such as 0.1.")] = None
     volatility: Annotated[str | None, _option("One bar's volatility, to size by.", "FORMULA|MODEL")] = None

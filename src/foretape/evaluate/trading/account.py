@@ -17,11 +17,18 @@ class Terms:
     """What trading costs, and how far a position may stray from its target before it is traded back."""
 
     rate: float  # of the value traded
-    points: float  # for each unit traded
+    points: float  # for each share traded
+    borrowing: float  # of the value held short, for a year
     drift: float
 
     def unit_costs(self, market: Market) -> Array:
-        return np.asarray(self.rate * np.abs(market.fill) + self.points)
+        return np.asarray(self.rate * np.abs(market.fill) + (self.points and self.points * market.shares_a_unit))
+
+    def short_costs(self, market: Market) -> Array:
+        """For a unit that was held short since the last close. What goes negative is no share, and is not lent."""
+        if market.in_points or not self.borrowing:
+            return np.zeros(len(market.rows))
+        return np.asarray(self.borrowing * market.years_passed * market.previous(market.close))
 
 
 @final
@@ -34,7 +41,7 @@ class Account:
     size: Array  # (row,): the target, as a share of equity or in units
     units: Array  # (row,): held after the bar's fill
     equity: Array  # (date,): at the close
-    costs: Array  # (date,)
+    costs: Array  # (date,): of trading, without those of borrowing
     traded: Array  # (date,): the value bought and sold
 
     @staticmethod
@@ -42,7 +49,7 @@ class Account:
         """What is decided at one bar's close is filled in that symbol's next bar."""
         size = market.previous(budget)
         side = market.previous(signal) * (size > 0)
-        prices = market.fill, market.close, terms.unit_costs(market)
+        prices = market.fill, market.close, terms.unit_costs(market), terms.short_costs(market)
         rows = *market.by_date, market.panel.symbol_index
         kept = bookkeeper(len(side))(*rows, *prices, side * size, float(terms.drift), not market.in_points)
         return Account(market, side, size, kept[0], kept[1], kept[2], kept[3])

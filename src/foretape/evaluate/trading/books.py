@@ -31,6 +31,7 @@ def _keep_books(
     fill: Array,
     close: Array,
     unit_cost: Array,
+    short_cost: Array,
     target: Array,
     drift: float,
     compounds: bool,
@@ -43,7 +44,7 @@ def _keep_books(
     for date in range(dates):
         for at in range(starts[date], starts[date + 1]):
             row = order[at]
-            worth += held[symbol[row]] * (fill[row] - mark[symbol[row]])
+            worth += held[symbol[row]] * (fill[row] - mark[symbol[row]]) + min(held[symbol[row]], 0) * short_cost[row]
         if compounds and worth <= 0:
             break
         orders = 0

@@ -32,7 +32,8 @@ def trade_table(account: Account, terms: Terms) -> pd.DataFrame:
     number = np.cumsum(turns & (units != 0))  # of the latest trade, from 1
     earlier = market.previous(number)
     cost = terms.unit_costs(market)
-    fees_out, fees_in = cost * np.abs(before) * turns, cost * np.abs(units - before * ~turns)
+    fees_out = cost * np.abs(before) * turns - np.minimum(before, 0) * terms.short_costs(market)
+    fees_in = cost * np.abs(units - before * ~turns)
 
     def by_trade(up_to_fill: Array, from_fill: Array) -> Array:
         sums = np.bincount(earlier, up_to_fill, len(entries) + 1) + np.bincount(number, from_fill, len(entries) + 1)

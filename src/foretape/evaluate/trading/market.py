@@ -10,7 +10,6 @@ from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError, note
 from foretape.data.clock import DAY
 from foretape.data.panel import Panel
-from foretape.data.readers.names import role_of
 
 MOST_ZEROS = 0.03  # the share of prices that may be strays; with more, zero is a real price
 USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of one of these is taken to be it
@@ -41,9 +40,6 @@ class Market:
             raise InputError("The bars have no prices to trade at; a trading test needs a close.")
         rows = np.flatnonzero(known)
         panel, close = panel.take(rows), close[rows]
-        splits = [values for name, values in panel.columns.items() if "." not in name and role_of(name) == "split"]
-        if splits and "adj_close" not in panel.columns and not in_points:
-            close = close * _shares_owned(panel, close, splits[0])
         opens = _adjusted_opens(panel, close, in_points) if use_opens else np.full(len(rows), np.nan)
         at_open = np.isfinite(opens)
         return Market(panel, rows, np.where(at_open, opens, close), close, at_open, in_points)
@@ -79,6 +75,20 @@ class Market:
         later[last] = self.close[last]
         return self.change(self.fill, later)
 
+    @cached_property
+    def years_passed(self) -> Array:
+        """Since each row's predecessor."""
+        year = 252 if self.panel.clock.kind == "count" else 365.25 * DAY
+        return np.asarray(np.diff(self.panel.time, prepend=0) * self.previous(np.ones(len(self.rows))) / year)
+
+    @property
+    def shares_a_unit(self) -> Array | float:
+        """A unit at the adjusted price is worth this many shares at the quoted one."""
+        quoted = self.panel.columns.get("close")
+        if self.in_points or quoted is None:
+            return 1.0
+        return np.divide(self.close, quoted, out=np.ones(len(quoted)), where=quoted > 0)
+
     def change(self, before: Array, after: Array) -> Array:
         return np.asarray(after - before if self.in_points else after / before - 1)
 
@@ -99,22 +109,12 @@ class Market:
         days = np.unique(self.panel.clock.local(self.times) // DAY)
         span = int(days[-1] - days[0])
         if span < 3 * 30 and (len(days) == 1 or np.diff(days).min() == 1):  # too short to count its holidays
-            days_a_year = 252.0 if np.is_busday(days.astype("datetime64[D]")).all() else 365.0
+            weekend_days = len(np.unique(days[~np.is_busday(days.astype("datetime64[D]"))] % 7))
+            days_a_year = (252.0, 313.0, 365.0)[weekend_days]
         else:
             days_a_year = (len(days) - 1) * 365.25 / span
         usual = next((count for count in USUAL_YEARS if abs(days_a_year / count - 1) < 0.05), days_a_year)
         return float(usual * len(self.times) / len(days))
-
-
-def _shares_owned(panel: Panel, close: Array, ratio: Array) -> Array:
-    """What one share has become by each bar. Many vendors list splits that their prices already allow for."""
-    listed, owned = np.log(np.where(np.isfinite(ratio) & (ratio > 0), ratio, 1)), np.ones(len(panel))
-    for symbol, rows in panel.segments():
-        splits, falls = listed[rows][1:], -np.diff(np.log(close[rows]))
-        if splits.any() and splits @ falls > splits @ splits / 2:
-            note(f"{panel.symbols[symbol]} is not adjusted for its splits, so the split column is applied.")
-            owned[rows][1:] = np.exp(splits.cumsum())
-    return owned
 
 
 def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:

@@ -126,7 +126,7 @@ class TradingTest(Plottable):
         return exports.trade_table(self._account, self.terms)
 
     def to_vectorbt(self) -> dict[str, Any]:
-        """The arguments with which `vectorbt.Portfolio.from_orders` makes the same trades."""
+        """The arguments with which `vectorbt.Portfolio.from_orders` makes the same trades. It charges no borrowing."""
         if self.in_points:
             raise InputError("vectorbt refuses prices of zero or less. Use the positions and trades tables.")
         return exports.vectorbt_orders(self._account, self.terms)
@@ -147,6 +147,7 @@ class TradingTest(Plottable):
             "trials": self.trials,
             "trades": int(((sides != market.previous(sides)) & (sides != 0)).sum()),
             "cost_bps": round(1e4 * self.terms.rate, 9),
+            "borrow_bps": 0.0 if self.in_points else round(1e4 * self.terms.borrowing, 9),
             "in_points": self.in_points,
             "symbols": len(market.first_rows),
             "start": market.panel.clock.text(int(market.times[0])),

@@ -58,7 +58,8 @@ def timing_returns(account: Account, terms: Terms) -> tuple[Array, Array]:
     symbol, offsets = market.panel.symbol_index, market.panel.offsets
     sized = size > 0
     switches = np.abs(side - market.previous(side)) * market.previous(sized)
-    costs = switches * terms.unit_costs(market) / (1 if market.in_points else market.fill)
+    costs = switches * terms.unit_costs(market) + (market.previous(side) < 0) * terms.short_costs(market)
+    costs /= 1 if market.in_points else market.fill
     overall = np.bincount(symbol, side * size) / np.bincount(symbol, size).clip(1e-300)
 
     def so_far(values: Array) -> Array:

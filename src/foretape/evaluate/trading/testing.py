@@ -13,6 +13,7 @@ from foretape.core.errors import InputError, note, require_between
 from foretape.core.threads import thread_map
 from foretape.data.reading import as_panel
 from foretape.evaluate.trading.account import Account, Terms
+from foretape.evaluate.trading.adjusting import with_adjusted_close
 from foretape.evaluate.trading.judging import Judgement
 from foretape.evaluate.trading.market import Market
 from foretape.evaluate.trading.result import TradingTest
@@ -20,6 +21,7 @@ from foretape.evaluate.trading.signals import Signals, values_of
 from foretape.evaluate.trading.statistics import SURE, Sharpe, sharpe_ratio
 
 MOST_VARIANTS = 10_000
+BORROW_BPS = 50  # a year, for shares that are easy to borrow
 POINTS_RISK = 0.1  # points of different series cannot be added, so a panel of them is sized to this yearly volatility
 
 
@@ -29,6 +31,7 @@ def trade(
     *,
     cost_bps: float = 5,
     cost_points: float = 0,
+    borrow_bps: float | None = None,
     fill: str = "open",
     risk: float | None = None,
     volatility: Any = None,
@@ -45,6 +48,7 @@ def trade(
 
     `signal` is a formula, a model, a model's name or file, or a list of variants, of which the best is reported.
     `trials` counts all the variants ever tried, if there were more. Orders fill at the next bar's open, or its close.
+    Short positions pay `borrow_bps` a year: by default 50, or nothing in a test without other costs.
 
     `risk` sizes positions for that yearly volatility, by a trailing estimate or by `volatility`, a formula or a
     forecaster. A position is traded back to its size once it is off by the share `drift`.
@@ -53,9 +57,9 @@ def trade(
     named, as in `trend.p_up`, has its defaults and those of the `settings` that apply to it.
     """
     requests = list(signal) if isinstance(signal, list | tuple) else [signal]
-    terms = _terms(cost_bps, cost_points, drift)
+    terms = _terms(cost_bps, cost_points, borrow_bps, drift)
     _check(len(requests), fill, risk, trials, bars_a_year)
-    panel = as_panel(bars)
+    panel = with_adjusted_close(as_panel(bars))
     first = None if start is None else panel.clock.instant(start, "--start")
     whole = Market.of(panel, use_opens=fill == "open")
     year = bars_a_year or whole.bars_a_year
@@ -116,11 +120,14 @@ def trade(
     return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
 
 
-def _terms(cost_bps: float, cost_points: float, drift: float) -> Terms:
+def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift: float) -> Terms:
     require_between("--cost-bps", cost_bps, 0, 1000)
     require_between("--cost-points", cost_points, 0, 10**15)
     require_between("--drift", drift, 0, math.inf)
-    return Terms(cost_bps / 1e4, cost_points, drift)
+    if borrow_bps is None:
+        borrow_bps = BORROW_BPS if cost_bps or cost_points else 0
+    require_between("--borrow-bps", borrow_bps, 0, 100_000)
+    return Terms(cost_bps / 1e4, cost_points, borrow_bps / 1e4, drift)
 
 
 def _check(variants: int, fill: str, risk: float | None, trials: int | None, bars_a_year: float | None) -> None:
