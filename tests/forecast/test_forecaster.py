@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.data.reading import as_panel
+from foretape.data.timeline import Timeline
+from foretape.forecast.inputs import InputRun
 
 QUANTILES = [f"q{level}" for level in range(10, 100, 10)]
 QUICK = {"training": ft.Training(steps=20, checks=2), "members": 1}
@@ -105,6 +108,34 @@ def test_an_hourly_cycle_is_found_and_followed(dated):
     bars = bars if dated else bars.assign(time=hours[:-30])
     table = ft.Auto(horizon=30).fit(bars).forecast(bars)
     assert np.abs(table["q50"] - pattern[-30:]).mean() < 0.6
+
+
+def periods_of(values, frequency):
+    bars = pd.DataFrame({"ds": pd.date_range("2010-01-01", periods=len(values), freq=frequency), "y": values})
+    return ft.Naive(horizon=6).fit(bars).recipe.channels[0].periods
+
+
+def test_four_years_of_growing_sales_show_their_season_and_a_drifting_walk_shows_none():
+    months, noises = np.arange(48), np.random.default_rng(0).normal(size=(20, 48))
+    sales = 100 + 1.5 * months + 20 * np.sin(months * np.pi / 6) + 4 * noises
+    walks = 100 * np.exp((0.02 + 0.01 * noises).cumsum(1))
+    assert [periods_of(values, "MS") for values in sales].count((12,)) >= 19
+    assert [periods_of(values, "MS") for values in walks].count(()) >= 19
+
+
+def test_a_cycle_that_the_calendar_lacks_is_found():
+    wave = np.sin(np.arange(700) * 2 * np.pi / 23) + 0.2 * np.random.default_rng(0).normal(size=700)
+    assert periods_of(wave, "D") == (23,)
+
+
+def test_a_panels_model_does_not_take_one_symbol_for_the_whole_market():
+    bars = ft.simulate_market(300, 6)
+    recipe = ft.Naive(target="range").fit(bars).recipe
+    alone = as_panel(bars[bars["symbol"] == bars["symbol"][0]])
+    inputs = InputRun(recipe, alone, Timeline.place(None, recipe.calendar)).feed(alone, np.arange(len(alone)))
+    own = inputs.past[:, recipe.past_names.index("range: mean 8")]
+    others = inputs.shared[:, recipe.shared_names.index("other symbols: range: mean 8")]
+    assert 0.2 < others.std() / own.std() < 0.5
 
 
 def test_a_planned_column_is_read_from_future_rows():

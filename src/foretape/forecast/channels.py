@@ -22,7 +22,7 @@ FLOOR_SHARE = 0.05  # of the usual surprise
 MOST_TRIAL_BARS = 60_000
 STRETCH = 50  # bars over which the size of changes is measured
 STALE_SHARE = 0.25  # of bars without a change
-SEASON_MUST_GAIN = 0.97
+SEASON_MUST_GAIN, SEASON_CHANCE = 0.97, 0.003
 NEVER_DIRECTIONAL = ("volume", "range")
 
 
@@ -87,15 +87,14 @@ class Channel:
         wanders = name not in NEVER_DIRECTIONAL and plain[REVERTING_SPAN][0] >= bar * plain[WALK_SPAN][0]
         span = WALK_SPAN if wanders else REVERTING_SPAN
         periods, errors = tuple[int, ...](), plain[span]
-        if horizon and (likely := likely_periods(calendar, trial.panel, trial.values)):
+        for likely in likely_periods(calendar, trial.panel, trial.values) if horizon else ():
             seasonal = trial.errors(likely)
             best = min(seasonal, key=lambda span: seasonal[span].sum())
-            # A season also follows a trend, so it must beat one of a length that means nothing as well. For a walk it
-            # must do so at once too: far errors overlap so much that luck can decide them.
-            sham = tuple(period // likely[0] * (likely[0] + 1) for period in likely)
-            rivals = (np.stack(list(trial.errors(other).values() if other else plain.values())) for other in ((), sham))
-            if all(_beats(seasonal[best], rival, at_once=wanders) for rival in rivals):
+            is_closer = seasonal[best].sum() < SEASON_MUST_GAIN * min(each.sum() for each in plain.values())
+            # A season can come closer by luck, or by following a trend, so its pattern must be real too.
+            if is_closer and trial.chance_of_pattern(likely[0], span) < SEASON_CHANCE:
                 periods, span, errors = likely, best, seasonal[best]
+                break
         power = np.clip(np.log(errors[-1] / errors[0]) / np.log(trial.steps[-1]), 0, 1) if errors.all() else 0.5
         growth = np.arange(1, horizon + 1) ** power
         floor = max(FLOOR_SHARE * float(errors[0]) / (10 if periods else 1), 1e-9)
@@ -151,10 +150,22 @@ class _Trial:
         usable = np.isfinite(errors) & judged[..., None]
         return dict(zip(spans, (np.where(usable, errors, 0).sum(0) / usable.sum(0).clip(1)).T, strict=True))
 
+    def chance_of_pattern(self, period: int, span: int) -> float:
+        """The middle symbol's p-value in an F test that the errors of a plain anchor differ by slot of the cycle."""
+        from scipy.special import fdtrc
 
-def _beats(errors: Array, rivals: Array, *, at_once: bool) -> bool:
-    is_closer = 0 < errors.sum() < SEASON_MUST_GAIN * rivals.sum(1).min()
-    return bool(is_closer and (not at_once or errors[0] < SEASON_MUST_GAIN * rivals[:, 0].min()))
+        slots, chances = positions(self._calendar, self.panel.time) % period, []
+        anchors = ExponentialMeans(len(self.panel.symbols), 1, (span,)).feed(self.values[:, None], self.panel.offsets)
+        for _, rows in self.panel.segments():
+            errors = self.values[rows][1:] - anchors[rows][:-1, 0, 0]
+            known = np.isfinite(errors)
+            _, slot, counts = np.unique(slots[rows][1:][known], return_inverse=True, return_counts=True)
+            between, within, errors = len(counts) - 1, len(slot) - len(counts), errors[known]
+            if min(between, within) > 0 and errors.std():
+                means = (np.bincount(slot, errors) / counts)[slot]
+                unexplained = max((errors - means).var() / errors.var(), 1e-12)
+                chances.append(fdtrc(between, within, (1 / unexplained - 1) * within / between))
+        return float(np.median(chances)) if chances else 1.0
 
 
 def _moves_in_points(panel: Panel, raw: Array) -> bool:

@@ -18,6 +18,7 @@ from foretape.forecast.recipe import ECHO_SPANS, Recipe
 from foretape.forecast.scaling import Scaled, Scaler, squashed
 
 EVENT_ECHO_RATE = 0.12
+SYMBOLS_OF_DOUBT = 2  # the mean of a few symbols is mostly their own noise, so it is drawn towards zero
 
 
 @final
@@ -119,7 +120,9 @@ class InputRun:
             calendar_now[:, recipe.calendar_inputs.telltale :],
             *(part for part, _ in known),
         ]
-        averages = squashed(same_time_means(own[:, self._averaged].clip(-6, 6), panel.time))
+        averages = same_time_means(own[:, self._averaged].clip(-6, 6), panel.time)
+        company = np.bincount(now_index)[now_index, None]
+        averages = squashed(averages * (company / (company + SYMBOLS_OF_DOUBT)))
         ahead = [np.empty((*time_index.shape, 0), np.float32), *(part for _, part in known), *seasonal]
         return Inputs(
             panel,

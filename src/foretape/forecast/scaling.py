@@ -20,6 +20,7 @@ INPUT_NAMES = (
     *(f"mean {span}" for span in LEVEL_SPANS),
     *(f"volatility {span}" for span in SIZE_SPANS),
     "missing",
+    "run size",
 )
 
 
@@ -50,6 +51,7 @@ class Scaler:
         self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(channel.span) for channel in channels])
         self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in channels])
         self._floors = np.array([channel.floor for channel in channels])
+        self._walks = np.array([channel.span == 1 for channel in channels])
         self._logs = np.array([channel.log for channel in channels])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
         self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in channels])
@@ -79,6 +81,8 @@ class Scaler:
             inputs[..., 2:8] = (means - level[..., None]) / (size[..., None] * self._reach)
         inputs[..., 8:13] = 2 * np.log((sizes / size[..., None]).astype(np.float32))
         inputs[..., 13] = np.isnan(value)
+        # A long run in either direction draws trading.
+        inputs[..., 14] = (2 * np.abs(squashed(inputs[..., 4:7])).mean(-1) - 1) * self._walks
         inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
         return Scaled(value, last, level, size, sizes[..., -1], surprise / sizes[..., -1], inputs, seasons)
 
