@@ -22,6 +22,11 @@ def segment_of(offsets: Array) -> Array:
     return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
 
 
+def distinct(values: Array) -> Array:
+    """As `np.unique`, which hashes unless it is asked for counts, and then takes seconds on a million bar times."""
+    return np.unique(values, return_counts=True)[0]
+
+
 def kernel(function: Function) -> Function:
     """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
     import numba

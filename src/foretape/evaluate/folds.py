@@ -6,6 +6,7 @@ from typing import Any, final
 
 import numpy as np
 
+from foretape.core.arrays import distinct
 from foretape.core.errors import InputError, require_between
 from foretape.data.clock import EARLIEST, LATEST
 from foretape.data.panel import Panel
@@ -29,7 +30,7 @@ def folds(panel: Panel, start: Any, refit: int | None, window: int | None = None
 
     More bars at the end change no earlier fold.
     """
-    first, times = panel.clock.instant(start, "--start"), np.unique(panel.time)
+    first, times = panel.clock.instant(start, "--start"), distinct(panel.time)
     if not times[0] < first <= times[-1]:
         ends = " to ".join(panel.clock.text(int(time)) for time in (times[0], times[-1]))
         raise InputError(f"--start is {start}, but the bars run from {ends}. Start between them.")

@@ -10,6 +10,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import distinct
 from foretape.core.errors import InputError, note
 from foretape.core.executors import run_all
 from foretape.data.clock import LATEST
@@ -35,7 +36,7 @@ class Trials:
         executor: Executor | None,
         checkpoints: Checkpoints | None,
     ) -> None:
-        times = np.unique(seen.time)
+        times = distinct(seen.time)
         self._fold = Fold(int(times[int((1 - VALIDATION_SHARE) * len(times))]), LATEST)
         if len(times) * VALIDATION_SHARE < 2 * untuned.horizon + 10:
             needed = math.ceil((2 * untuned.horizon + 10) / VALIDATION_SHARE)

@@ -6,7 +6,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
 from foretape.core.threads import thread_map
@@ -55,7 +55,7 @@ class Auto(Model):
         predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
         held = np.flatnonzero(lesson.panel.time[lesson.sample.origins] >= lesson.split)
         rows = lesson.sample.origins[held]
-        evidence = len(np.unique(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
+        evidence = len(distinct(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
         held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
         labels, stacked = lesson.labels[lesson.sample.origins[held]], np.stack([part[held] for part in bands])
         prior = np.array([PRIOR[model.name] for model in models])
