@@ -9,7 +9,10 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.data.live_bars import Bar
 from foretape.data.live_feeds import followed, lines_of
+from foretape.data.live_resampling import LiveResampler
+from foretape.data.reading import as_panel
 
 BARS = ft.simulate_market(330, 2).sort_values("time", kind="stable")
 HISTORY, LATER = BARS[:600], BARS[600:]
@@ -186,3 +189,42 @@ def test_a_followed_file_may_be_rewritten_or_rotated(tmp_path):
     path.write_text("c\n")
     assert next(chunks) == b"c\n"
     assert list(lines_of(iter([b"a\nb", b"c\n"]), None)) == [["a"], ["bc"]]
+
+
+MINUTES = ft.simulate_market(400, 2).assign(
+    time=np.tile(pd.date_range("2021-11-06 23:00", periods=400, freq="min", tz="America/New_York"), 2)
+)  # across the autumn clock change
+MINUTES = MINUTES.drop(index=[204, 230, 231, 232, 233, 234, 609]).sort_values("time", kind="stable")
+
+
+@pytest.mark.parametrize("formula", ["x = ema(high - low, 3) + sum(volume, 2) + open", "x = cross_rank(volume)"])
+@pytest.mark.parametrize(("length", "cut"), [("5min", 400), ("5min", 399), ("5min", 404), ("1h", 290)])
+def test_a_feed_of_minutes_gives_the_batch_rows_of_longer_bars(length, cut, formula, watch, history, cli, tmp_path):
+    options = "-f", formula, "--resample", length, "--tz", "America/New_York"
+    MINUTES[:cut].to_csv(history, index=False)
+    MINUTES[:-2].to_csv(tmp_path / "all.csv", index=False)
+    cli("features", tmp_path / "all.csv", *options, "-o", tmp_path / "batch.json")
+    batch = json.loads((tmp_path / "batch.json").read_text())
+    unfinished = max(row["time"] for row in batch)
+    lines = MINUTES[cut - 9 : -2].to_csv(index=False).splitlines(keepends=True)
+    ran = watch([*lines[:60], lines[59], *lines[60:]], *options, "--since", "2021-01-01")
+    assert ran.err.count("\n") == 1 and "has no result yet" in ran.err
+    live = sorted(map(json.loads, ran.out.splitlines()), key=lambda row: row["symbol"])
+    assert live == [row | {"x": pytest.approx(row["x"])} for row in batch if row["time"] != unfinished]
+
+
+def test_a_longer_bar_is_given_at_its_last_minute_and_never_from_a_part():
+    def minute(at):
+        return Bar("series", int(pd.Timestamp(f"2021-03-01 10:{at:02}").timestamp() * 1e6), (float(at),))
+
+    for freq in ("min", "5min"):  # a history of the longer bars does not show how fine the feed is
+        times = pd.date_range("2021-03-01 09:00", "2021-03-01 09:59", freq=freq)
+        resampler = LiveResampler(as_panel(pd.DataFrame({"time": times, "close": 1.0})), "5min")
+        given = [[bar for bar in resampler.update([minute(at)]) if bar.time >= minute(0).time] for at in range(5)]
+        assert given == [[], [], [], [], [minute(0)._replace(values=(0, 4, 0, 4))]]
+
+
+def test_daily_bars_become_the_batchs_weeks(watch):
+    ran = watch(LINES, *OPTIONS, "--resample", "1w", "--since", "2010-01-01")
+    weeks = ft.compute(ft.read(BARS, resample="1w"), FORMULAS)
+    assert_batch(ran.out, weeks[weeks["time"] < weeks["time"].max()], "2010-01-01")

@@ -48,6 +48,15 @@ def test_bars_without_a_price_still_get_a_screen(bars):
     assert "The next bar should have a volume" in ft.to_html(found)
 
 
+def test_the_opening_says_what_an_event_does(bars):
+    dates = bars["time"][30:390:29]
+    lively = bars[:400].assign(volume=1e6 * np.random.default_rng(0).lognormal(0, 0.01, 400))
+    lively.loc[dates.index + 1, "volume"] *= 3
+    found = ft.survey(lively, ft.Naive(target="volume"), events=pd.DataFrame({"date": dates, "event": "news"}))
+    said = re.search(r"Around news \(13 events\), volume is (\d+)% above normal 1 bar later", ft.to_html(found))
+    assert int(said[1]) == round(100 * found.responses.table["response"].max()) > 150
+
+
 def test_a_page_stops_adding_symbols_at_its_size_limit(surveyed, tmp_path, monkeypatch):
     monkeypatch.setattr("foretape.report.page.MOST_SYMBOL_BYTES", 1)
     ft.write_page(surveyed, tmp_path / "page.html")

@@ -1,5 +1,6 @@
 """The loop behind `watch`: lines in, a stream in the middle, JSON lines out."""
 
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,66 +11,41 @@ import numpy as np
 import pandas as pd
 
 from foretape.cli.sources import EventSource, Source
-from foretape.core.errors import InputError, note
-from foretape.data.live import Stream
+from foretape.core.errors import InputError, note, require_between
+from foretape.data.live import Stream, with_symbols
 from foretape.data.live_bars import Bar
-from foretape.data.live_feeds import followed, whole_lines
+from foretape.data.live_feeds import followed, lines_of, piped, whole_lines
 from foretape.data.live_journal import Journal
+from foretape.data.live_resampling import LiveResampler
 from foretape.data.panel import Panel
 from foretape.data.readers.lines import LineReader
 
 
-def history_and_tail(source: Source, path: Path) -> tuple[Panel, LineReader, Iterator[bytes]]:
-    """The history, the reader of its lines, and the bytes of the followed file, which may be the history itself."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file to follow.")
-    if not (len(source.files) == 1 and source.files[0].exists() and source.files[0].samefile(path)):
-        return *source.read_live(), followed(path)
-    content = whole_lines(path.read_bytes())  # half a line would pass for a bar with a wrong last number
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder) / path.name).write_bytes(content)
-        try:
-            return *replace(source, files=[copy]).read_live(), followed(path, content)
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), str(path))) from None
-
-
 @final
-class Watcher:
-    def __init__(self, source: Source, happenings: EventSource, reader: LineReader, journal: Journal, alarms: bool):
-        self._source, self._happenings, self._reader, self._journal = source, happenings, reader, journal
-        self._alarms = alarms
-        self._stream: Stream
-        self._event_files = _Files([*(happenings.events or ()), *(happenings.schedule or ())])
+class Feed:
+    """The history as the batch commands read it, and later lines as bars like its own, less any `--with` columns."""
 
-    def start(self, model: Any, history: Panel, since: int | None) -> None:
-        """Take in the history, and write its rows from `since` on."""
-        earlier, whole = (history, None) if since is None else _split(history, since, model)
-        self._stream = model.stream(earlier, events=self._happenings.read())
-        self._columns = list(history.columns)
-        if self._source.other_files:
-            prefixes = tuple(f"{name}." for name in self._source.other_files)
-            joined = [name for name in history.columns if name.startswith(prefixes)]
-            self._columns = [name for name in history.columns if name not in joined]
-            self._stream.derive(joined, _Joiner(self._source, joined))
-        nothing = self._stream.update()
-        self._journal.require_columns(nothing)
-        if self._alarms and "alarm" not in nothing:
-            raise InputError("--alarms needs a model that raises alarms. Save one with `foretape anomalies --save`.")
-        for table in self._stream.catch_up(whole) if whole else ():
-            self._write(table)
+    def __init__(self, source: Source, follow: Path | None, expected: Iterable[str]) -> None:
+        plain = replace(source, resample=None, others=None, closes=None, latest=None)
+        if follow:
+            written, self._reader, self.chunks = _history_and_tail(plain, follow)
+        else:
+            (written, self._reader), self.chunks = plain.read_live(), piped(sys.stdin.fileno())
+        own, self._columns = with_symbols(written, expected), list(written.columns)
+        self._resampler = LiveResampler(own, source.resample) if source.resample else None
+        own = self._resampler.history if self._resampler else own
+        self.history = source.joined(own)
+        self.joined_columns = [name for name in self.history.columns if name not in own.columns]
+        if source.latest is not None:
+            require_between("--latest", source.latest, 1, 10**12)
+            self.history = self.history.latest(source.latest)
 
-    def take(self, lines: list[str]) -> None:
+    def bars(self, lines: list[str]) -> list[Bar]:
         bars = [bar for line in lines for bar in self._bars_on(line)]
-        if bars:
-            self._learn_events()
-            self._write(self._stream.update(bars))
+        return self._resampler.update(bars) if self._resampler else bars
 
-    def flush(self, *, leaps: bool) -> None:
-        self._write(self._stream.flush(leaps=leaps))
-
-    def _write(self, table: pd.DataFrame) -> None:
-        self._journal.write(table[table["alarm"]] if self._alarms else table)
+    def last_bars(self) -> list[Bar]:
+        return self._resampler.finish() if self._resampler else []
 
     def _bars_on(self, line: str) -> list[Bar]:
         try:
@@ -80,6 +56,47 @@ class Watcher:
         except KeyError as error:
             note(f"Ignored a line: its header has no {error.args[0]}, as the history does.")
         return []
+
+
+@final
+class Watcher:
+    def __init__(self, source: Source, happenings: EventSource, feed: Feed, journal: Journal, alarms: bool) -> None:
+        self._source, self._happenings, self._feed, self._journal = source, happenings, feed, journal
+        self._alarms = alarms
+        self._stream: Stream
+        self._event_files = _Files([*(happenings.events or ()), *(happenings.schedule or ())])
+
+    def start(self, model: Any, since: int | None) -> None:
+        """Take in the history, and write its rows from `since` on."""
+        history, joined = self._feed.history, self._feed.joined_columns
+        earlier, whole = (history, None) if since is None else _split(history, since, model)
+        self._stream = model.stream(earlier, events=self._happenings.read())
+        if joined:
+            self._stream.derive(joined, _Joiner(self._source, joined))
+        nothing = self._stream.update()
+        self._journal.require_columns(nothing)
+        if self._alarms and "alarm" not in nothing:
+            raise InputError("--alarms needs a model that raises alarms. Save one with `foretape anomalies --save`.")
+        for table in self._stream.catch_up(whole) if whole else ():
+            self._write(table)
+
+    def run(self, patience: float | None) -> None:
+        """Until the input ends. After `patience` seconds of silence, missing symbols are given up."""
+        for lines in lines_of(self._feed.chunks, patience):
+            if lines is None:
+                self._write(self._stream.flush(leaps=False))
+            else:
+                self._take(self._feed.bars(lines))
+        self._take(self._feed.last_bars())
+        self._write(self._stream.flush())
+
+    def _take(self, bars: list[Bar]) -> None:
+        if bars:
+            self._learn_events()
+            self._write(self._stream.update(bars))
+
+    def _write(self, table: pd.DataFrame) -> None:
+        self._journal.write(table[table["alarm"]] if self._alarms else table)
 
     def _learn_events(self) -> None:
         try:
@@ -126,6 +143,21 @@ class _Joiner:
             except InputError as error:
                 note(f"Kept the earlier --with series. {error}")
         return self._join(panel)
+
+
+def _history_and_tail(source: Source, path: Path) -> tuple[Panel, LineReader, Iterator[bytes]]:
+    """The history, the reader of its lines, and the bytes of the followed file, which may be the history itself."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file to follow.")
+    if not (len(source.files) == 1 and source.files[0].exists() and source.files[0].samefile(path)):
+        return *source.read_live(), followed(path)
+    content = whole_lines(path.read_bytes())  # half a line would pass for a bar with a wrong last number
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder) / path.name).write_bytes(content)
+        try:
+            return *replace(source, files=[copy]).read_live(), followed(path, content)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), str(path))) from None
 
 
 def _split(history: Panel, since: int, model: Any) -> tuple[Panel, Panel]:

@@ -29,7 +29,7 @@ class Gate:
         self._last = list(self._ends)
         self._last_values: dict[int, tuple[float, ...]] = {}
         self._heard = list(self._ends)  # late bars count here, since they show that a symbol is alive
-        times = np.unique(history.time)
+        times, _ = np.unique(history.time, return_counts=True)  # which sorts; hashing many times is far slower
         self._recent = deque(times[-TIMES_AWAITED:].tolist() or [EARLIEST], TIMES_AWAITED)
         dated = history.clock.kind != "count" and len(times) > 1
         self._leap = max(LEAP_GAPS * int(np.diff(times).max()), SHORTEST_LEAP) if dated else LATEST - EARLIEST
@@ -73,12 +73,12 @@ class Gate:
                 return self._compare(row, doubted[2])
             self._doubted = None
             if time < doubted[1] - self._leap or (position == doubted[0] and time < doubted[1]):
-                note(f"Ignored {self._name(doubted)}: its time is far ahead of the bars around it.")
+                note(f"Ignored {self.name(doubted)}: its time is far ahead of the bars around it.")
             else:
                 self._take(doubted)
         if time - self._recent[-1] > self._leap:
             self._doubted = row
-            return note(f"Holding {self._name(row)} until the next bar: its time is far ahead of the last one.")
+            return note(f"Holding {self.name(row)} until the next bar: its time is far ahead of the last one.")
         return self._take((position, time, values))
 
     def _take(self, row: Row) -> None:
@@ -90,7 +90,7 @@ class Gate:
             self._ready += self.held
             self.held = []
         elif self._pooled and (time < latest or not self.held):
-            note(f"Ignored {self._name(row)}: it is late, as that time has been worked out for the other symbols.")
+            note(f"Ignored {self.name(row)}: it is late, as that time has been worked out for the other symbols.")
             return
         self._last[position], self._last_values[position] = time, values
         (self.held if self._pooled else self._ready).append(row)
@@ -112,15 +112,15 @@ class Gate:
             if place == first:  # a feed may reach further back than the history
                 return None
         latest = self._history.clock.text(self._last[position])
-        return note(f"Ignored {self._name(row)}: it is late, as the bar of {latest} has come.")
+        return note(f"Ignored {self.name(row)}: it is late, as the bar of {latest} has come.")
 
     def _compare(self, row: Row, first: tuple[float, ...]) -> None:
         # Not exact: two parsers of the same digits may differ in the last bit.
         if row[2] != first and not np.allclose(row[2], first, rtol=1e-12, atol=0, equal_nan=True):
-            note(f"Ignored a revised {self._name(row)}: the first bar of a time stands.")
+            note(f"Ignored a revised {self.name(row)}: the first bar of a time stands.")
 
     def _history_values(self, row: int) -> tuple[float, ...]:
         return tuple(float(column[row]) for column in self._history.columns.values())
 
-    def _name(self, row: Row) -> str:
+    def name(self, row: Row) -> str:
         return f"{self._history.symbols[row[0]]} at {self._history.clock.text(row[1])}"

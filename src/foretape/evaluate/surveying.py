@@ -190,7 +190,7 @@ def _has(panel: Panel, target: str) -> bool:
 
 
 def _usual_start(panel: Panel, horizon: int) -> str:
-    times = np.unique(panel.time)
+    times, _ = np.unique(panel.time, return_counts=True)  # which sorts; hashing many times is far slower
     most = min(max(MOST_TEST_BARS // len(panel.symbols), AMPLE_TEST_TIMES), MOST_TEST_TIMES)
     tested = min(max(int(TEST_SHARE * len(times)), 1), most)
     if tested < (for_a_verdict := fewest_dates(horizon) + horizon) <= len(times) // 2:

@@ -1,6 +1,5 @@
 """The plain sentences that open a report."""
 
-import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +7,14 @@ import pandas as pd
 
 from foretape.evaluate.comparisons import OWN_DRIFT
 from foretape.evaluate.standing import RECENT_BARS
-from foretape.report.digits import capital, count, listing, proper, quantile_names, time_text, time_texts
+from foretape.report.digits import capital, count, listing, number, proper, quantile_names, time_text, time_texts
 from foretape.report.fans import amounts
 from foretape.report.parts import Finding
 from foretape.report.scores import badge, percent, topic_of
 from foretape.trend.model import Trend
 
 if TYPE_CHECKING:
+    from foretape.evaluate.responses.study import EventResponse
     from foretape.evaluate.surveying import Survey
     from foretape.evaluate.verdicts import Verdict
 
@@ -52,10 +52,7 @@ def shared_findings(found: "Survey") -> list[Finding]:
         if len({each.text for each in findings}) == 1 < len(findings):
             findings = [findings[0]._replace(topic="Forecasts")]
     if found.responses is not None:
-        peaks = (re.fullmatch(r"(.*) at offset ([-+]\d+) \(95%.*", each) for each in found.responses.sentences)
-        clear = [f"{peak[1]} {_when(int(peak[2]))}." for peak in peaks if peak]
-        shown = [capital(each) for each in (clear or found.responses.sentences)[:MOST_EVENT_SENTENCES]]
-        findings.append(Finding("Events", " ".join(shown)))
+        findings.append(Finding("Events", _responses(found.responses)))
     if serious := int(found.faults["serious"].sum()):
         symbols = listing(found.faults.loc[found.faults["serious"], "symbol"].unique().tolist(), 3)
         text = f"{count(serious, 'serious fault')} in {symbols} may distort the results. Nothing was repaired."
@@ -69,8 +66,25 @@ def trained_until(found: "Survey") -> str:
     return time_texts(found.bars.clock.stamps(np.array([found.anomalies.cutoff])))[0]
 
 
-def _when(offset: int) -> str:
-    return f"{count(abs(offset), 'bar')} {'after' if offset > 0 else 'before'}" if offset else "on the event's own bar"
+def _responses(found: "EventResponse") -> str:
+    if (peaks := found.peaks).empty:
+        return f"No clear response to {listing(found.table['event'].unique().tolist(), 3)}."
+    sentences = [
+        f"Around {kind} ({count(rows['count'].max(), 'event')}), {listing(list(map(_peak, rows.itertuples())))}."
+        for kind, rows in peaks.groupby("event", sort=False)
+    ]
+    return " ".join(sentences[:MOST_EVENT_SENTENCES])
+
+
+def _peak(row: Any) -> str:
+    size = _size(row.response) if row.unit == "share" else number(abs(row.response), 3)
+    when = f"{count(abs(row.offset), 'bar')} {'later' if row.offset > 0 else 'before'}" if row.offset else "on that bar"
+    return f"{row.target} is {size} {'above' if row.response > 0 else 'below'} normal {when}"
+
+
+def _size(share: float) -> str:
+    """Without its sign, and with no more digits than it needs."""
+    return percent(abs(share), 0 if abs(share) >= 0.095 else 1 if abs(share) >= 0.001 else 3)
 
 
 def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
@@ -184,7 +198,7 @@ def _edge(verdict: "Verdict") -> str:
     if not np.isfinite(found.low):
         return "The test is too short to tell skill from luck."
     rival = RIVALS.get(found.against, f"the {found.against} baseline")
-    size = percent(abs(found.gain), 0 if abs(found.gain) >= 0.095 else 1 if abs(found.gain) >= 0.001 else 3)
+    size = _size(found.gain)
     sentence = {
         "edge": f"Forecasts beat {rival} by {size} on unseen bars.",
         "worse": f"Forecasts did worse than {rival}, by {size}, on unseen bars.",

@@ -1,5 +1,6 @@
 import sys
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,54 +12,50 @@ from foretape.cli.terminal import say
 from foretape.core.errors import InputError, require_between
 
 
-def _option(*names: str, help: str) -> Any:
-    return typer.Option(*names, help=help, show_default=False)
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(help=help, metavar=metavar)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _History(Source):
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of the bars so far.", metavar="HISTORY")]
 
 
 def watch(
-    source: Source,
+    source: _History,
     happenings: EventSource,
     formulas: FormulaOptions,
-    load: Annotated[Path | None, _option(help="A saved model of any kind.")] = None,
-    follow: Annotated[Path | None, _option(help="Read bars from a growing file, not standard input.")] = None,
-    out: Annotated[Path | None, _option("--out", "-o", help="Add to a .jsonl file, and resume where it ends.")] = None,
-    since: Annotated[str | None, _option(help="Give the history's own results too, from this date on.")] = None,
-    expect: Annotated[list[str] | None, _option(help="A symbol that the history lacks, and that lists later.")] = None,
-    wait: Annotated[float | None, _option(help="Seconds of silence after which missing symbols are given up.")] = None,
-    alarms: Annotated[bool, _option("--alarms", help="Of an anomaly model's rows, give the alarms only.")] = False,
+    load: Annotated[Path | None, _option("FILE", "A saved model of any kind.")] = None,
+    follow: Annotated[Path | None, _option("FILE", "Read bars from a growing file, not standard input.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Add to a .jsonl file; resume where it ends.")] = None,
+    since: Annotated[str | None, _option("DATE", "Give the history's own results too, from this date on.")] = None,
+    expect: Annotated[list[str] | None, _option("SYMBOL", "A symbol that lists after the history ends.")] = None,
+    wait: Annotated[float | None, _option("SECONDS", "Give up missing symbols after this much silence.")] = None,
+    alarms: Annotated[bool, typer.Option("--alarms", help="Of an anomaly model's rows, the alarms only.")] = False,
 ) -> None:
     """Run a saved model on bars as they come, and print one JSON line for each result.
 
     Example: my_feed | foretape watch msft.csv --load volume.foretape
     """
-    from foretape.cli.watching import Watcher, history_and_tail
-    from foretape.data.live import with_symbols
-    from foretape.data.live_feeds import lines_of, piped
+    from foretape.cli.watching import Feed, Watcher
     from foretape.data.live_journal import Journal, journal_at
 
     if out and out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError(f"watch writes JSON lines, so end the name of {out} in .jsonl.")
-    if source.resample:
-        raise InputError("watch cannot --resample, as it cannot tell when a longer bar ends. Send it the longer bars.")
     if not follow and Path("-") in source.files:
         raise InputError("Standard input carries the new bars, so the history must be a file.")
     if wait is not None:
         require_between("--wait", wait, 0.001, 1e6)
-    if follow:
-        history, reader, chunks = history_and_tail(source, follow)
-    else:
-        (history, reader), chunks = source.read_live(), piped(sys.stdin.fileno())
-    model, clock = _model(load, formulas.chosen(history)), history.clock
+    feed = Feed(source, follow, expect or ())
+    model, clock = _model(load, formulas.chosen(feed.history)), feed.history.clock
     printed = Journal(sys.stdout.buffer, "standard output", clock)
     with journal_at(out, clock) if out else nullcontext(printed) as journal:
-        starts = {journal.first_time, None if since is None else clock.instant(since, "--since")} - {None}
-        watcher = Watcher(source, happenings, reader, journal, alarms)
-        watcher.start(model, with_symbols(history, expect or ()), min(starts, default=None))  # type: ignore[type-var]
+        starts = [journal.first_time, None if since is None else clock.instant(since, "--since")]
+        watcher = Watcher(source, happenings, feed, journal, alarms)
+        watcher.start(model, min((start for start in starts if start is not None), default=None))
         if sys.stderr.isatty():
-            say(f"Watching {follow or 'standard input'} for bars after {clock.text(history.time.max())}.")
-        for lines in lines_of(chunks, wait):
-            watcher.flush(leaps=False) if lines is None else watcher.take(lines)
-        watcher.flush(leaps=True)
+            say(f"Watching {follow or 'standard input'} for bars after {clock.text(feed.history.time.max())}.")
+        watcher.run(wait)
 
 
 def _model(path: Path | None, formulas: tuple[str, ...]) -> Any:
