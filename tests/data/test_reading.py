@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 import foretape as ft
 from foretape.cli.sources import Source
 from foretape.data.clock import Clock
-from foretape.data.readers import files, table
+from foretape.data.readers import files, pieces, table
 from foretape.data.reading import as_panel
 
 
@@ -114,6 +114,18 @@ def test_standard_input(cli, monkeypatch):
 def test_a_large_file_is_mapped_and_may_turn_untidy_late(file, market, monkeypatch):
     monkeypatch.setattr(files, "WORTH_MAPPING", 1000)
     assert_frame_equal(ft.read(file(market.to_csv(index=False) + "\n,,,,,,\nSource: a vendor\n")), market)
+
+
+def test_a_file_read_in_pieces_is_whole_and_the_users_own(file, monkeypatch):
+    bars = ft.simulate_market(3000, 3)
+    bars.loc[2500:, "volume"] = np.nan  # shorter rows, so more of them than the first piece foretells
+    bars.loc[2500:, ["open", "high", "low", "close"]] = 1.0
+    monkeypatch.setattr(pieces, "PIECE", 1)
+    path = file(bars.to_csv(index=False))
+    assert_frame_equal(ft.read(path), bars)
+    twice = ft.read(path, columns={"open": "close"})
+    twice.loc[0, ["open", "high"]] = 0.0
+    assert twice.loc[0, "close"] == bars.loc[0, "close"]
 
 
 def test_workbooks(tmp_path):

@@ -97,7 +97,7 @@ class Panel:
     @cached_property
     def symbol_column(self) -> Any:
         """Every row's symbol. A panel made from a frame starts with the frame's own."""
-        return self.symbol_names(self.symbol_index)
+        return self.symbol_names(np.arange(len(self.symbols), dtype=np.int32).repeat(self.lengths))
 
     def table(self, columns: Mapping[str, Any], rows: Array | slice = slice(None)) -> pd.DataFrame:
         """A result table: `symbol` and `time` of the given rows, then `columns`, which are for those rows."""

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Any, final
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from foretape.core.arrays import Array
@@ -150,6 +151,13 @@ def _numbers(table: RawTable, value: Value, decimal: str) -> Array:
     return numbers
 
 
+def _taken_over(values: Array, column: Any) -> Array:
+    """A view of Arrow's is read-only, and would be copied for the user. A file's column has no other owner."""
+    if values.flags.writeable or not isinstance(column, pa.DoubleArray):
+        return values
+    return np.frombuffer(column.buffers()[1], np.float64, len(column), 8 * column.offset)
+
+
 def _holds_a_bar(columns: dict[str, Array]) -> Array:
     """Vendors fill holidays with blank prices, and a volume or dividend of zero."""
     held = np.zeros(len(next(iter(columns.values()))), bool)
@@ -168,6 +176,8 @@ def raw_rows(
     """The bars in the table's order, and the row that each came from, if not its own."""
     apply = thread_map if len(table) > WORTH_THREADS else map
     numbers = list(apply(lambda value: _numbers(table, value, decimal), layout.values))
+    if not table.typed and len({value.column for value in layout.values}) == len(numbers):
+        numbers = [_taken_over(its, table.columns[v.column]) for v, its in zip(layout.values, numbers, strict=True)]
     names, codes = read_symbols(table, layout.symbol)
     if stamps is not None:
         if clock is None:

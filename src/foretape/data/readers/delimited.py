@@ -2,7 +2,6 @@
 
 import csv
 import io
-import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,9 +17,9 @@ from foretape.data.readers.header import ROWS_SEARCHED, Header, find_header, is_
 from foretape.data.readers.names import folded, meaning, role_of
 from foretape.data.readers.numbers import IS_PADDED, IS_PLAIN, MISSING
 from foretape.data.readers.options import ReadOptions, listed
+from foretape.data.readers.pieces import Content, let_go, parse_in_pieces
 from foretape.data.readers.table import RawTable, kind_of, require_few_columns, shown
 
-Content = bytes | mmap.mmap
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
 BLANKS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251", "cp1250", "cp949", "big5"]
@@ -111,14 +110,15 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         has_text = any(cell.strip() for row in rows for cell in row)
         raise InputError(f"{source} has no rows of dates or numbers." if has_text else f"{source} is empty.")
     first_row = ends[header.start] + 1
-    body = pa.py_buffer(data)[sum(len(line.encode()) for line in lines[: first_row - 1]) :]
+    start = sum(len(line.encode()) for line in lines[: first_row - 1])
     notes = [*header.notes]
     remarks: list[str] = []
     columns = None
     if not any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
         types = _types(header, rows[header.start :], options)
         for attempt in (types, [pa.string()] * len(types)):
-            columns = columns or _by_arrow(body, separator, attempt, remarks, has_quotes=data.find(b'"', 0) >= 0)
+            columns = columns or _by_arrow(data, start, separator, attempt, remarks)
+    body = pa.py_buffer(data)[start:]
     columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes, remarks)
     if remarks:
         notes.append(f"left out lines of text, such as {shown(min(remarks))}.")
@@ -178,30 +178,35 @@ def _is_remark(row: list[str], remarks: list[str]) -> bool:
     return True
 
 
-def _by_arrow(body: Any, separator: str, types: list[Any], remarks: list[str], has_quotes: bool) -> list[Any] | None:
+def _by_arrow(data: Content, start: int, separator: str, types: list[Any], remarks: list[str]) -> list[Any] | None:
     """None if some row does not fit the types."""
     names = [str(position) for position in range(len(types))]
 
     def on_ragged(row: Any) -> str:
         return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator), remarks) else "error"
 
-    is_large = len(body) > 8 << 20
+    has_quotes = data.find(b'"', start) >= 0
+    let_go(data, 0, len(data))
     block = max(8 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
+    reading = pyarrow.csv.ReadOptions(
+        column_names=names, use_threads=has_quotes and len(data) > block, block_size=block
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator,
+        quote_char=has_quotes and '"',
+        newlines_in_values=has_quotes,
+        ignore_empty_lines=False,  # so that row numbers are the file's
+        invalid_row_handler=on_ragged,
+    )
+    converting = pyarrow.csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS)
+
+    def parse(text: Any) -> pa.Table:
+        return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, converting)
+
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=is_large, block_size=block),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=has_quotes,
-                ignore_empty_lines=False,  # so that row numbers are the file's
-                invalid_row_handler=on_ragged,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS),
-        )
+        return list(parse(pa.py_buffer(data)[start:]).columns) if has_quotes else parse_in_pieces(data, start, parse)
     except pa.ArrowInvalid:
         return None
-    return list(table.columns)
 
 
 def _row_by_row(

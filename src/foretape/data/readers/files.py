@@ -18,11 +18,12 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from foretape.core.errors import InputError
-from foretape.data.readers.delimited import Content, as_utf8, read_delimited
+from foretape.data.readers.delimited import as_utf8, read_delimited
 from foretape.data.readers.documents import read_document
 from foretape.data.readers.names import role_of
 from foretape.data.readers.objects import from_object
 from foretape.data.readers.options import ReadOptions
+from foretape.data.readers.pieces import Content
 from foretape.data.readers.table import RawTable
 from foretape.data.readers.workbooks import read_workbook, require_modest_sheets
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
@@ -27,17 +28,7 @@ class Rows(NamedTuple):
 
 def in_order(rows: Rows, repeats: str | None, notes: list[str], clash: Callable[[int, int], tuple[str, str]]) -> Panel:
     """`clash` says where two conflicting rows are, and what would tell them apart. Empty symbols are left out."""
-    is_one = len(rows.symbols) == 1
-    counts = np.array([len(rows.codes)]) if is_one else np.bincount(rows.codes, minlength=len(rows.symbols))
-    used = sorted(np.flatnonzero(counts).tolist(), key=rows.symbols.__getitem__)
-    offsets = offsets_of(counts[used])
-    order = None
-    if len(used) > 1:
-        # NumPy sorts 16 bits in linear time.
-        rank: Array = np.zeros(len(counts), np.uint16 if len(used) < 1 << 16 else np.int64)
-        rank[used] = np.arange(len(used))
-        ranks = rank[rows.codes]
-        order = None if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")
+    order, used, offsets = _by_symbol(rows)
     time = rows.time if order is None else rows.time[order]
     if not rises(time, offsets):
         order = np.arange(len(time)) if order is None else order
@@ -53,6 +44,20 @@ def in_order(rows: Rows, repeats: str | None, notes: list[str], clash: Callable[
     clock = Clock("time") if has_hours else rows.clock
     symbols = tuple(rows.symbols[code] for code in used)
     return Panel(symbols, offsets, time, clock, dict(zip(rows.columns, columns, strict=True)))
+
+
+def _by_symbol(rows: Rows) -> tuple[Array | None, list[int], Array]:
+    """The order that sorts rows by symbol, or None if they are sorted; the symbols that have any; and their offsets."""
+    if len(rows.symbols) == 1:
+        return None, [0], np.array([0, len(rows.codes)])
+    by_name = np.array(sorted(range(len(rows.symbols)), key=rows.symbols.__getitem__))
+    # NumPy sorts 16 bits in linear time, and Arrow takes by narrow codes without widening them.
+    rank = np.argsort(by_name).astype(np.uint16 if len(by_name) < 1 << 16 else np.int64)
+    ranks = np.asarray(pa.array(rank).take(rows.codes))
+    order = None if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")
+    ends = np.searchsorted(ranks, np.arange(len(rank), dtype=rank.dtype), "right", sorter=order)
+    is_used = np.diff(ends, prepend=0) > 0
+    return order, by_name[is_used].tolist(), np.append(0, ends[is_used])
 
 
 def rises(time: Array, offsets: Array) -> bool:
