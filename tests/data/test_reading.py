@@ -123,7 +123,7 @@ def test_a_file_read_in_pieces_is_whole_and_the_users_own(file, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE", 1)
     path = file(bars.to_csv(index=False))
     assert_frame_equal(ft.read(path), bars)
-    twice = ft.read(path, columns={"open": "close"})
+    twice = ft.read(path, columns={"open": "close", "close": "close"})
     twice.loc[0, ["open", "high"]] = 0.0
     assert twice.loc[0, "close"] == bars.loc[0, "close"]
 

@@ -154,6 +154,15 @@ def test_exchanges_are_recognised_or_named():
         Calendar.learn(short, "Wall Street")
 
 
+def test_bars_of_another_length_are_refused(learned):
+    panel, calendar = learned("session")
+    calendar.require_like(panel.take(np.flatnonzero(np.random.default_rng(0).random(len(panel)) < 0.4)))
+    with pytest.raises(ft.InputError, match=r"these are 5min\. Add --resample 30min"):
+        calendar.require_like(panel_at(session_bars("5min", "2023-12-20")))
+    with pytest.raises(ft.InputError, match="on 1d bars, but these are 1w"):
+        learned("new york")[1].require_like(learned("weekly")[0])
+
+
 def test_a_surprise_closure_is_not_foreseen():
     panel = panel_at(schedule(start="2011-01-03", end="2013-12-31").index)  # a storm closed 29 and 30 October 2012
     friday = np.array([panel.clock.instant("2012-10-26")])

@@ -11,11 +11,12 @@ import numpy as np
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
 from foretape.core.modelfile import require_shape
-from foretape.data.clock import DAY, HOUR, WEEK, Clock
+from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.panel import Panel
 
 MONDAY = 4 * DAY  # the first one after the epoch
 HALF_HOUR = HOUR // 2
+FEWEST_GAPS_JUDGED = 30
 DAYS_A_BLOCK = 1 << 14
 MONTH = 2_629_746_000_000  # on average
 
@@ -32,15 +33,28 @@ def weekday_of(days: Array) -> Array:
     return np.asarray((days + 3) % 7)
 
 
-def usual_gap(panel: Panel) -> int:
-    """The median time between a symbol's bars."""
+def _gaps(panel: Panel) -> Array:
     gaps = np.diff(panel.time)
     gaps[panel.offsets[(panel.offsets > 0) & (panel.offsets < len(panel))] - 1] = 0
-    gaps = gaps[gaps > 0]
+    return np.asarray(gaps[gaps > 0])
+
+
+def usual_gap(panel: Panel) -> int:
+    """The median time between a symbol's bars."""
+    gaps = _gaps(panel)
     if not len(gaps):
         return 1 if panel.clock.kind == "count" else DAY
     middle = (len(gaps) - 1) // 2  # the lower one, so that it is a gap that occurs
     return int(np.partition(gaps, middle)[middle])
+
+
+def length_text(gap: int) -> str:
+    """As --resample takes it."""
+    if gap >= 28 * DAY:
+        return f"{round(gap / MONTH)}mo"
+    units = {"w": WEEK, "d": DAY, "h": HOUR, "min": MINUTE}
+    unit = next((unit for unit, size in units.items() if gap % size == 0), "s")
+    return f"{gap / units.get(unit, SECOND):g}{unit}"
 
 
 def is_stamped_at_end(wall: Array, gap: int) -> bool:
@@ -124,6 +138,19 @@ class Calendar:
             or {"weekly": len(self.slots), "monthly": self.months}.get(self.rule, 1) < 1
         ):
             raise InputError("its calendar is incomplete")
+
+    def require_like(self, panel: Panel) -> None:
+        """Refuse bars of another clock or length than the training bars, whose statistics would not fit them."""
+        self.clock.require_like(panel.clock)
+        if self.clock.kind == "count" or len(gaps := _gaps(panel)) < FEWEST_GAPS_JUDGED:
+            return
+        gap = usual_gap(panel)
+        ratio = min(max(gap / market.spacing, market.spacing / gap) for market in self.markets)
+        is_regular = np.mean(np.abs(gaps - gap) <= gap / 8) > 0.5  # ticks come faster on some days than on others
+        if ratio >= (2 if is_regular else 20):
+            ours, theirs = length_text(self.spacing), length_text(gap)
+            way_out = f"Add --resample {ours}, or fit" if gap < self.spacing else "Fit"
+            raise InputError(f"The model was fitted on {ours} bars, but these are {theirs}. {way_out} it on these.")
 
     @property
     def markets(self) -> tuple["Calendar", ...]:
