@@ -59,14 +59,15 @@ def test_drift_alone_is_no_edge_even_where_pooling_measures_it_better_than_past_
     assert result.verdicts["price"].lagged_copy.gain.verdict == "no edge"
 
 
-def test_a_drift_does_not_count_for_or_against_a_bands_width():
+def test_a_drift_counts_neither_in_a_bands_width_nor_against_a_call_of_no_change():
     bars = ft.simulate_market(1500, 3, clustering=0.7)[["symbol", "time", "close"]]
     rising = bars.assign(close=bars["close"] * 1.004 ** np.tile(np.arange(1500), 3))
     flat, steep = (judged(each, ft.GARCH, horizon=10).verdicts["price"].band for each in (bars, rising))
     assert (flat.verdict, steep.verdict) == ("edge", "edge")
     missed = judged(rising, ft.Naive, horizon=10).verdicts["price"]
-    assert (missed.verdict, missed.headline.against) == ("worse", "past drift")
-    assert "what it misses is the drift" in missed.sentence
+    assert (missed.verdict, missed.headline.against) == ("no edge", "past drift")
+    assert missed.headline.high < 0
+    assert "that is drift alone" in missed.sentence
 
 
 def test_a_price_that_is_no_walk_is_judged_like_any_other_series():
@@ -94,7 +95,7 @@ def test_stale_and_negative_walks_get_finite_scores_and_no_edge():
 
 def test_folds_in_and_out_of_logs_are_scored_on_one_scale():
     sales = 1000 * np.exp(0.1 * noise())
-    sales[:12] = 0  # too many for logs at first, and few enough later
+    sales[1:13] = 0  # too many for logs at first, and few enough later
     bars = series(sales)
     result = judged(bars, start=200, refit=350)
     assert [ft.HAR().fit(bars[:200]).recipe.channels[0].log, result.fitted.recipe.channels[0].log] == [False, True]
@@ -105,7 +106,7 @@ def test_folds_in_and_out_of_logs_are_scored_on_one_scale():
 @pytest.mark.parametrize("saved_in_logs", [True, False])
 def test_a_saved_model_and_its_baselines_may_differ_on_logs(saved_in_logs):
     clean = 1000 * np.exp(0.1 * noise())
-    zeros = np.where(np.arange(900) < 25, 0, clean)
+    zeros = np.where(np.isin(np.arange(900), range(1, 30)), 0, clean)
     fitted = ft.HAR(horizon=2).fit(series((clean if saved_in_logs else zeros)[:400]))
     result = ft.backtest(fitted, series(zeros if saved_in_logs else clean), start=DAYS[500])
     last_value_error = np.mean([np.abs(np.log(clean[500 + step :] / clean[500:-step])).mean() for step in (1, 2)])

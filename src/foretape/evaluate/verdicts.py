@@ -75,12 +75,7 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         return replace(found, verdict="no edge", gain=math.nan, low=math.nan, high=math.nan, caveat=caveat)
 
     if is_walk := record.is_walk(target):
-        loss = sums[model, :, ABSOLUTE]
-        benchmarks = {"no change": sums[model, :, STILL], "past drift": sums[model, :, DRIFTING]}
-        headline = settled(Comparison.of(course.groups, "error", loss, benchmarks))
-        headline = beyond_drift(headline, record, model, target)
-        if headline.verdict == "worse" and course.groups.gain(loss, benchmarks["no change"]).outcome != "worse":
-            headline = replace(headline, caveat="it is no worse than no change, so what it misses is the drift")
+        headline = settled(_on_direction(record, model, target))
     else:
         headline = against(SIMPLE, PINBALL, "pinball loss")
     return Verdict(
@@ -93,3 +88,13 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         on_raw_series(record, model, target),
         lagged_copy(record, model, target),
     )
+
+
+def _on_direction(record: Record, model: int, target: str) -> Comparison:
+    """Drift decides nothing either way: following it is no edge, and missing it is not worse."""
+    groups, sums = record.course.groups, record.sums_by("date", target)[model]
+    loss, benchmarks = sums[:, ABSOLUTE], {"no change": sums[:, STILL], "past drift": sums[:, DRIFTING]}
+    found = Comparison.of(groups, "error", loss, benchmarks)
+    if found.verdict == "worse" and groups.gain(loss, benchmarks["no change"]).outcome != "worse":
+        return replace(found, verdict="no edge", caveat="that is drift alone, as it is no worse than no change")
+    return beyond_drift(found, record, model, target)
