@@ -58,6 +58,18 @@ def test_a_split_column_is_applied_only_if_the_prices_lack_it():
     assert curve(raw) == pytest.approx(curve(adjusted)) == [1, 1.02, 1.1, 1.2]
 
 
+@pytest.mark.parametrize(("rows", "factor"), [(slice(0, 199), 4), (slice(300, 302), 100)])
+def test_a_missed_split_or_a_wrong_unit_is_no_gain_or_loss(market, rows, factor):
+    right = with_signal(market[market["symbol"] == "SIM0"])
+    wrong = right.copy()
+    wrong.loc[rows, ["open", "high", "low", "close"]] *= factor
+    assert curve(wrong, cost_bps=5) == pytest.approx(curve(right, cost_bps=5), rel=1e-12)
+
+
+def test_an_open_in_another_unit_is_not_filled_at():
+    assert curve(bars(open=[10, 0.1, 11], close=[10, 10, 11], s=[1] * 3)) == pytest.approx([1, 1, 1.1])
+
+
 def test_a_split_column_reaches_the_signal_too():
     frame = bars(close=[100, 102, 55, 60, 62], **{"Stock Splits": [0, 0, 2, 0, 0]})
     assert ft.trade(frame, "price - lag(price, 1)").positions["side"].tolist() == [0, 1, 1, 1]

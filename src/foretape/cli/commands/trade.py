@@ -24,9 +24,7 @@ def _option(help: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Dealing:
     cost_bps: Annotated[float, _option("The cost of a purchase or a sale, in basis points of its value.")] = 5
-    cost_points: Annotated[
-        float, _option("A further cost for each share or contract traded, in the price's units.")
-    ] = 0
+    cost_points: Annotated[float, _option("A further cost for each share or contract, in the price's units.")] = 0
     borrow_bps: Annotated[
         float | None, _option("The yearly cost of a short position. Default: 50, or 0 with no other costs.")
     ] = None
@@ -102,9 +100,8 @@ def _show(result: "TradingTest", summary: dict[str, Any]) -> None:
     title = f"{result.signal}: {summary['start']} to {summary['end']}, {summary['trades']:,} trades"
     show_table(result.readable_figures(), title)
     show_text(result.explanation)
-    show_text(
-        f"Timing alone: Sharpe ratio {result.timing_sharpe:.2f}. "
-        f"Deflated Sharpe ratio: {result.deflated_sharpe:.3f}, with {result.trials:,} tried."
-    )
+    luck = "zero" if result.trials == 1 else f"the luckiest of {result.trials:,} worthless variants"
+    show_text(f"Timing alone: Sharpe ratio {result.timing_sharpe:.2f}.")
+    show_text(f"Deflated Sharpe ratio: {result.deflated_sharpe:.1%} sure to beat {luck}; an edge needs 97.5%.")
     for caution in result.cautions:
         show_text(f"Caution: {caution}")

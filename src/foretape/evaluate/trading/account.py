@@ -48,7 +48,7 @@ class Account:
     def run(market: Market, signal: Array, budget: Array, terms: Terms) -> "Account":
         """What is decided at one bar's close is filled in that symbol's next bar."""
         size = market.previous(budget)
-        side = market.previous(signal) * (size > 0)
+        side = market.previous(signal).astype(np.int8) * (size > 0)
         prices = market.fill, market.close, terms.unit_costs(market), terms.short_costs(market)
         rows = *market.by_date, market.panel.symbol_index
         kept = bookkeeper(len(side))(*rows, *prices, side * size, float(terms.drift), not market.in_points)

@@ -1,4 +1,4 @@
-"""An adjusted close for bars that list their splits and dividends instead.
+"""An adjusted close for bars whose prices lack splits or dividends, so that neither passes for a gain or a loss.
 
 Many vendors list actions that their prices already allow for, so the prices on those dates say what is missing.
 """
@@ -7,6 +7,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
+from foretape.data.jumps import wrong_runs
 from foretape.data.panel import Panel
 from foretape.data.readers.names import folded, role_of
 
@@ -17,6 +18,27 @@ MOST_PAYDAYS = 0.5  # of the bars; a column with more is a running yearly figure
 
 
 def with_adjusted_close(panel: Panel) -> Panel:
+    return _without_false_jumps(_with_listed_actions(panel))
+
+
+def _without_false_jumps(panel: Panel) -> Panel:
+    """What `check` takes for a missed split or a 100× error would make or lose a fortune."""
+    if not (runs := list(wrong_runs(panel))):
+        return panel
+    price = panel.column("price").copy()
+    for run in runs:
+        price[run.first : run.last + 1] /= run.factor
+    first = runs[0]
+    span = " to ".join(panel.clock.text(int(panel.time[row])) for row in (first.first, first.last))
+    more = f" (one of {len(runs):,} such stretches)" if len(runs) > 1 else ""
+    note(
+        f"For this test, the prices of {panel.symbols[panel.symbol_index[first.first]]} from {span} are divided by "
+        f"{first.factor:g}{more}, so that a likely split or 100× error is no gain or loss. See foretape check."
+    )
+    return panel.with_columns({"adj_close": price})
+
+
+def _with_listed_actions(panel: Panel) -> Panel:
     """The bars, with `adj_close` as the worth of each symbol's first share, wherever it was the close or absent."""
     splits = [values for name, values in panel.columns.items() if "." not in name and role_of(name) == "split"]
     dividends = [values for name, values in panel.columns.items() if folded(name) in DIVIDEND_NAMES]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.core.errors import InputError, note
 from foretape.data.clock import EARLIEST, Clock
 from foretape.data.live import bar_time_column
@@ -59,7 +59,7 @@ def with_outputs(models: Sequence[Named], panel: Panel, start: Any, refit: int |
 
 
 def default_start(models: list[Any], panel: Panel) -> str:
-    times = np.unique(panel.time)
+    times = distinct(panel.time)
     earliest = [_seen_until(model) + 1 if _is_fitted(model) else times[len(times) // 2] for model in models]
     later = times[times >= max(*earliest, times[0] + 1)]
     if not len(later):

@@ -17,7 +17,7 @@ def time_index(market: Market) -> pd.Index:
 def position_table(account: Account) -> pd.DataFrame:
     """One row a bar: what is held once its order is filled. `weight` is that position's share of the closing equity."""
     market, equity = account.market, account.equity
-    columns = {"side": account.side.astype(np.int8), "units": account.units}
+    columns = {"side": account.side, "units": account.units}
     if not market.in_points:
         columns["weight"] = account.units * market.close / np.where(equity > 0, equity, np.inf)[market.date]
     return market.panel.table(columns | {"fill": market.fill, "close": market.close})

@@ -10,7 +10,7 @@ from foretape.core.bootstrap import Outcome
 from foretape.data.clock import HOUR
 from foretape.evaluate.trading.account import Account, Terms
 from foretape.evaluate.trading.market import Market
-from foretape.evaluate.trading.statistics import REACH, SURE, Sharpe, sharpe_with_error, timing_returns
+from foretape.evaluate.trading.statistics import REACH, SURE, Sharpe, sharpe_ratio, sharpe_with_error, timing_returns
 
 FEWEST_BARS = 60
 SUSPICIOUS_SHARPE = 3
@@ -42,8 +42,8 @@ def _decide(account: Account, net: Sharpe, timing: Sharpe, trials: int) -> tuple
     if len(account.returns) < FEWEST_BARS:
         return "no edge", f"{len(account.returns)} bars are too few to tell; a verdict needs {FEWEST_BARS}."
     if net.estimate < -REACH * net.error:
-        gains = (account.returns + account.costs / account.capital).sum() > 0
-        return "worse", "It loses more than chance explains" + (": costs outweigh its gains." if gains else ".")
+        is_costs = sharpe_ratio(account.returns + account.costs / account.capital) >= -REACH * net.error
+        return "worse", "It loses more than chance explains" + (", because of its costs." if is_costs else ".")
     if net.deflated(1) <= SURE:
         return "no edge", "After costs, its Sharpe ratio cannot be told from zero."
     if timing.deflated(1) <= SURE:

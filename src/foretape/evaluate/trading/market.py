@@ -1,6 +1,6 @@
 """The prices that a trading test fills at and is valued at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -12,6 +12,7 @@ from foretape.data.clock import DAY
 from foretape.data.panel import Panel
 
 MOST_ZEROS = 0.03  # the share of prices that may be strays; with more, zero is a real price
+FARTHEST_OPEN = np.log(50)  # from its own close; one that is further off is in another unit
 USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of one of these is taken to be it
 
 
@@ -20,7 +21,7 @@ USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of o
 class Market:
     """The bars that have a price. `fill` and `close` carry the same adjustment for splits and dividends."""
 
-    panel: Panel
+    panel: Panel  # with the quoted close alone
     rows: Array  # of these bars, among all that were given
     fill: Array
     close: Array
@@ -42,7 +43,8 @@ class Market:
         panel, close = panel.take(rows), close[rows]
         opens = _adjusted_opens(panel, close, in_points) if use_opens else np.full(len(rows), np.nan)
         at_open = np.isfinite(opens)
-        return Market(panel, rows, np.where(at_open, opens, close), close, at_open, in_points)
+        quoted = replace(panel, columns={"close": panel.columns.get("close", close)})
+        return Market(quoted, rows, np.where(at_open, opens, close), close, at_open, in_points)
 
     def since(self, start: int) -> tuple["Market", Array]:
         """The market from an instant on, and which of this one's rows that is."""
@@ -51,13 +53,17 @@ class Market:
         return Market(self.panel.take(kept), self.rows[kept], *prices, self.in_points), kept
 
     @cached_property
+    def _dates(self) -> tuple[Array, Array]:
+        return np.unique(self.panel.time, return_inverse=True)
+
+    @property
     def times(self) -> Array:
         """The distinct bar times. A position in this array is called a date, though it may be a minute."""
-        return np.unique(self.panel.time)
+        return self._dates[0]
 
-    @cached_property
+    @property
     def date(self) -> Array:
-        return np.searchsorted(self.times, self.panel.time)
+        return self._dates[1]
 
     @cached_property
     def by_date(self) -> tuple[Array, Array]:
@@ -79,15 +85,13 @@ class Market:
     def years_passed(self) -> Array:
         """Since each row's predecessor."""
         year = 252 if self.panel.clock.kind == "count" else 365.25 * DAY
-        return np.asarray(np.diff(self.panel.time, prepend=0) * self.previous(np.ones(len(self.rows))) / year)
+        return np.asarray(np.diff(self.panel.time, prepend=0) * self.previous(np.ones(len(self.rows), bool)) / year)
 
     @property
-    def shares_a_unit(self) -> Array | float:
+    def shares_a_unit(self) -> Array:
         """A unit at the adjusted price is worth this many shares at the quoted one."""
-        quoted = self.panel.columns.get("close")
-        if self.in_points or quoted is None:
-            return 1.0
-        return np.divide(self.close, quoted, out=np.ones(len(quoted)), where=quoted > 0)
+        quoted = self.panel.columns["close"]
+        return np.divide(self.close, quoted, out=np.ones(len(quoted)), where=(quoted > 0) & (not self.in_points))
 
     def change(self, before: Array, after: Array) -> Array:
         return np.asarray(after - before if self.in_points else after / before - 1)
@@ -125,4 +129,6 @@ def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:
     with np.errstate(all="ignore"):
         # Only subtraction, as in a back-adjusted future, can take a price below zero.
         adjusted = opens + (price - close) if in_points else opens * (price / close)
-        return np.where(np.isfinite(adjusted) & (in_points | (adjusted > 0)), adjusted, np.nan)
+        return np.where(
+            np.isfinite(adjusted) & (in_points | (np.abs(np.log(opens / close)) < FARTHEST_OPEN)), adjusted, np.nan
+        )

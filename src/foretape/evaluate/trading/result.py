@@ -66,6 +66,8 @@ class TradingTest(Plottable):
     @property
     def explanation(self) -> str:
         """The verdict in plain words."""
+        if not self._account.units.any():
+            return f"{self.verdict.capitalize()}. {self.judged.reason}"
         low, high = self.sharpe_interval
         interval = f" ({low:.2f} to {high:.2f})" if math.isfinite(low) else ""
         return f"{self.verdict.capitalize()}. {self.judged.reason} Sharpe ratio {self.sharpe:.2f}{interval}."

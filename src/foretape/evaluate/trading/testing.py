@@ -96,11 +96,11 @@ def trade(
         since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
         raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
     market, kept = whole.since(begin)
-    budget, tried = budget[kept], max(trials or 1, len(formulas))
+    budget, plain, tried = budget[kept], plain[kept], max(trials or 1, len(formulas))
 
     @lru_cache(maxsize=1)
     def account(variant: int) -> Account:
-        return Account.run(market, sides[variant][kept].astype(float), budget, terms)
+        return Account.run(market, sides[variant][kept], budget, terms)
 
     ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
     ranked = np.argsort(-ratios, kind="stable").tolist()
@@ -113,8 +113,8 @@ def trade(
             best, strategy, judged = variant, rival, other
     accounts = {
         "strategy": strategy,
-        "buy_and_hold": Account.run(market, np.ones(len(kept)), plain[kept], terms),
-        "one_bar_later": Account.run(market, market.previous(sides[best][kept].astype(float)), budget, terms),
+        "buy_and_hold": Account.run(market, np.ones(len(kept)), plain, terms),
+        "one_bar_later": Account.run(market, market.previous(sides[best][kept]), budget, terms),
     }
     variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
     return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
