@@ -1,6 +1,7 @@
 """A forecaster's encoder under a head that gives the logit of each bit."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
@@ -15,7 +16,8 @@ from foretape.forecast.inputs import Inputs
 from foretape.forecast.recipe import Recipe
 from foretape.nets.encoders import Encoder
 from foretape.nets.layers import Linear
-from foretape.nets.running import BandRun
+from foretape.nets.running import BandRun, by_blocks
+from foretape.nets.weights import Layout
 
 
 class Batch(NamedTuple):
@@ -41,16 +43,14 @@ class CodeNet(eqx.Module):
         bits, task = len(model.thresholds), model.task
         self.encoder = task.encoder(len(recipe.past_names), rng)
         self.from_state = Linear(self.encoder.size, task.head, rng)
-        self.from_ahead = Linear(
-            len(recipe.ahead_names) + shared_count(recipe) + bits, task.head, rng, gain=0.5, bias=False
-        )
+        ahead = len(recipe.ahead_names) + shared_count(recipe) + bits
+        self.from_ahead = Linear(ahead, task.head, rng, gain=0.5, bias=False)
         self.to_bits = Linear(task.head, bits, rng, gain=0.05)
         self.distance_skip = Linear(bits, bits, rng, gain=0, bias=False)
 
     def logits(self, state: Any, ahead: Any) -> Any:
-        """Written with operators alone, so that NumPy runs it outside training and nothing is compiled."""
         hidden = self.from_state(state) + self.from_ahead(ahead)
-        return self.to_bits((hidden + abs(hidden)) / 2) + self.distance_skip(ahead[:, -len(self.to_bits.bias) :])
+        return self.to_bits(jax.nn.relu(hidden)) + self.distance_skip(ahead[:, -len(self.to_bits.bias) :])
 
 
 def code_loss(net: CodeNet, batch: Batch) -> jax.Array:
@@ -68,11 +68,21 @@ class LogitRun:
     """The networks of each polarity in turn, with their state for each symbol."""
 
     def __init__(self, model: Classifier, nets: Sequence[CodeNet], symbols: int) -> None:
-        self._polarities, self._runs = model.polarities, [(net, BandRun(net, symbols)) for net in nets]
+        self._polarities, self._remembers = model.polarities, model.task.memory > 0
+        self._members = [(*Layout.flatten(net), BandRun(net, symbols)) for net in nets]
 
     def feed(self, inputs: Inputs, ahead: Array) -> Array:
         """The members' mean logit that the target ends above each threshold, shaped (origin, polarity, threshold)."""
-        past, offsets = inputs.past, inputs.panel.offsets
-        logits = np.stack([net.logits(run.encode(past, offsets)[inputs.origins], ahead) for net, run in self._runs])
-        means = [members.mean(0, np.float64) for members in np.split(logits, self._polarities)]
+        past, logits = inputs.past if self._remembers else inputs.past[inputs.origins], []
+        for layout, weights, run in self._members:
+            rows = run.encode(past, inputs.panel.offsets)[inputs.origins] if self._remembers else past
+            logits.append(by_blocks(partial(_logits, layout, self._remembers, weights), (rows, ahead)))
+        means = [members.mean(0, np.float64) for members in np.split(np.stack(logits), self._polarities)]
         return np.stack([sign * mean for sign, mean in zip((1, -1), means, strict=False)], 1)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _logits(layout: Layout, is_encoded: bool, weights: Any, rows: Any, ahead: Any) -> Any:
+    """An encoder with no memory runs here, on the origins alone."""
+    net = layout.build(weights)
+    return net.logits(rows if is_encoded else net.encoder(rows, ())[0], ahead)

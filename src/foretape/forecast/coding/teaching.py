@@ -89,11 +89,12 @@ class CodeChunks(Chunks):
 def _require_both_sides(model: Classifier, values: Array) -> None:
     known = values[np.isfinite(values)]
     above = bits_of(model, known).sum(0, np.float64)
+    if not len(known) or known.min() == known.max():
+        raise InputError(f"In the training bars {model.target} never changes, so there is nothing to classify.")
     if np.minimum(above, len(known) - above).max() < FEWEST_CASES:
-        seen = f"runs from {known.min():.4g} to {known.max():.4g}" if len(known) else "never moves"
         raise InputError(
-            f"In the training bars {model.target} {seen}; a threshold needs {FEWEST_CASES} cases on each side. "
-            "Choose --thresholds within that range."
+            f"In the training bars {model.target} runs from {known.min():.4g} to {known.max():.4g}; a threshold needs "
+            f"{FEWEST_CASES} cases on each side. Choose --thresholds within that range."
         )
 
 
