@@ -6,7 +6,7 @@ from typing import final
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.core.bootstrap import ratio_interval
 from foretape.evaluate.folds import Fold
 from foretape.evaluate.tallies import PINBALL, Groups
@@ -24,7 +24,7 @@ GROUPS_AT_ONCE = 8
 def importance(fitted: Forecaster, course: Course, start: int) -> dict[str, pd.DataFrame]:
     """For each target, `input, importance, low, high`, of a model that was fitted before `start`."""
     time, horizon = course.truth().panel.time, course.groups.horizon
-    earlier, later = np.unique(time[time < start]), np.sort(time[time >= start])
+    earlier, later = distinct(time[time < start]), np.sort(time[time >= start])
     fold = Fold(start, int(later[min(MOST_CELLS // horizon, len(later) - 1)]) + 1)
     bars = course.bars.between(int(earlier[-RUN_IN:][0]))
     course = replace(course, kept=0, bars=bars, groups=Groups.of(bars.between(stop=fold.stop), start, horizon))

@@ -125,10 +125,12 @@ def live_equals_batch(subject: Subject) -> str | None:
     # A fitted model keeps its events, so one that is to be surprised must be fitted without them.
     fitted = subject.fitted if news is None else subject.ready(bars, news)
     live, recent = fitted.stream(history, **_told(news)), bars[bars["time"] >= times[0]]
+    if newcomers := sorted(set(recent["symbol"]) - set(history["symbol"])):
+        live.expect(*newcomers)
     parts = [live.update(rows, **_told(subject.events_at(time))) for time, rows in recent.groupby("time")]
     found = pd.concat([*parts, live.flush()])
     wanted = expected[expected[bar_time_column(expected)] >= times[0]]
-    return _when(first_difference(wanted, found, subject.tolerance, expected), "live")
+    return _when(first_difference(wanted, found, subject.tolerance, expected), "in live use")
 
 
 def bars_not_clocks(subject: Subject) -> str | None:

@@ -126,3 +126,9 @@ def test_only_columns_that_know_the_future_are_flagged(autocorrelation):
         **{f"walk{number}": rng.normal(size=1000).cumsum() for number in range(5)},
     }
     assert ft.audit(bars.assign(**leaks, **honest)).findings["subject"].tolist() == list(leaks)
+
+
+def test_a_symbol_that_lists_in_the_last_bars_is_no_fault():
+    market = ft.simulate_market(300, 2)
+    bars = market[(market["symbol"] == "SIM0") | (market["time"] >= market["time"][296])]
+    assert ft.audit(bars, "sma(close, 2)", model=ft.Naive()).passed

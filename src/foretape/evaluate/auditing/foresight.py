@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.data.panel import BAR_COLUMNS, Panel
 
 # Each is the return from the close of one bar ahead to that of another.
@@ -100,5 +100,5 @@ def _partial(x: Array, y: Array, controls: Array, time: Array, span: tuple[int, 
     if abs(correlation) < LEAST_CORRELATION:
         return 0.0, correlation
     # Symbols move together and long returns overlap, so only separate stretches of time count as evidence.
-    cases = (len(np.unique(time[known])) - controls.shape[1]) / (span[1] - span[0]) - 3
+    cases = (len(distinct(time[known])) - controls.shape[1]) / (span[1] - span[0]) - 3
     return float(np.arctanh(min(abs(correlation), 1 - 1e-9)) * np.sqrt(max(cases, 0))), correlation

@@ -7,6 +7,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import distinct
 from foretape.core.errors import InputError, note
 from foretape.core.plotting import Plottable
 from foretape.data.clock import EARLIEST
@@ -58,7 +59,7 @@ def audit(
     `model` is a model to fit on the earlier bars, or a fitted one.
     """
     panel = as_panel(bars)
-    table, times = panel.table(panel.columns), np.unique(panel.time)
+    table, times = panel.table(panel.columns), distinct(panel.time)
     if len(times) < FEWEST_BARS:
         raise InputError(f"The bars have {len(times)} times; an audit needs {FEWEST_BARS}. Supply more history.")
     given: list[Any] = [formulas] if isinstance(formulas, str) or callable(formulas) else list(formulas)
@@ -108,7 +109,7 @@ def _first_finding(subject: Subject, name: str | None) -> list[tuple[Any, ...]]:
 
 
 def _model_subject(model: Any, panel: Panel, table: pd.DataFrame, events: Any) -> Subject:
-    times = np.unique(panel.time)
+    times = distinct(panel.time)
     later = times[int(TRAINING_SHARE * len(times)) :]
     if not hasattr(model, "fit"):
         if not hasattr(model, "predict"):

@@ -39,7 +39,7 @@ class Narrowed:
 
         def stream(history: pd.DataFrame) -> SimpleNamespace:
             live = part.stream(history)
-            return SimpleNamespace(update=narrowed(live.update), flush=narrowed(live.flush))
+            return SimpleNamespace(expect=live.expect, update=narrowed(live.update), flush=narrowed(live.flush))
 
         self.predict = narrowed(part.predict)
         if hasattr(part, "stream"):
