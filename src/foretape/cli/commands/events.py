@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -7,6 +7,9 @@ from foretape.cli.fitting import ModelFile, Seed
 from foretape.cli.output import Output
 from foretape.cli.sources import CalendarName, EventSource, Source
 from foretape.cli.terminal import show_table, show_text
+
+if TYPE_CHECKING:
+    from foretape.evaluate.responses.study import EventResponse
 
 
 def events(
@@ -40,13 +43,15 @@ def events(
         source.read(), happenings.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
     )
 
-    def show() -> None:
-        for (kind, name), rows in result.table.groupby(["event", "target"], sort=False):
-            show_table(
-                rows.drop(columns=["event", "target", "unit", "note"]),
-                f"{name} around {kind}, in {rows['unit'].iloc[0]}",
-            )
-        for sentence in result.sentences:
-            show_text(sentence)
+    output.emit(lambda: result.table, show=lambda: _show(result), result=result)
 
-    output.emit(lambda: result.table, show=show, result=result)
+
+def _show(result: "EventResponse") -> None:
+    for (kind, name), rows in result.table.groupby(["event", "target"], sort=False):
+        curves = rows[["response", "low", "high", "learned"]].dropna(axis=1, how="all")
+        if is_share := rows["unit"].iloc[0] == "share":
+            curves = (100 * curves).round(2) + 0.0
+        table = rows[["offset", "count"]].join(curves)
+        show_table(table, f"{name} around {kind}, in {'percent' if is_share else 'points'} above normal")
+    for sentence in result.sentences:
+        show_text(sentence)

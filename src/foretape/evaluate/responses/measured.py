@@ -26,6 +26,7 @@ class Measured(NamedTuple):
     low: Array
     high: Array
     events: Array
+    dates: Array
 
 
 def event_rows(events: Timeline, kind: str, panel: Panel) -> Array:
@@ -61,7 +62,7 @@ def measure(panel: Panel, calendar: Calendar, channel: Channel, rows: Array, off
     for summed, (bars, real) in enumerate(zip(around.T, exists.T, strict=True), 1):
         bars = bars[real & np.isfinite(abnormal[bars])]
         if not len(bars):
-            columns.append((np.nan, np.nan, np.nan, 0))
+            columns.append((np.nan, np.nan, np.nan, 0, 0))
             continue
         if not channel.is_walk:
             response, errors[:], cases[:] = 0.0, 0, 0
@@ -70,13 +71,14 @@ def measure(panel: Panel, calendar: Calendar, channel: Channel, rows: Array, off
         errors += np.bincount(date[bars], abnormal[bars] - mean, len(times)) / len(bars) - normal_errors
         cases += counts
         reach = round((summed - 1 if channel.is_walk else LEVEL_MEMORY) * dates_a_bar + dates_a_bar - 1)
-        margin = _margin(errors, cases, reach) if np.count_nonzero(counts) >= FEWEST_DATES else np.inf
-        columns.append((response, response - margin, response + margin, len(bars)))
+        dates = int(np.count_nonzero(counts))
+        margin = _margin(errors, cases, reach) if dates >= FEWEST_DATES else np.inf
+        columns.append((response, response - margin, response + margin, len(bars), dates))
     return Measured(*map(np.array, zip(*columns, strict=True)))
 
 
 def _outside(rows: Array, panel: Panel) -> Array:
-    return np.bincount(rows, minlength=len(panel)) == 0
+    return np.asarray(np.bincount(rows, minlength=len(panel)) == 0)
 
 
 def _unusual(panel: Panel, calendar: Calendar, channel: Channel, quiet: Array, offsets: Array) -> Array:

@@ -28,7 +28,7 @@ MOST_CASES = 20_000_000  # events × offsets
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class EventResponse(Plottable):
-    """`table` has `event, target, offset, response, low, high, count, learned, unit, note`.
+    """`table` has `event, target, offset, response, low, high, count, learned, unit, note, dates`.
 
     The `unit` is `share` (0.5 is 50% above normal) or `points`. The bounds are a 95% interval.
     """
@@ -100,7 +100,8 @@ def event_response(
             table.insert(3, "count", found.events)
             keys = pd.DataFrame({"event": kind, "target": name, "offset": offsets})
             unit = "share" if channel.log else "points"
-            tables.append(keys.join(table).assign(unit=unit, note=np.where(bounded, "", "too few events")))
+            notes = np.where(bounded, "", "too few events")
+            tables.append(keys.join(table).assign(unit=unit, note=notes, dates=found.dates))
     return EventResponse(pd.concat(tables, ignore_index=True))
 
 
@@ -127,8 +128,9 @@ def _peak(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sentence(rows: pd.DataFrame) -> str:
-    first = rows.iloc[0]
-    opening = f"{first['target']} around {first['event']} ({rows['count'].max():,} events)"
+    first, count, dates = rows.iloc[0], int(rows["count"].max()), int(rows["dates"].max())
+    cases = f"{count:,} event{'s' * (count != 1)}" + f" on {dates:,} date{'s' * (dates != 1)}" * (dates < count)
+    opening = f"{first['target']} around {first['event']} ({cases})"
     if rows["low"].isna().all():
         return f"{opening}: too few events to tell a response from chance."
     if (found := _peak(rows)).empty:
