@@ -110,6 +110,27 @@ def test_an_hourly_cycle_is_found_and_followed(dated):
     assert np.abs(table["q50"] - pattern[-30:]).mean() < 0.6
 
 
+def band_of(bars, target):
+    """The first step's 80% band, as the log of its edges' ratio."""
+    table = ft.Linear(target=["price", target]).fit(bars).forecast(bars)
+    first = table[table["target"] == target].iloc[0]
+    return np.log(first["q90"] / first["q10"])
+
+
+@pytest.mark.parametrize("empty", [slice(0, 600), slice(100, 700)])
+def test_years_without_volume_leave_its_band_as_it_was(empty):
+    bars = ft.simulate_market(900)
+    old_index = bars.copy()
+    old_index.loc[empty, "volume"] = 0
+    assert band_of(old_index, "volume") == pytest.approx(band_of(bars, "volume"), rel=0.15)
+
+
+def test_one_bad_print_does_not_blow_up_the_band_a_month_later():
+    prices = 100 * np.exp(0.01 * np.random.default_rng(0).normal(size=900).cumsum())
+    misprinted = prices * np.where(np.arange(900) == 880, 100, 1)
+    assert band_of(series(misprinted), "price") < 2 * band_of(series(prices), "price")
+
+
 def periods_of(values, frequency):
     bars = pd.DataFrame({"ds": pd.date_range("2010-01-01", periods=len(values), freq=frequency), "y": values})
     return ft.Naive(horizon=6).fit(bars).recipe.channels[0].periods

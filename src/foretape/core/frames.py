@@ -12,6 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from foretape.core.arrays import Array
 
 TEXT = pd.StringDtype("pyarrow", np.nan)
+MOST_COPIED_ROWS = 1000
 
 
 def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -20,8 +21,12 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
     rows = len(values[0]) if values else 0
     if not all(_is_plain(each) and len(each) == rows for each in values):
         return pd.DataFrame(columns, copy=False)
-    places = np.arange(len(values))
-    blocks = [(_block(each), places[place : place + 1]) for place, each in enumerate(values)]
+    # A block costs more than copying a short column, so short ones of one type share theirs.
+    together: dict[Any, list[int]] = {}
+    for place, each in enumerate(values):
+        is_short = type(each) is np.ndarray and rows <= MOST_COPIED_ROWS
+        together.setdefault(each.dtype.str if is_short else place, []).append(place)
+    blocks = [(_block([values[place] for place in places]), np.array(places)) for places in together.values()]
     return create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), _labels(tuple(columns)).view())
 
 
@@ -36,8 +41,10 @@ def _is_plain(values: Any) -> bool:
     return isinstance(values, pd.arrays.ArrowStringArray)
 
 
-def _block(values: Any) -> Any:
-    return values[None] if type(values) is np.ndarray else values
+def _block(columns: list[Any]) -> Any:
+    if len(columns) > 1:
+        return np.array(columns)
+    return columns[0][None] if type(columns[0]) is np.ndarray else columns[0]
 
 
 @lru_cache(maxsize=64)

@@ -18,7 +18,8 @@ MIDDLE = len(LOWER_LEVELS)
 STUDENT_5 = np.array([-3.896, -2.606, -1.561, -1.143, -0.712, -0.316])  # at unit variance: the shape before any data
 PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
 PRIOR_CASES_IN_A_TAIL = 2
-ADAPTATION = 0.003  # of the log width, for each bar time
+TAILS = np.minimum(LEVELS, 1 - LEVELS)
+RATES = 0.003 / np.sqrt(TAILS * (1 - TAILS))  # at which the log width adapts, for each bar time
 MOST_DRIFT = 1.5  # of the log width, either way
 
 
@@ -72,7 +73,7 @@ def _shape(standardised: Array, held: Array, *, overlapping: bool) -> Array:
     if not known.any():
         return np.tile(PRIOR_SHAPE, (horizon, 1))
     cases = known[:, 0].sum() / (np.sqrt(horizon) if overlapping else 1)
-    in_tail = cases * np.minimum(LEVELS, 1 - LEVELS)
+    in_tail = cases * TAILS
     sizes = np.minimum(np.abs(standardised), 10)
     pooled = np.quantile(standardised[known][:: max(1, known.sum() // 200_000)], LEVELS)
     pooled += (PRIOR_SHAPE * sizes[known].mean() / 0.735 - pooled) / (1 + in_tail / PRIOR_CASES_IN_A_TAIL)
@@ -139,8 +140,6 @@ def _calibrate(
     below, share = wanted
     horizon, outputs, levels = shape.shape
     out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
-    tail = np.minimum(LEVELS, 1 - LEVELS)
-    rate = ADAPTATION / np.sqrt(tail * (1 - tail))
     edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
     first, current = 0, -1
     while first < len(order):
@@ -166,8 +165,8 @@ def _calibrate(
             for output in range(outputs):
                 if seen[step, output]:
                     for level in range(levels):
-                        excess = breaches[step, output, level] / seen[step, output] - tail[level]
-                        moved = stretch[mine, step, output, level] * (1 + rate[level] * excess)
+                        excess = breaches[step, output, level] / seen[step, output] - TAILS[level]
+                        moved = stretch[mine, step, output, level] * (1 + RATES[level] * excess)
                         stretch[mine, step, output, level] = min(max(moved, np.exp(-MOST_DRIFT)), np.exp(MOST_DRIFT))
                         breaches[step, output, level] = 0
                     seen[step, output] = 0

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LEVEL_SPANS = (1, 3, 8, 20, 66, 250)
 WALK_SPAN, REVERTING_SPAN, STEADY_SPAN = 1, 20, 250
 MOST_ZEROS, MOST_NEGATIVES = 0.03, 0.002  # the shares that may count as strays, and go missing under logs
+OUTAGE = 3  # zeros in a row, after which the rest of the run is taken for a gap in the data
 FLOOR_SHARE = 0.05  # of the usual surprise
 MOST_TRIAL_BARS = 60_000
 STRETCH = 50  # bars over which the size of changes is measured
@@ -72,7 +73,7 @@ class Channel:
         known = raw[np.isfinite(raw)]
         if not len(known):
             raise InputError(f"{name} has no values in the training bars; choose another target.")
-        log = bool(np.mean(known <= 0) <= MOST_ZEROS and (known < 0).sum() <= max(1, MOST_NEGATIVES * len(known)))
+        log = _is_positive(name, raw, panel)
         rows = _trial_rows(panel)
         log = log and (relative or name in NEVER_DIRECTIONAL or not _moves_in_points(panel.take(rows), raw[rows]))
         if log and (strays := int((known <= 0).sum())):
@@ -166,6 +167,21 @@ class _Trial:
                 unexplained = max((errors - means).var() / errors.var(), 1e-12)
                 chances.append(fdtrc(between, within, (1 / unexplained - 1) * within / between))
         return float(np.median(chances)) if chances else 1.0
+
+
+def _is_positive(name: str, raw: Array, panel: Panel) -> bool:
+    """Whether all but strays are above zero. Zeros before a symbol's first other value stand for no data, and so does
+    a long run of them in a volume or a range: old index files are like that.
+    """
+    rows, is_zero, is_known = np.arange(len(raw)), raw == 0, np.isfinite(raw)
+    last_other = np.maximum.accumulate(np.where(is_known & ~is_zero, rows, -1))
+    has_begun = last_other >= panel.offsets[panel.symbol_index]
+    counted = raw[is_known & has_begun & ((rows - last_other <= OUTAGE) | (name not in NEVER_DIRECTIONAL))]
+    return bool(
+        len(counted)
+        and np.mean(counted <= 0) <= MOST_ZEROS
+        and (counted < 0).sum() <= max(1, MOST_NEGATIVES * len(counted))
+    )
 
 
 def _moves_in_points(panel: Panel, raw: Array) -> bool:

@@ -11,6 +11,7 @@ PENALTIES = (0.3, 3, 30, 300, 3000, 1e5, 1e9)  # in origins' worth of evidence t
 FIRST_RUNGS = (0, 3, 2, 2, 3)  # for each group
 WIDTH_PENALTY = 600
 EARLY_ROUNDS, FINAL_ROUNDS = 4, 2
+FEW_MISSING = 0.03
 
 
 @final
@@ -32,27 +33,37 @@ class Ridge:
         early, outputs, known = slice(self.folds[-1].start), labels.shape[1], np.isfinite(labels)
         reach = 4 * _mean(np.abs(np.nan_to_num(labels)), known)
         clipped = np.nan_to_num(labels).clip(-reach, reach)
-        moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds]) / _share(known)
+        moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds])
+        products = [self._products_of(column) for column in known.T]
         by_fold = np.zeros(moments.shape, np.float32)
         penalties = np.tile(np.where(self.groups, WIDTH_PENALTY * self.cells_an_origin, 1e-3), (2 * outputs, 1))
         for at in range(outputs):
-            penalties[at], by_fold[:, self.read[at], at] = self._best_penalties(moments[..., at], self.read[at])
+            read = self.read[at]
+            penalties[at], by_fold[:, read, at] = self._best_penalties(products[at], moments[..., at], read)
         left_out = np.concatenate([self.matrix[fold] @ fit for fold, fit in zip(self.folds, by_fold, strict=True)])
         weights = np.zeros(self.read.T.shape, np.float32)
-        first = self._improve(
-            weights, early_labels[early], base_width[early], self.products[:-1], penalties, EARLY_ROUNDS
-        )
-        return first, self._improve(first, labels, base_width, self.products, penalties, FINAL_ROUNDS), left_out
+        before = [each[:-1] for each in products]
+        first = self._improve(weights, early_labels[early], base_width[early], before, penalties, EARLY_ROUNDS)
+        return first, self._improve(first, labels, base_width, products, penalties, FINAL_ROUNDS), left_out
+
+    def _products_of(self, known: Array) -> Array:
+        """Over the cells that have one output's label. A few cells too many only shorten each round's step."""
+        if known.mean() > 1 - FEW_MISSING:
+            return self.products
+        parts = (self.matrix[fold][known[fold]] for fold in self.folds)
+        return np.stack([part.T @ part for part in parts]).astype(np.float64)
 
     def _improve(
-        self, weights: Array, labels: Array, base: Array, products: Array, penalties: Array, rounds: int
+        self, weights: Array, labels: Array, base: Array, products: list[Array], penalties: Array, rounds: int
     ) -> Array:
         """Huber regression for the centres and gamma regression for the widths, by Fisher scoring."""
-        matrix, total, weights = self.matrix[: len(labels)], products.sum(0), weights.copy()
+        matrix, weights = self.matrix[: len(labels)], weights.copy()
         known = np.isfinite(labels) & np.isfinite(base)
         labels, base, outputs = np.where(known, labels, 0), np.where(known, base, 1), labels.shape[1]
-        systems = [total[np.ix_(mine, mine)] + np.diag(p[mine]) for mine, p in zip(self.read, penalties, strict=True)]
-        inverses = [np.linalg.inv(system) for system in systems]
+        inverses = [
+            np.linalg.inv(by_fold.sum(0)[np.ix_(mine, mine)] + np.diag(penalty[mine]))
+            for by_fold, mine, penalty in zip(2 * products, self.read, penalties, strict=True)
+        ]
         for _ in range(rounds):
             is_first = not weights.any()
             fitted = matrix @ weights
@@ -66,17 +77,17 @@ class Ridge:
                 # About two errors in three lie within the usual one, and only they resist a move.
                 ratios = sizes * np.exp(-fitted[:, outputs:].clip(-14, 14))
                 pulls = 1.5 * errors.clip(-usual, usual), 0.8 * (ratios - 1).clip(max=5)
-            pulled = matrix.T @ np.concatenate([pull * known / _share(known) for pull in pulls], 1, dtype=np.float32)
+            pulled = matrix.T @ np.concatenate([pull * known for pull in pulls], 1, dtype=np.float32)
             for at, (mine, inverse) in enumerate(zip(self.read, inverses, strict=True)):
                 weights[mine, at] += inverse @ (pulled[:, at] - penalties[at] * weights[:, at])[mine]
         return weights
 
-    def _best_penalties(self, moments: Array, read: Array) -> tuple[Array, Array]:
+    def _best_penalties(self, products: Array, moments: Array, read: Array) -> tuple[Array, Array]:
         """For each group in turn, walk to the penalty with the least error on folds that are left out.
 
         Returns the penalties, and the weights of the fit without each fold.
         """
-        products, moments = self.products[:, read][:, :, read], moments[:, read, None]
+        products, moments = products[:, read][:, :, read], moments[:, read, None]
         others, other_moments = products.sum(0) - products, moments.sum(0) - moments
         ladder, groups = np.array(PENALTIES) * self.cells_an_origin, self.groups[read]
 
@@ -96,10 +107,5 @@ class Ridge:
         return ladder[best[1][self.groups]], best[2]
 
 
-def _share(known: Array) -> Array:
-    """A missing label is taken to remove its share of the products."""
-    return np.asarray(known.mean(0, dtype=np.float32).clip(1e-6))
-
-
 def _mean(values: Array, known: Array) -> Array:
-    return np.asarray((values * known).mean(0) / _share(known), np.float32)
+    return np.asarray((values * known).sum(0) / known.sum(0).clip(1), np.float32)

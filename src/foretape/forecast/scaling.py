@@ -9,11 +9,12 @@ from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.features.seasons import Seasons, positions
 from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
-from foretape.forecast.channels import LEVEL_SPANS, Channel
+from foretape.forecast.channels import FLOOR_SHARE, LEVEL_SPANS, Channel
 
 SIZE_SPANS = (5, 20, 66, 250, 1000)
 NIMBLE_MIX, STEADY_MIX = (0, 0.3, 0.4, 0.2, 0.1), (0, 0, 0.05, 0.3, 0.65)
 WARM_UP = 8
+WILDEST, TYPICAL_SPAN = 10, 66  # one bad print must not widen the bands for months: it counts as this many typical ones
 INPUT_NAMES = (
     "surprise",
     "surprise size",
@@ -47,6 +48,7 @@ class Scaler:
         self._plain = ExponentialMeans(symbols, count, (1, LEVEL_SPANS[-1]))
         self._levels = ExponentialMeans(symbols, count, LEVEL_SPANS)
         self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
+        self._roots, self._previous_root = ExponentialMeans(symbols, count, (TYPICAL_SPAN,)), Previous(symbols, count)
         self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
         self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(channel.span) for channel in channels])
         self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in channels])
@@ -71,7 +73,8 @@ class Scaler:
         level = means[:, self._anchors[0], self._anchors[1]]
         surprise = rest - self._previous.feed(level, panel.offsets)
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
-        sizes = np.maximum(self._sizes.feed(np.abs(surprise), panel.offsets), floor[..., None])
+        tamed = self._tamed(surprise, floor, panel.offsets)
+        sizes = np.maximum(self._sizes.feed(np.abs(tamed), panel.offsets), floor[..., None])
         size = np.where(
             self._seen.feed(rest, panel.offsets) >= WARM_UP, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan
         )
@@ -84,7 +87,13 @@ class Scaler:
         # A long run in either direction draws trading.
         inputs[..., 14] = (2 * np.abs(squashed(inputs[..., 4:7])).mean(-1) - 1) * self._walks
         inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
-        return Scaled(value, last, level, size, sizes[..., -1], surprise / sizes[..., -1], inputs, seasons)
+        return Scaled(value, last, level, size, sizes[..., -1], tamed / sizes[..., -1], inputs, seasons)
+
+    def _tamed(self, surprise: Array, floor: Array, offsets: Array) -> Array:
+        """The typical surprise is a mean of roots, which one wild bar moves little and a new regime moves soon."""
+        roots = self._roots.feed(np.sqrt(np.abs(surprise)), offsets)[..., 0]
+        limit = WILDEST * np.maximum(self._previous_root.feed(roots, offsets) ** 2, floor / FLOOR_SHARE)
+        return np.where(np.abs(surprise) > limit, np.copysign(limit, surprise), surprise)
 
 
 def squashed(values: Array) -> Array:
