@@ -6,7 +6,7 @@ import numpy as np
 
 from foretape.core.arrays import Array, kernel
 from foretape.features.actions import plain
-from foretape.features.trailing import same_time_means
+from foretape.features.trailing import same_time_sums
 
 CLIP = 4.0  # mean absolute deviations
 UNCLIPPED_BARS = 5
@@ -68,11 +68,19 @@ class Extremes:
 
 def others_means(values: Array, time: Array) -> Array:
     """For each row of (row, series), the mean of the other symbols' known values at its time; NaN if under two."""
-    _, group, sizes = np.unique(time, return_inverse=True, return_counts=True)
-    known = np.isfinite(values)
-    own = np.concatenate([np.where(known, values, 0), known], 1, dtype=np.float64)
-    totals, counts = np.split(same_time_means(own, time) * sizes[group, None] - own, 2, 1)
-    return np.asarray(totals / np.where(counts > 1.5, counts, np.nan), np.float32)
+    values, out = plain(values), np.empty(values.shape, np.float32)
+    _others_means(values, *same_time_sums(values, time), out)
+    return out
+
+
+@kernel
+def _others_means(values: Array, group: Array, sums: Array, counts: Array, out: Array) -> None:
+    for row in range(values.shape[0]):
+        for series in range(values.shape[1]):
+            total, count = sums[group[row], series], counts[group[row], series]
+            if np.isfinite(values[row, series]):
+                total, count = total - values[row, series], count - 1
+            out[row, series] = total / count if count > 1 else np.nan
 
 
 @kernel

@@ -54,11 +54,17 @@ class RunningCount:
         return out.astype(values.dtype, copy=False)
 
 
-def same_time_means(values: Array, time: Array) -> Array:
-    """For each row of (row, series), the mean of the known values over all symbols at that row's time."""
+def same_time_sums(values: Array, time: Array) -> tuple[Array, Array, Array]:
+    """Each row's place among the times; then the sums and counts of the known values, shaped (time, series)."""
     times, group = np.unique(time, return_inverse=True)
     sums, counts = np.zeros((2, len(times), values.shape[1]))
     _group_sums(plain(values), group, sums, counts)
+    return group, sums, counts
+
+
+def same_time_means(values: Array, time: Array) -> Array:
+    """For each row of (row, series), the mean of the known values over all symbols at that row's time."""
+    group, sums, counts = same_time_sums(values, time)
     with np.errstate(invalid="ignore"):
         return np.asarray((sums / counts).astype(values.dtype).take(group, 0))
 
