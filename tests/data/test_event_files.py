@@ -30,7 +30,7 @@ def events_in(tmp_path, text):
         ),
         ("symbol,name,date\nA,Agilent,2024-03-20\nT,AT&T,2024-03-21", ["2024-03-20 F A", "2024-03-21 F T"]),
         ("Company,Date\nApple Inc,2024-03-20", ["2024-03-20 F"]),
-        ('date,tickers\n2024-03-20,"$A, $B"\n2024-03-21,*', ["2024-03-20 F A", "2024-03-20 F B", "2024-03-21 F"]),
+        ('date,tickers\n2024-03-20,"A, B"\n2024-03-21,*', ["2024-03-20 F A", "2024-03-20 F B", "2024-03-21 F"]),
         ('Release Date,Actual\n"Apr 05, 2024 (Mar)",+25bp', ["2024-04-05 F 25.0"]),
     ],
 )
@@ -42,6 +42,7 @@ def test_event_files(tmp_path, text, expected):
     ("text", "cause"),
     [
         ("AAPL,MSFT\n2024-02-01,2024-01-30", "dates in AAPL and MSFT"),
+        ("date\nJan 31\nMarch 20\nJune 12", "no year"),
         ("AAPL,2024-03-20,earnings", "needs a header"),
         ("Date,fomc\n2024-03-19,0\n2024-03-20,1\n2024-03-21,0", "0 and 1 in fomc"),
     ],

@@ -79,6 +79,12 @@ def test_columns_of_lists_and_spans_are_passed_over(market):
     assert_frame_equal(ft.read(odd), market)
 
 
+def test_a_column_of_any_name_may_tell_series_apart_but_no_price_does(market):
+    assert_frame_equal(ft.read(pl.from_pandas(market).rename({"symbol": "fund"})), market)
+    quotes = pd.DataFrame({"time": pd.date_range("2024", periods=9, freq="s").repeat(2), "bid": [1.5, 2.5] * 9})
+    assert ft.read(quotes, resample="1min")["symbol"].tolist() == ["series"]
+
+
 def test_arrays_are_numbered():
     assert ft.read(np.array([3.0, 1.0])).to_dict("list") == {"symbol": ["series"] * 2, "time": [0, 1], "close": [3, 1]}
     assert ft.read(np.array([[1.0, 5.0], [2.0, 6.0]]))["close"].tolist() == [1, 2, 5, 6]
@@ -104,6 +110,11 @@ def test_folders_archives_and_partitions(file, tmp_path, market):
     assert (panel.symbols, panel.column("price").tolist()) == (("B", "BRK.B"), [4, 5, 9])
     market.to_parquet(tmp_path / "set", partition_cols=["symbol"])
     assert_frame_equal(ft.read(tmp_path / "set"), market)
+
+
+def test_a_symbol_with_no_adjusted_close_gets_its_close(file):
+    rows = "symbol,date,close,adj_close\nA,2024-01-02,4,3\nA,2024-01-03,5,\nB,2024-01-02,7,"
+    np.testing.assert_array_equal(ft.read(file(rows))["adj_close"], [3, np.nan, 7])
 
 
 def test_standard_input(cli, monkeypatch):

@@ -58,6 +58,7 @@ TIMES = {
     "session in no zone": lambda: session_bars("h").tz_localize(None),
     "session in UTC": lambda: session_bars().tz_convert("UTC"),
     "session in unnamed UTC": lambda: session_bars().tz_convert(None),
+    "session in Chicago's time": lambda: session_bars().tz_convert("America/Chicago").tz_localize(None),
     "currency": currency_bars,
     "currency in UTC": lambda: currency_bars().tz_convert("UTC"),
     "round the clock": lambda: pd.date_range("2023-10-01", periods=400, freq="4h", tz="UTC").tz_convert(NEW_YORK),
@@ -128,6 +129,11 @@ def test_each_symbol_follows_its_own_market(mixed):
     assert days.tolist() == [[27, 28], [23, 24], *[[26, 27]] * 4]
 
 
+def test_a_saved_model_keeps_each_markets_dates(mixed, tmp_path):
+    ft.Naive(horizon=1).fit(mixed[0]).save(tmp_path / "model")
+    assert ft.load(tmp_path / "model").forecast(mixed[0])["time"].dt.day.tolist() == [27, 23, 26, 26, 26, 26]
+
+
 def test_an_event_is_placed_by_the_close_of_each_market(mixed):
     events = pd.DataFrame(
         {"date": ["2023-06-14"] * 3, "event": ["fed", "news", "news"], "symbol": [None, "ibm", "btc"]}
@@ -196,6 +202,7 @@ def test_irregular_bars_follow_their_usual_gap():
         ("session in no zone", "2023-06-30 16:05", None, "2023-07-03T09:30"),
         ("session in UTC", "2023-06-30", "14:00 ET", "2023-06-30T18:00"),
         ("session in UTC", "2023-06-30", "amc", "2023-07-03T13:30"),
+        ("session in Chicago's time", "2023-06-30", "14:00 ET", "2023-06-30T13:00"),
         ("session in unnamed UTC", "2023-06-30 18:00", None, "2023-06-30T18:00"),
         ("futures, stamped at the end", "2023-06-30", "10:00", "2023-06-30T10:05"),
         ("every day", "2020-06-01", "20:30 ET", "2020-06-02"),

@@ -109,6 +109,7 @@ class Calendar:
     early_hours: Array = field(default_factory=_nothing)  # when each early close is, after midnight
     zone: str | None = None  # of the market, whose wall clock the slots and hours are on
     shift: int | None = None  # added to times that have no zone, to make them UTC; None if they are the market's
+    lead: int = 0  # how far such times are ahead of the market's, if they keep its daylight saving on another clock
     opens: int = 0
     closes: int = 16 * HOUR
     stamped_at_end: bool = False  # whether a bar's time is that of its end

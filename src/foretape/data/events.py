@@ -98,11 +98,11 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
 
 
 def _one_symbol_each(events: pd.DataFrame) -> pd.DataFrame:
-    """A cell may list several, as `$AAPL, $MSFT`, or have `*` for all."""
-    if not events["symbol"].str.contains(r"[,;*$]").any():
+    """A cell may list several, as `AAPL, MSFT`, or have `*` for all."""
+    if not events["symbol"].str.contains(r"[,;*]").any():
         return events
     events = events.assign(symbol=events["symbol"].str.split(r" *[,;] *", regex=True)).explode("symbol")
-    symbols = events["symbol"].astype("str").str.removeprefix("$")
+    symbols = events["symbol"].astype("str")
     return events.assign(symbol=symbols.mask(symbols.isin(["", "*"])))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.data.calendar import MONDAY, MONTH, Calendar, is_stamped_at_end, usual_gap, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK
 from foretape.data.exchanges import YEARS_AHEAD, Exchange, exchange_named, recognised
@@ -13,7 +13,7 @@ from foretape.data.panel import Panel
 
 NEW_YORK = "America/New_York"
 NEW_YORK_OPEN = 9 * HOUR + 30 * MINUTE
-MARKET_ZONES = (NEW_YORK, "Europe/London", "Europe/Berlin")
+MARKET_ZONES = (NEW_YORK, "Europe/London", "Europe/Berlin", "Australia/Sydney")
 LATEST_TIMES = 1_000_000  # enough to show a session, and the latest are the likeliest to hold
 
 
@@ -71,8 +71,8 @@ def _period_rules(plain: Calendar, times: Array) -> list[Calendar]:
 
 
 def _commonest(values: Array) -> int:
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()])
+    found, counts = np.unique(values, return_counts=True)
+    return int(found[counts.argmax()])
 
 
 def _trading_days(days: Array) -> Array:
@@ -133,7 +133,7 @@ def _intraday(plain: Calendar, times: Array, exchange: Exchange | None) -> Calen
         _wall_clocks(plain, exchange), key=lambda choice: _untidiness(choice.wall(times), choice is not plain)
     )
     wall = calendar.wall(times)
-    slots, days = _slots(wall, spacing), np.unique(wall // DAY)
+    slots, days = _slots(wall, spacing), distinct(wall // DAY)
     if len(slots) * spacing > 0.99 * WEEK:
         return replace(plain, closes=DAY)
     calendar = replace(calendar, rule="weekly", slots=slots, stamped_at_end=is_stamped_at_end(wall, spacing))
@@ -172,7 +172,7 @@ def _untidiness(wall: Array, is_foreign: bool) -> float:
 
 
 def _slots(wall: Array, spacing: int) -> Array:
-    if wall[-1] - wall[0] < 3 * WEEK and not (weekmask := _trading_days(np.unique(wall // DAY)))[5:].any():
+    if wall[-1] - wall[0] < 3 * WEEK and not (weekmask := _trading_days(distinct(wall // DAY)))[5:].any():
         hours, counts = np.unique(wall % DAY, return_counts=True)
         slots = (DAY * np.flatnonzero(weekmask)[:, None] + hours[counts > counts.max() / 4]).ravel()
     else:
@@ -198,7 +198,7 @@ def _in_hours_of(calendar: Calendar, exchange: Exchange, times: Array) -> Calend
         hours = placed.slots % DAY
     elif hours.min() > exchange.opens + max(spacing, HOUR // 2) or hours.max() + spacing < exchange.closes - HOUR // 2:
         late = round((int(hours.min()) - exchange.opens) / HOUR) * HOUR  # the file is on another clock
-        moved = {"opens": exchange.opens + late, "closes": exchange.closes + late, "zone": None}
+        moved = {"opens": exchange.opens + late, "closes": exchange.closes + late, "lead": late}
         return replace(placed, early_hours=exchange.early_hours + late, **moved)  # type: ignore[arg-type]
     at_end = exchange.opens < hours.min() <= exchange.opens + spacing and hours.max() == exchange.closes
     return replace(placed, stamped_at_end=calendar.stamped_at_end or bool(at_end))

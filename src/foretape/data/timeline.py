@@ -168,9 +168,9 @@ def _on_market_clock(wall: Array, zones: pd.Series, calendar: Calendar) -> Array
     if market and (clock.zone or clock.kind == "date" or calendar.exchange):
         for zone in zones.dropna().unique():
             rows = (zones == zone).to_numpy(bool)
-            moved[rows] = Clock("time", market).local(Clock("time", zone).from_local(wall[rows]))
-    elif (zones == "UTC").any():
-        note("Some events are in UTC, but the bars' zone is unknown; give it with --tz, or give --calendar.")
+            moved[rows] = Clock("time", market).local(Clock("time", zone).from_local(wall[rows])) + calendar.lead
+    elif len(named := zones.dropna()):
+        note(f"Some events are in {named.iloc[0]}, but the bars' zone is unknown; give --tz or --calendar.")
     return moved
 
 

@@ -21,7 +21,8 @@ from foretape.data.readers.options import ReadOptions
 from foretape.data.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order
 from foretape.data.readers.reshaping import upright
 from foretape.data.readers.stamps import NO_TIME, Stamps, read_stamps
-from foretape.data.readers.symbols import one_spelling, read_symbols, telling_columns, tidy_name
+from foretape.data.readers.symbol_columns import telling_columns
+from foretape.data.readers.symbols import one_spelling, read_symbols, tidy_name
 from foretape.data.readers.table import RawTable, kind_of, shown
 from foretape.data.readers.zones import on_clock, settle
 
@@ -174,6 +175,7 @@ def raw_rows(
     table: RawTable, layout: Layout, stamps: Stamps | None, decimal: str, tz: str | None, clock: Clock | None
 ) -> tuple[Rows, Array | None]:
     """The bars in the table's order, and the row that each came from, if not its own."""
+    clock_given = clock is not None
     apply = thread_map if len(table) > WORTH_THREADS else map
     numbers = list(apply(lambda value: _numbers(table, value, decimal), layout.values))
     if not table.typed and len({value.column for value in layout.values}) == len(numbers):
@@ -193,6 +195,9 @@ def raw_rows(
         if not table.typed and not (held := _holds_a_bar(columns)).all():
             origins = np.flatnonzero(held)
             codes, columns = codes[origins], {name: values[origins] for name, values in columns.items()}
+    # One live line cannot show that its symbol never has an adjusted close.
+    if {"close", "adj_close"} <= set(columns) and (layout.is_wide or not (table.typed or clock_given)):
+        columns["adj_close"] = _adjusted_or_close(columns["adj_close"], columns["close"], codes)
     if "" in names and (codes == names.index("")).any():
         row = int(np.argmax(codes == names.index("")))
         raise table.refusal(row if origins is None else origins[row], layout.symbol[0], "but a row needs its symbol.")
@@ -206,6 +211,13 @@ def raw_rows(
     return Rows(names, codes, time, clock or Clock("count"), columns), origins
 
 
+def _adjusted_or_close(adjusted: Array, close: Array, codes: Array) -> Array:
+    """A symbol with no adjusted close at all gets its close, since `price` reads that column."""
+    if not (blank := np.isnan(adjusted)).any():
+        return adjusted
+    return np.where(np.bincount(codes, ~blank)[codes] > 0, adjusted, close)
+
+
 def _stacked(layout: Layout, numbers: list[Array]) -> tuple[list[str], Array, Array, dict[str, Array]]:
     """A wide table's symbols, one below another. Blank cells are not bars."""
     series: dict[tuple[str, int], dict[str, Array]] = {}
@@ -217,12 +229,10 @@ def _stacked(layout: Layout, numbers: list[Array]) -> tuple[list[str], Array, Ar
     kept = [np.flatnonzero(_holds_a_bar(columns)) for columns in series.values()]
     columns = {}
     for name in in_bar_order(value.name for value in layout.values):
-        parts = []
-        for its, rows in zip(series.values(), kept, strict=True):
-            values = its[name][rows] if name in its else np.full(len(rows), np.nan)
-            parts.append(
-                its["close"][rows] if name == "adj_close" and "close" in its and np.isnan(values).all() else values
-            )
+        parts = [
+            its[name][rows] if name in its else np.full(len(rows), np.nan)
+            for its, rows in zip(series.values(), kept, strict=True)
+        ]
         columns[name] = np.concatenate(parts)
     places: dict[str, int] = {}
     codes = np.repeat([places.setdefault(symbol, len(places)) for symbol, _ in series], [len(rows) for rows in kept])

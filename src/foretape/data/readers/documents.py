@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -69,7 +70,7 @@ def _rows(items: list[Any], siblings: dict[str, Any]) -> pd.DataFrame:
         return pd.json_normalize(items) if is_nested else pd.DataFrame(items)
     if not all(isinstance(item, list) for item in items):
         return pd.Series(items).to_frame()
-    rows = pd.DataFrame(items)
+    rows = pd.DataFrame(dict(enumerate(zip_longest(*items))))
     for labels in siblings.values():  # such as "columns" beside "data"
         fits = isinstance(labels, list) and len(labels) == rows.shape[1]
         if fits and all(isinstance(label, str) and kind_of(label) == "text" for label in labels):

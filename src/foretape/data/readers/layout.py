@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple, final
 
 import numpy as np
-import pyarrow as pa
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
@@ -17,13 +16,13 @@ from foretape.data.readers.by_content import bar_roles, trade_roles
 from foretape.data.readers.numbers import decimal_mark, parse_numbers
 from foretape.data.readers.options import ReadOptions, listed
 from foretape.data.readers.stamps import read_stamps
-from foretape.data.readers.symbols import MOST_TRIED, coded, read_symbols
+from foretape.data.readers.symbol_columns import find_symbol, ticker_columns
+from foretape.data.readers.symbols import read_symbols
 from foretape.data.readers.table import RawTable
 from foretape.data.readers.time_columns import find_time
 
 ROWS_SAMPLED = 500
 MOST_TRIED_BY_CONTENT = 24
-CODE_ENDINGS = ("symbol", "ticker", "code", "id")
 ADJUSTED = re.compile(r"(?i)^adj(usted)?[\W_]*")
 ROW_NUMBERS = re.compile(r"(unnamed\d*|index|level0|row|no|nr|sno|srno|id|)$")
 
@@ -50,13 +49,13 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     labels = _spelled_out(table.labels)
     chosen = {name: table.find(label, "--column") for name, label in options.columns.items()}
     symbol = tuple(table.find(label, "--symbol") for label in listed(options.symbol))
-    tickers = set() if chosen or symbol else _ticker_columns(table)
+    tickers = set() if chosen or symbol else ticker_columns(table)
     time = find_time(table, labels, options, taken={*chosen.values(), *symbol, *tickers})
     free = [c for c in range(len(labels)) if c not in (*time, *symbol, *chosen.values())]
     if not time and not table.typed and len(labels) > 1:
         table.notes.append("found no dates, so the bars are numbered; --time names their column.")
     if not symbol and table.tickers is None:
-        symbol = _find_symbol(table, labels, [column for column in free if column not in tickers], time)
+        symbol = find_symbol(table, labels, [column for column in free if column not in tickers], time)
 
     @cache
     def sampled_rows() -> Array:
@@ -99,47 +98,6 @@ def _spelled_out(labels: list[str]) -> list[str]:
         return labels
     spelled = [(part[1] or "") + names.LETTERS.get(part[2], part[2]) if part else "" for part in parts]
     return ["symbol" if old == "T" and "t" in labels else new or old for old, new in zip(labels, spelled, strict=True)]
-
-
-def _ticker_columns(table: RawTable) -> set[int]:
-    """Columns whose names would mean something, but are tickers like the others: LOW, MO, COIN or DAY."""
-    labels = {column: table.labels[column] for column, kind in enumerate(table.kinds) if kind == "number"}
-    roles = {column: role for column, label in labels.items() if (role := names.role_of(label))}
-    fields = [labels[column] for column, role in roles.items() if role in BAR_COLUMNS]
-    fewest_others = 4 if {"close", "volume"} & set(roles.values()) else 1
-    if sum(label.isupper() for column, label in labels.items() if column not in roles) < fewest_others or not all(
-        label.isupper() and len(label) < 5 and label != "HIGH" for label in fields
-    ):
-        return set()
-    return {c for c, role in roles.items() if labels[c].isupper() and (role in BAR_COLUMNS or _has_fractions(table, c))}
-
-
-def _has_fractions(table: RawTable, column: int) -> bool:
-    numbers = parse_numbers(table.columns[column], ".")[0]
-    return bool(np.nansum(numbers % 1)) and np.nanmedian(numbers) < 20_000  # above that, they may be serial dates
-
-
-def _find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple[int, ...]) -> tuple[int, ...]:
-    def distinct(*columns: int) -> int:
-        part = pa.table({str(column): pa.chunked_array(table.columns[column]) for column in columns})
-        return len(part.unify_dictionaries().group_by(part.column_names).aggregate([]))
-
-    named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
-    for _, column in sorted(named):
-        name, kind = names.folded(labels[column]), table.kinds[column]
-        is_serial = kind == "number" and name in ("id", "name") and distinct(column) in (1, len(table))
-        if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
-            return (column,)
-    texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
-    if texts[:1] == [0] and not any(labels):
-        return (0,)
-    codes = [column for column in free if names.folded(labels[column]).endswith(CODE_ENDINGS)]
-    if (codes or texts) and time and 3 * distinct(*time) <= 2 * len(table):
-        # Times repeat, so a column may tell series apart. The side of a trade does not leave one row for each time.
-        for column in (codes + texts)[:MOST_TRIED]:
-            if distinct(column) <= len(table) // 2 and distinct(column, *time) >= 0.9 * len(table):
-                return (column,)
-    return ()
 
 
 def _named(table: RawTable, labels: dict[int, str], chosen: dict[str, int]) -> dict[str, int]:
@@ -207,15 +165,15 @@ def _values(
         if not long:
             return _by_ticker(pairs, table, ReadOptions())
         if len({prefix for _, prefix in pairs.values()}) == 1:  # one that the vendor gives all its names
-            return _with_extras(
-                _named(table, {c: field for c, (field, _) in pairs.items()}, roles), labels, table, None
-            )
+            fields = {column: field for column, (field, _) in pairs.items()}
+            return _with_extras(_named(table, fields, roles), labels, table, None)
     numbers = [column for column in labels if table.kinds[column] == "number"]
     unknown = [column for column in numbers if column not in roles.values()]
     if len(unknown) == 1 and not (table.typed and roles):
         return _with_extras(roles | {"close": unknown[0]}, labels, table, None)
     # Only narrow tables, as among hundreds of series some four would fit by chance.
-    samples = {column: sample(column) for column in numbers if len(numbers) <= MOST_TRIED_BY_CONTENT}
+    is_tried = (4 if has_header else 2) <= len(numbers) <= MOST_TRIED_BY_CONTENT
+    samples = {column: sample(column) for column in numbers if is_tried}
     if len(samples) >= 4 and (shaped := bar_roles(samples, roles, has_header)):
         if has_header:
             table.notes.append("took open, high, low and close from their values; --column names others.")

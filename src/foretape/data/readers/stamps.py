@@ -20,6 +20,7 @@ NO_TIME = np.iinfo(np.int64).min
 FIRST_TIME, LAST_TIME = (np.datetime64(day, "us").astype(np.int64) for day in ("1000-01-01", "3000-01-01"))
 EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
 COUNTING_NAMES = ("", "time", "ds", "t", "period", "day", "timestamp", "week", "month", "hour", "step", "index")
+MONTH_AND_NUMBER = re.compile(r"\D+\d\d\D*$|\d\d\D+$").match
 COMPACT = ("yyyymm", "yyyymmdd", "yyyymmddhh", "yyyymmddhhmm", "yyyymmddhhmmss", "yyyymmddhhmmssfff")
 
 
@@ -189,6 +190,9 @@ def _from_halves(day: tuple[list[str], Array], clock: tuple[list[str], Array], o
         order = orders[0] if orders else None
     numbers = np.array([day.number(order) if day else dates.NO_DAY for day in days], np.int64)
     valid = (numbers > FIRST_TIME // DAY) & (numbers < LAST_TIME // DAY)
+    known = np.sort(numbers[valid])
+    if len(known) > 1 and MONTH_AND_NUMBER(texts[0]) and np.median(np.diff(known)) > 366:  # else March of 2020
+        raise InputError(f"{at}: its dates, such as {shown(texts[0])}, have no year. Add it, as in 2024-03-20.")
     return _add_clock(Stamps(np.where(valid, numbers * DAY, NO_TIME)[index], order or "ymd"), *clock)
 
 

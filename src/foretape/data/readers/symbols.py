@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from foretape.core.arrays import Array
 from foretape.data.readers.table import RawTable
 
-MOST_TRIED = 12
-
 
 def tidy_name(text: str) -> str:
     """Without padding, or the apostrophe and ="…" with which spreadsheets keep a code as text."""
@@ -71,18 +69,3 @@ def one_spelling(names: list[str], codes: Array, time: Array, notes: list[str]) 
             spelled[code] = names[usual]
             notes.append(f"read the symbol {names[code]} as {names[usual]}.")
     return _merging(spelled, codes)
-
-
-def telling_columns(table: RawTable, symbol: tuple[int, ...], others: list[int], time: Array) -> list[int] | None:
-    """The columns that, as the symbol, would leave no two rows at one time; None if there are none."""
-    few = [c for c in others[:MOST_TRIED] if 1 < len(pc.unique(table.columns[c])) <= max(2, len(table) // 3)]
-    keys = pd.DataFrame({-1: time} | {column: coded(table.columns[column])[1] for column in (*symbol, *few)})
-    if not few or keys.duplicated([-1, *symbol, *few]).mean() > 0.01:
-        return None
-    clashes = keys.duplicated([-1, *symbol, *few]).sum()
-    if len(keys[[*symbol, *few]].drop_duplicates()) * 3 <= len(keys) and len(few) < 3:
-        return [*symbol, *few]  # all of them describe the series, though fewer might do today
-    for column in reversed(few[:]):
-        if keys.duplicated([-1, *symbol, *(other for other in few if other != column)]).sum() == clashes:
-            few.remove(column)
-    return [*symbol, *few] if few else None

@@ -20,6 +20,7 @@ ANNOUNCED, UNTIMELY = 20_000, 30_000
 UNTIMELY_NAME = re.compile(r"period|fiscal|quarter|month|year|pends|pay|record|^end")
 HINT = re.compile(r"(?!.*(expir|matur|updat)).*(date|time|dt|start|stamp)")
 CLOCK_NAMES = frozenset(names.words("time hour hhmm hhmmss minute zeit uhrzeit heure hora ora czas 时间 時刻 время"))
+WITHIN_THE_BAR = frozenset({"last", "high", "low", "update", "updated"})  # as in `Last Trade Time`
 DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -55,7 +56,8 @@ def find_time(
     if _has_hours(table, best):
         return (best,)
     for column in (column for column in free if column != best):
-        is_named = bool(CLOCK_NAMES.intersection(names.words(labels[column])))
+        words = set(names.words(labels[column]))
+        is_named = words & CLOCK_NAMES and not words & WITHIN_THE_BAR
         is_beside = not labels[column] and column == best + 1
         if kinds[column] == "clock" and (column in ranks or is_named or is_beside):
             return best, column
