@@ -224,6 +224,22 @@ def test_a_longer_bar_is_given_at_its_last_minute_and_never_from_a_part():
         assert given == [[], [], [], [], [minute(0)._replace(values=(0, 4, 0, 4))]]
 
 
+def test_ticks_become_bars_with_a_joined_series_and_a_late_tick_is_noted(watch, history, tmp_path):
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2021-03-02 10:00") + pd.to_timedelta(rng.integers(1, 9000, 300).cumsum(), "ms")
+    ticks = pd.DataFrame({"symbol": "A", "time": times, "close": rng.uniform(9, 11, 300), "volume": 1.0})
+    oil = pd.DataFrame({"time": pd.date_range("2021-03-02 09:00", periods=99, freq="min"), "close": np.arange(99.0)})
+    ticks[:150].to_csv(history, index=False), oil.to_csv(tmp_path / "oil.csv", index=False)
+    formulas = ["x = high - low + volume", "y = oil.close"]
+    options = "-f", formulas[0], "-f", formulas[1], "--resample", "1min", "--with", tmp_path / "oil.csv"
+    lines = ticks[150:].to_csv(index=False, header=False).splitlines(keepends=True)
+    late = f"B,{times[160]},10,1\n"
+    ran = watch([*lines[:100], late, *lines[100:]], *options, "--since", "2021-01-01", "--expect", "B")
+    batch = ft.compute(ft.join(ft.read(ticks, resample="1min"), {"oil": oil}), formulas)[:-1]
+    np.testing.assert_allclose(pd.DataFrame(map(json.loads, ran.out.splitlines()))[["x", "y"]], batch[["x", "y"]])
+    assert "its longer bar is over" in ran.err
+
+
 def test_daily_bars_become_the_batchs_weeks(watch):
     ran = watch(LINES, *OPTIONS, "--resample", "1w", "--since", "2010-01-01")
     weeks = ft.compute(ft.read(BARS, resample="1w"), FORMULAS)

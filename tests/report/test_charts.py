@@ -48,6 +48,11 @@ def test_up_and_down_differ_in_more_than_colour(surveyed):
     assert candles.decreasing.fillcolor == candles.decreasing.line.color
 
 
+def test_a_screen_of_last_windows_draws_no_trend_strips(bars):
+    assert "yaxis3" in ft.detect_trend(bars).plot().to_dict()["layout"]
+    assert "yaxis3" not in ft.plot(ft.detect_trend(bars, last=True), bars).to_dict()["layout"]
+
+
 def test_the_fan_opens_from_the_last_bar_with_the_tables_values(surveyed, bars):
     figure, table = surveyed.forecast.plot(symbol=HOSTILE, chart="volume"), surveyed.forecast
     rows = table[(table["symbol"] == HOSTILE) & (table["target"] == "volume")]

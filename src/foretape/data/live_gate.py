@@ -5,6 +5,7 @@ from typing import TypeAlias, final
 
 import numpy as np
 
+from foretape.core.arrays import distinct
 from foretape.core.errors import note
 from foretape.data.clock import DAY, EARLIEST, LATEST
 from foretape.data.live_bars import Bar
@@ -29,7 +30,7 @@ class Gate:
         self._last = list(self._ends)
         self._last_values: dict[int, tuple[float, ...]] = {}
         self._heard = list(self._ends)  # late bars count here, since they show that a symbol is alive
-        times, _ = np.unique(history.time, return_counts=True)  # which sorts; hashing many times is far slower
+        times = distinct(history.time)
         self._recent = deque(times[-TIMES_AWAITED:].tolist() or [EARLIEST], TIMES_AWAITED)
         dated = history.clock.kind != "count" and len(times) > 1
         self._leap = max(LEAP_GAPS * int(np.diff(times).max()), SHORTEST_LEAP) if dated else LATEST - EARLIEST

@@ -10,6 +10,7 @@ import pandas as pd
 
 from foretape.anomaly.autoencoder import Autoencoder
 from foretape.anomaly.finding import Anomalies, find_anomalies
+from foretape.core.arrays import distinct
 from foretape.core.bootstrap import fewest_dates
 from foretape.core.errors import InputError
 from foretape.core.executors import kept_notes
@@ -190,7 +191,7 @@ def _has(panel: Panel, target: str) -> bool:
 
 
 def _usual_start(panel: Panel, horizon: int) -> str:
-    times, _ = np.unique(panel.time, return_counts=True)  # which sorts; hashing many times is far slower
+    times = distinct(panel.time)
     most = min(max(MOST_TEST_BARS // len(panel.symbols), AMPLE_TEST_TIMES), MOST_TEST_TIMES)
     tested = min(max(int(TEST_SHARE * len(times)), 1), most)
     if tested < (for_a_verdict := fewest_dates(horizon) + horizon) <= len(times) // 2:

@@ -68,9 +68,10 @@ def _charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[Block]]
         latest = table[table["origin"] == table.groupby("symbol")["origin"].transform("max")]
         return "What if" if "effect" in columns else "Forecast", [fans(latest, panel)]
     if {"symbol", "window", "label"} <= columns:
-        labels = table if "time" in columns else _labels_of(table, panel)
+        is_screen = {"time", "change"} <= columns  # empty strips would say that no earlier bar had a trend
+        labels = None if is_screen else table if "time" in columns else _labels_of(table, panel)
         prices = [] if panel is None else [price_block(panel, trend=labels)]
-        return "Trend", [*prices, *[_each(table, _lean_chart)] * ("p_up" in columns and "change" not in columns)]
+        return "Trend", [*prices, *[_each(table, _lean_chart)] * ("p_up" in columns and not is_screen)]
     if not {"symbol", "time"} <= columns:
         return "Results", []
     if {"score", "alarm", "reason"} <= columns:
