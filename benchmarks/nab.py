@@ -1,59 +1,59 @@
 """The Numenta Anomaly Benchmark: 58 labelled series, each fitted on its probation rows and scored causally.
 
-One setting serves all files. A detector reports the first alarm of each episode, and, as NAB does, the one threshold
-that scores best over all files is used. Settings were chosen on the even-numbered files, so the odd ones are shown too.
+One setting serves all files, and a detector reports the first alarm of each episode. Each line gives the score at the
+detector's own threshold, then at the best multiple of it over all files, which is how NAB's published scores are made.
+Settings were chosen on the even-numbered files, so the odd ones are shown too.
 """
 
 import logging
-import time
 
 import numpy as np
-import pandas as pd
 from harness import arguments
-from nab_scoring import File, read_files, score, windowed_gaussian
+from nab_scoring import File, bars_of, read_files, score, windowed_gaussian
 
 import foretape as ft
 
-MERGE = 30
-THRESHOLDS = np.geomspace(0.5, 64, 43)
+MERGES = (3, 30)  # the default, and a longer one
+MULTIPLES = 2 ** np.linspace(-3, 3, 37)
 
 
-def scores_of(model, file: File) -> np.ndarray:
-    # A few files repeat or turn back their timestamps. A microsecond a row keeps the file's order.
-    times = np.maximum.accumulate(file.time) + np.arange(len(file.time)).astype("timedelta64[us]")
-    bars = pd.DataFrame({"time": times, "value": file.value})
-    scores = model.fit(bars, until=pd.Timestamp(times[file.probation])).predict(bars)["score"].to_numpy()
-    return np.concatenate([np.zeros(file.probation), scores])
+def margins(detector, file: File) -> np.ndarray:
+    """Each row's score over the threshold."""
+    scores = detector.predict(bars_of(file))["score"].to_numpy()
+    return np.concatenate([np.zeros(file.probation), scores / detector.threshold])
 
 
-def episode_starts(scores: np.ndarray, threshold: float) -> np.ndarray:
+def episode_starts(scores: np.ndarray, threshold: float, merge: int) -> np.ndarray:
     alarms, starts = np.flatnonzero(scores > threshold), np.full(len(scores), np.nan)
-    starts[alarms[np.diff(alarms, prepend=-MERGE - 1) > MERGE]] = 1
+    starts[alarms[np.diff(alarms, prepend=-merge - 1) > merge]] = 1
     starts[-1] = np.nan_to_num(starts[-1])  # so that no file is without a score
     return starts
+
+
+def report(name: str, files: list[File], scores: list[np.ndarray], merge: int) -> None:
+    def at(multiple: float, part: slice = slice(None)) -> float:
+        return score(files[part], [episode_starts(each, multiple, merge) for each in scores[part]], 1)[0]
+
+    best = max(MULTIPLES, key=at)
+    even, odd = (at(best, slice(first, None, 2)) for first in (0, 1))
+    print(f"{name}, merge={merge}: {at(1):.1f}; {at(best):.1f} at {best:.2f} times (even {even:.1f}, odd {odd:.1f})")
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--models", nargs="+", default=["Autoencoder", "ZScore"], help="Autoencoder, ZScore or PCA")
-    parser.add_argument("--plain", action="store_true", help="without novel=True")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
     files = read_files(args.folder / "data" / "nab")
     # NAB's result files keep 12 digits, and its published figure depends on the ties that this makes.
     print(f"windowed Gaussian: {score(files, [windowed_gaussian(file).round(12) for file in files])[0]:.2f} (39.65)")
     for name in args.models:
-        start = time.perf_counter()
-        scores = [scores_of(getattr(ft, name)(novel=not args.plain, merge=MERGE), file) for file in files]
-        seconds = time.perf_counter() - start
-        trials = {level: [episode_starts(each, level) for each in scores] for level in THRESHOLDS}
-        best = max(trials, key=lambda level: score(files, trials[level], 1)[0])
-        parts = (slice(None), slice(0, None, 2), slice(1, None, 2))
-        whole, even, odd = (score(files[part], trials[best][part], 1)[0] for part in parts)
-        print(
-            f"{name}: {whole:.1f} at a threshold of {best:.2f} (even files {even:.1f}, odd files {odd:.1f}); "
-            f"{max(score(files, scores)[0], 0):.1f} with every alarm reported; {seconds:.0f} s"
-        )
+        fitted = [getattr(ft, name)().fit(bars_of(file)[: file.probation]) for file in files]
+        for novel in (True, False):
+            scores = [margins(each.adjusted(novel=novel), file) for each, file in zip(fitted, files, strict=True)]
+            for merge in MERGES:
+                report(f"{name}, novel={novel}", files, scores, merge)
+            print(f"  with every alarm reported, at the best threshold: {max(score(files, scores)[0], 0):.1f}")
 
 
 if __name__ == "__main__":

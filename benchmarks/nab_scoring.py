@@ -33,6 +33,12 @@ def read_files(folder: Path) -> list[File]:
     return files
 
 
+def bars_of(file: File) -> pd.DataFrame:
+    """A few files repeat or turn back their timestamps. A microsecond a row keeps the file's order."""
+    times = np.maximum.accumulate(file.time) + np.arange(len(file.time)).astype("timedelta64[us]")
+    return pd.DataFrame({"time": times, "value": file.value})
+
+
 def credits(file: File) -> tuple[np.ndarray, np.ndarray]:
     """What an alarm earns at each row, and the window that the row is in, or -1."""
     rows = np.arange(len(file.value))

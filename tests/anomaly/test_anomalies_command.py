@@ -65,6 +65,7 @@ def test_a_short_file_works_and_a_shorter_one_is_refused(cli, tmp_path):
         (["--train-until", "2000-01-01"], ["0 bars to train on"]),
         (["--rate", "5"], ["rate", "0.2"]),
         (["--rate", "0.01", "--threshold", "4"], ["one of them"]),
+        (["--rate", "0.01", "--novel"], ["no steady rate"]),
         (["--code", "18"], ["no bottleneck"]),
         (["--layers", "1.5"], ["whole numbers"]),
         (["--model", "zscor"], ["Did you mean zscore"]),

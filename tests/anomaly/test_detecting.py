@@ -49,6 +49,7 @@ def test_clean_bars_alarm_at_the_stated_rate(rate):
         ("high", 1.1, r"upper wick 1\d\.\d+% against 0\.\d+% expected"),
         (PRICES, 100, r"\+\d+,\d\d\d\.\d+% against"),
         ("high", 0.97, "outside the high and low"),
+        (["high", "low"], [0.9, 1.1], "outside the high and low"),
         ("low", 0, "low is zero"),
         ("close", -1, "close is negative"),
     ],
@@ -58,6 +59,30 @@ def test_a_fault_raises_an_alarm_that_names_it(detector, columns, factor, words)
     assert found["alarm"][ROW]
     assert found["reason"][[ROW]].str.contains(words).all(), found["reason"][ROW]
     assert found["alarm"].loc[ROW + 4 : ROW + 60].sum() <= 2
+
+
+def test_heavy_volume_does_not_excuse_a_crash_in_a_panel(detector):
+    bars = scaled(ROW, "volume", 8, scaled(slice(ROW, 1999), PRICES, 0.75))
+    found = scored(detector, bars)
+    assert found["reason"][[ROW]].str.contains(r"(close|move of) -2\d\.\d%").all()
+    assert found["score"][ROW] > 1.2 * detector.threshold
+
+
+def test_fitting_and_scoring_in_one_pass_gives_what_predict_does(monkeypatch):
+    whole = ft.PCA().fit(BARS, until=CUTOFF).predict(BARS)
+    monkeypatch.setattr("foretape.anomaly.inputs.BLOCK_CELLS", 1)
+    pd.testing.assert_frame_equal(ft.find_anomalies(BARS, ft.PCA(), train_until=CUTOFF).scores, whole)
+
+
+def test_a_count_that_is_sometimes_zero_does_not_alarm_each_time():
+    counts = np.random.default_rng(0).poisson(4, 4000).astype(float)
+    found = ft.find_anomalies(series(counts), ft.ZScore()).scores
+    assert found["alarm"][counts[2400:] == 0].mean() < 0.5
+
+
+def test_a_thin_markets_volume_is_judged_in_logs():
+    bars = scaled(ROW, "volume", 8, scaled(np.arange(3, 2000, 10), "volume", 0, BARS[:2000]))
+    assert "× expected" in scored(ft.ZScore().fit(bars, until=CUTOFF), bars)["reason"][ROW]
 
 
 def test_a_wild_bar_does_not_hide_the_next_fault(detector):
@@ -167,6 +192,7 @@ def test_novelty_scores_the_first_spike_far_above_its_repeats():
         ft.ZScore(novel=novel).fit(series(values)[:1500]).predict(series(values))[500::200] for novel in (False, True)
     )
     assert usual["alarm"].all()
+    assert novel["alarm"].iloc[0]
     assert novel["score"].iloc[0] > 10 * novel["score"].iloc[1:].max()
 
 
@@ -201,7 +227,7 @@ def test_a_constant_series_alarms_only_when_it_moves(level, model):
 
 def test_blocks_and_live_bars_give_the_batch_table_with_formulas_and_novelty(monkeypatch):
     bars = pd.concat([series(BARS["close"][n : n + 1500].to_numpy(), "h").assign(symbol=f"S{n}") for n in (0, 2000)])
-    model = ft.PCA(inputs=("close", "rsi(close, 14)"), novel=True, rate=0.05, outputs=("code", "rebuilt"))
+    model = ft.PCA(inputs=("close", "rsi(close, 14)"), novel=True, threshold=0.1, outputs=("code", "rebuilt"))
     fitted = model.fit(bars, until="2020-02-01")
     whole, last = fitted.predict(bars), bars["time"].max()
     live = fitted.stream(bars[bars["time"] < last]).update(bars[bars["time"] == last])

@@ -8,7 +8,7 @@ import numpy as np
 
 from foretape.anomaly.model import AnomalyModel
 from foretape.anomaly.rebuilder import Rebuilder, Rebuilding
-from foretape.anomaly.recipe import RANGE, Recipe
+from foretape.anomaly.recipe import MOVE, RANGE, Recipe
 from foretape.anomaly.surroundings import Inputs
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from foretape.anomaly.network import MaskedAutoencoder
 
 RARE_SHARE = 0.001
-LEAST_WICK_SPREAD = 0.55  # on a coarse tick, a wick is often known exactly, and one more tick is still no anomaly
-# The weight of the errors with the whole bar hidden. They find shocks: large moves that their volume bears out.
-# A panel has some company's news on most days, which would take all of its alarms.
-WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.85, 0.45
+DECAY_BARS = 2000  # with few bars and little weight decay, the spreads after a wild day are left to chance
+# A stale open, or a wick on a coarse tick, is often known exactly, and one more tick is still no anomaly.
+LEAST_SPREADS = {"gap": 0.2, "upper wick": 0.55, "lower wick": 0.55}
+WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.7, 0.5
 
 
 @final
@@ -77,7 +77,8 @@ class Autoencoder(AnomalyModel):
         from foretape.anomaly.network import fit_network
         from foretape.nets.weights import weights_of
 
-        rng, training = np.random.default_rng(self.seed), self.training.or_else(learning_rate=0.02)
+        decay = float(np.clip(DECAY_BARS / len(early.bar), 0.02, 1.5))
+        rng, training = np.random.default_rng(self.seed), self.training.or_else(learning_rate=0.02, weight_decay=decay)
         net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), training, rng)
         familiar = np.quantile(np.nan_to_num(early.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
         return FittedNetwork(self, weights_of(net), curve, familiar.astype(np.float32))
@@ -109,8 +110,8 @@ class FittedNetwork(Rebuilder):
 
         run, masks = NetworkRun(self._net(like)), _masks(recipe)
         own, part = masks.argmax(0), np.arange(len(recipe.parts))
-        weight = WHOLE_BAR_AMONG_PEERS if recipe.pools_symbols else WHOLE_BAR_ALONE
-        least = np.array([LEAST_WICK_SPREAD * (each.kind == "wick") for each in recipe.parts], np.float32)
+        weight = _whole_bar_weights(recipe)
+        least = np.array([LEAST_SPREADS.get(each.name, 0) for each in recipe.parts], np.float32)
         past_limits = np.tile(self.familiar, like.past.shape[1] // len(part))
 
         def judge(inputs: Inputs) -> tuple[Array, Array]:
@@ -134,3 +135,17 @@ def _masks(recipe: Recipe) -> Array:
     group = np.maximum(np.arange(len(recipe.parts)) - RANGE * recipe.has_candle, 0)
     masks = np.unique(group)[:, None] == group
     return masks if len(masks) == 1 else np.concatenate([masks, np.ones((1, len(group)), bool)])
+
+
+def _whole_bar_weights(recipe: Recipe) -> Array:
+    """How much each part's error counts with the whole bar hidden. It finds large moves that their volume bears out.
+
+    News gives gaps and volumes heavy tails. A panel has some on most days, so there only the wildest moves count.
+    """
+    weight = WHOLE_BAR_AMONG_PEERS if recipe.pools_symbols else WHOLE_BAR_ALONE
+    weights = np.full(len(recipe.parts), weight, np.float32)
+    if recipe.has_candle and recipe.pools_symbols:
+        weights[np.arange(len(weights)) != MOVE] = 0
+    elif recipe.has_candle:
+        weights[MOVE : RANGE + 1] = 1
+    return weights

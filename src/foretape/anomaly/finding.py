@@ -1,9 +1,8 @@
 """Anomalies in one call: choose the split, fit, and score the later bars."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, final
+from typing import Any, cast, final
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pandas as pd
 from foretape.anomaly.autoencoder import Autoencoder
 from foretape.anomaly.detector import Detector
 from foretape.anomaly.model import FEWEST_BARS, AnomalyModel
+from foretape.anomaly.threshold import fault_share
 from foretape.core.errors import InputError, note
 from foretape.core.plotting import Plottable, with_plot
 from foretape.data.panel import Panel
@@ -59,11 +59,12 @@ class Anomalies(Plottable):
     @property
     def summary(self) -> str:
         model, alarms = self.fitted.model, len(self.alarms)
-        source = "as given" if model.threshold is not None else f"for a false-alarm rate of {100 * model.rate:g}%"
+        source = "the usual margin for a record" if model.novel else f"for a false-alarm rate of {100 * model.rate:g}%"
+        source = source if model.threshold is None else "as given"
         return (
             f"Alarms on {alarms:,} of {len(self.scores):,} bars ({alarms / len(self.scores):.2%}), in "
             f"{len(self.episodes):,} episodes. The {model.name} was trained on the bars up to "
-            f"{self.bars.clock.text(self.cutoff)}, and only later ones are scored. "
+            f"{self.bars.clock.text(self.cutoff).replace('T', ' ')}, and only later ones are scored. "
             f"The threshold is {self.threshold:.3g}, {source}."
         )
 
@@ -82,24 +83,30 @@ def find_anomalies(
     if isinstance(fitted, AnomalyModel):
         end = _split(panel) if train_until is None else panel.clock.instant(train_until, "The end of training")
         _require_later_bars(panel, end - 1)
-        fitted = fitted.fit(panel.between(stop=end), events=events)
+        fitted, scores = fitted.fit_and_score(panel, end, events)
     elif train_until is not None:
         raise InputError("A fitted detector's training has ended already. Leave out the end of training, or fit again.")
-    _require_later_bars(panel, fitted.cutoff)
-    scores = fitted.predict(panel, events=events)
+    else:
+        _require_later_bars(panel, fitted.cutoff)
+        scores = fitted.predict(panel, events=events)
     if (unscored := scores["score"].isna()).all():
         raise InputError("No bar after the training bars has enough known values to be scored. Supply more history.")
+    if fitted.model.threshold is None and not fitted.model.novel and (faults := fault_share(fitted.held_out)):
+        note(
+            f"{faults:.1%} of the latest training bars look like faults. Later ones raise alarms on top of the rate; "
+            "if they are usual for this series, --novel reports only what is new."
+        )
     if unscored.any():
         note(f"{unscored.sum():,} bars have no score, being blank or among the first of their symbol.")
         scores = with_plot(scores[~unscored].reset_index(drop=True), panel)
     return Anomalies(scores, fitted, panel)
 
 
-def anomalies_by_batch(batches: Iterable[Panel], fitted: Detector, events: Any = None) -> Iterator[Anomalies]:
-    """For more bars than memory holds, by a detector that does not pool symbols."""
-    for panel in batches:
-        scores = fitted.predict(panel, events=events)
-        yield Anomalies(scores[scores["score"].notna()].reset_index(drop=True), fitted, panel)
+def table_of_batch(fitted: Detector, events: Any, table: str, panel: Panel) -> pd.DataFrame:
+    """The `scores`, `alarms` or `episodes` of some symbols among more than memory holds. It may be empty."""
+    scores = fitted.predict(panel, events=events)
+    found = Anomalies(scores[scores["score"].notna()].reset_index(drop=True), fitted, panel)
+    return cast(pd.DataFrame, getattr(found, table))
 
 
 def _split(panel: Panel) -> int:

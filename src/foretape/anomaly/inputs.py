@@ -1,15 +1,45 @@
-"""From bars to what a rebuilder takes."""
+"""From bars to all that is known of them before a model looks."""
 
-from typing import final
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import starmap
+from typing import NamedTuple, TypeVar, final
 
 import numpy as np
 
+from foretape.anomaly.flags import FlagRun, Flags
 from foretape.anomaly.parts import PartRun, Parts
 from foretape.anomaly.recipe import Recipe
 from foretape.anomaly.surroundings import Inputs, Surroundings
+from foretape.core.arrays import Array
 from foretape.data.panel import Panel
+from foretape.features.trailing import Previous
 
-BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 3_000_000
+Item = TypeVar("Item")
+Rows = TypeVar("Rows", Parts, Inputs, Flags)
+
+
+class Prepared(NamedTuple):
+    bars: Panel  # their symbols and times alone
+    earlier_times: Array  # (row, 2): of the symbol's two bars before
+    parts: Parts
+    inputs: Inputs
+    flags: Flags
+
+    def rows_from(self, start: int) -> Array:
+        return np.flatnonzero(self.bars.time >= start)
+
+    def take(self, rows: Array) -> "Prepared":
+        def taken(arrays: Rows) -> Rows:
+            return type(arrays)(*(array.take(rows, 0) for array in arrays))
+
+        if len(rows) == len(self.bars):
+            return self
+        return Prepared(
+            self.bars.take(rows), self.earlier_times[rows], taken(self.parts), taken(self.inputs), taken(self.flags)
+        )
 
 
 @final
@@ -38,11 +68,34 @@ class InputRun:
         self.pools_symbols = recipe.pools_symbols or self._formulas.pools_symbols
         self._parts = PartRun(recipe, len(like.symbols))
         self._surroundings = Surroundings(recipe, len(like.symbols), window)
-        self.block_rows = max(BLOCK_CELLS // (len(recipe.parts) * (window + 15 + len(recipe.columns))), 1000)
+        self._flags = FlagRun(recipe, len(like.symbols))
+        self._earlier = Previous(len(like.symbols), 1), Previous(len(like.symbols), 1)
+        self._block_rows = max(BLOCK_CELLS // (len(recipe.parts) * (window + 15 + len(recipe.columns))), 1000)
 
-    def feed(self, panel: Panel) -> tuple[Parts, Inputs]:
+    def blocks(self, panel: Panel) -> Iterator[Prepared]:
+        """The next bars, in stretches of time that are small enough for memory."""
+        if len(panel) <= self._block_rows:
+            return iter([self._prepared(*self._broken_up(panel))])
+        stages = _made_ahead(map(self._broken_up, panel.blocks(self._block_rows)))
+        return _made_ahead(starmap(self._prepared, stages))
+
+    def _broken_up(self, panel: Panel) -> tuple[Panel, Parts, Flags]:
         parts = self._parts.feed(self._formulas.feed(panel))
-        return parts, self._surroundings.feed(panel, parts)
+        return replace(panel, columns={}), parts, self._flags.feed(panel, parts)
+
+    def _prepared(self, panel: Panel, parts: Parts, flags: Flags) -> Prepared:
+        before = self._earlier[0].feed(panel.time[:, None].astype(np.float64), panel.offsets)
+        earlier = np.concatenate([before, self._earlier[1].feed(before, panel.offsets)], 1)
+        return Prepared(panel, earlier, parts, self._surroundings.feed(panel, parts), flags)
+
+
+def _made_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """A thread makes the next item while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def no_inputs(recipe: Recipe, window: int) -> Inputs:

@@ -2,24 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from foretape.anomaly.detector import Detector, DetectorRun
-from foretape.anomaly.inputs import FormulaColumns, InputRun
+from foretape.anomaly.detector import Detector
+from foretape.anomaly.inputs import FormulaColumns, InputRun, Prepared
 from foretape.anomaly.parts import WARM_UP
 from foretape.anomaly.rebuilder import Rebuilder
 from foretape.anomaly.recipe import Recipe, default_columns
+from foretape.anomaly.running import DetectorRun
+from foretape.anomaly.scoring import ScoreRun
 from foretape.anomaly.surroundings import Inputs
 from foretape.core.errors import InputError, require_between, suggestion
+from foretape.core.plotting import with_plot
 from foretape.data.calendar import Calendar
-from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
 
+USUAL_RATE = 0.005
 OUTPUTS = ("code", "rebuilt")
 FEWEST_BARS = 30
 FEWEST_PEERS = 5  # symbols at the average bar time
@@ -42,7 +46,7 @@ class AnomalyModel(ABC):
     name: ClassVar[str]
 
     inputs: Sequence[str] = ()
-    rate: float = 0.005
+    rate: float = USUAL_RATE
     threshold: float | None = None
     merge: int = 3
     novel: bool = False
@@ -58,6 +62,8 @@ class AnomalyModel(ABC):
         require_between("seed", self.seed, 0, 2**63)
         if self.threshold is not None:
             require_between("threshold", self.threshold, 0, 1e9)
+        if self.novel and self.rate != USUAL_RATE:
+            raise InputError("Records have no steady rate, so novel takes none. Set a threshold instead.")
         for output in self.outputs:
             if output not in OUTPUTS:
                 raise InputError(f"There is no output {output!r}. {suggestion(output, OUTPUTS)}")
@@ -79,6 +85,16 @@ class AnomalyModel(ABC):
         panel = as_panel(bars)
         if until is not None:
             panel = panel.between(stop=panel.clock.instant(until, "The end of training"))
+        return self._fitted(panel, events)[0]
+
+    def fit_and_score(self, panel: Panel, end: int, events: Any = None) -> tuple[Detector, pd.DataFrame]:
+        """`fit` on the bars before `end`, then `predict`, but going through those bars only once."""
+        detector, warmed = self._fitted(panel.between(stop=end), events)
+        if self.novel:  # its records go back further than the fit has scored
+            return detector, detector.predict(panel)
+        return detector, with_plot(DetectorRun(detector, panel, warmed=warmed).feed(panel.between(end)), panel)
+
+    def _fitted(self, panel: Panel, events: Any) -> tuple[Detector, tuple[InputRun, ScoreRun]]:
         longest = int(panel.lengths.argmax())
         if panel.lengths[longest] < FEWEST_BARS:
             raise InputError(
@@ -86,39 +102,44 @@ class AnomalyModel(ABC):
                 f"{FEWEST_BARS}. Supply more history, or end training later."
             )
         recipe, held_from = self._recipe(panel), _holdout_start(panel)
-        rebuilder = self.learn(recipe, *self._samples(recipe, panel, held_from))
+        window = self.window_for(recipe)
+        inputs = InputRun(recipe, panel, window)
+        early, holdout, held_blocks = self._samples(inputs, panel, held_from)
+        rebuilder = self.learn(recipe, early, holdout)
+        scoring = ScoreRun(recipe, rebuilder, window, len(panel.symbols))
+        scores = np.concatenate([scoring.feed(block)[0].score for block in held_blocks])
+        scores = np.sort(scores[np.isfinite(scores)])
+        kept = scores[np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)]
         timeline = Timeline.place(events, recipe.calendar)
-        watched_from = EARLIEST if self.novel else held_from
-        unset = Detector(self, recipe, rebuilder, np.empty(0), timeline, watched_from, int(panel.time.max()))
-        scores = np.sort(DetectorRun(unset, panel).scores_from(panel, held_from))
-        kept = np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)
-        return replace(unset, held_out=scores[kept])
+        return Detector(self, recipe, rebuilder, kept, timeline, held_from, int(panel.time.max())), (inputs, scoring)
 
     def _recipe(self, panel: Panel) -> Recipe:
         calendar, sample = Calendar.learn(panel, self.calendar), _latest_of_some_symbols(panel)
         formulas = tuple(text for text in self.inputs if text not in panel.columns)
         computed = FormulaColumns(formulas, sample)
         named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
-        pools = self.uses_peers and len(panel) >= (FEWEST_PEERS - 0.5) * len(np.unique(panel.time))
+        pools = self.uses_peers and np.unique(panel.time, return_counts=True)[1].mean() >= FEWEST_PEERS - 0.5
         columns, span = named or default_columns(panel), int(np.ptp(panel.time))
-        return Recipe.learn(computed.feed(sample), columns, formulas, calendar, span, pools)
+        return Recipe.learn(computed.feed(sample), columns, formulas, calendar, span, bool(pools))
 
-    def _samples(self, recipe: Recipe, panel: Panel, held_from: int) -> tuple[Inputs, Inputs]:
-        run, rng = InputRun(recipe, panel, self.window_for(recipe)), np.random.default_rng(self.seed)
-        early, holdout = [], []
-        for block in panel.blocks(run.block_rows):
-            inputs = run.feed(block)[1]
+    def _samples(self, run: InputRun, panel: Panel, held_from: int) -> tuple[Inputs, Inputs, list[Prepared]]:
+        """Samples of the early and the held-out bars to learn from, and all the held-out bars."""
+        rng, early, holdout, held_blocks = np.random.default_rng(self.seed), [], [], []
+        for block in run.blocks(panel):
+            inputs, is_held = block.inputs, block.bars.time >= held_from
             share = MOST_SAMPLE_CELLS / (len(panel) * sum(array.shape[1] for array in inputs))
-            usable = np.isfinite(inputs.bar).any(1) & (rng.random(len(block)) < share)
-            early.append(inputs.take(np.flatnonzero(usable & (block.time < held_from))))
-            holdout.append(inputs.take(np.flatnonzero(usable & (block.time >= held_from))))
+            usable = np.isfinite(inputs.bar).any(1) & (rng.random(len(is_held)) < share)
+            early.append(inputs.take(np.flatnonzero(usable & ~is_held)))
+            holdout.append(inputs.take(np.flatnonzero(usable & is_held)))
+            if is_held.any():
+                held_blocks.append(block.take(np.flatnonzero(is_held)))
         samples = Inputs.joined(early), Inputs.joined(holdout)
         if min(len(sample.bar) for sample in samples) < 3:
             raise InputError(
                 f"After a warm-up of {WARM_UP} known values, {len(samples[0].bar)} bars are left to fit on and "
                 f"{len(samples[1].bar)} to set the threshold. Supply more history, or end training later."
             )
-        return samples
+        return *samples, held_blocks
 
 
 def _holdout_start(panel: Panel) -> int:

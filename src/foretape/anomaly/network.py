@@ -1,7 +1,8 @@
 """The masked autoencoder: it hides some parts of a bar, and rebuilds them with a centre and a spread each way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
@@ -17,7 +18,7 @@ from foretape.nets.settings import LossCurve, Training
 from foretape.nets.training import train
 from foretape.nets.weights import Layout
 
-BATCH = 512
+BATCH, DRAWN_TOGETHER = 512, 4
 MOST_HOLDOUT_BATCHES = 24
 FREEDOM = 7.0  # of the Student's t whose likelihood is the loss
 FAULT_SURPRISE = 6.0  # nats; a part that is more surprising than this is taken for a fault, and teaches nothing
@@ -74,23 +75,24 @@ def fit_network(
 ) -> tuple[MaskedAutoencoder, LossCurve]:
     """Most bars are shown with one of the `masks`. The rest are shown whole but noisy, which teaches denoising."""
 
-    def batch(source: Inputs) -> Batch:
-        inputs = source.take(rng.integers(len(source.bar), size=BATCH))
-        hidden, chance = masks[rng.integers(len(masks), size=BATCH)], rng.random((BATCH, 2))
+    def batches(source: Inputs, count: int) -> Iterator[Batch]:
+        size = count * BATCH
+        inputs = source.take(rng.integers(len(source.bar), size=size))
+        hidden, chance = masks[rng.integers(len(masks), size=size)], rng.random((size, 2))
         whole = chance[:, 0] < DENOISING_SHARE
         shown = np.where(hidden, np.float32("nan"), inputs.bar)
         shown[whole] = inputs.bar[whole] + 0.3 * rng.standard_t(2, (whole.sum(), masks.shape[1]))
-        lonely = (whole | (chance[:, 1] < LONELY_SHARE))[:, None]
-        context = np.concatenate([inputs.context, inputs.peers * ~lonely], 1)
+        inputs.peers[whole | (chance[:, 1] < LONELY_SHARE)] = 0
+        context = np.concatenate([inputs.context, inputs.peers], 1)
         weight = np.isfinite(inputs.bar) & (whole[:, None] | (hidden & inputs.moved))
         share = np.where(whole, masks.shape[1] ** -0.5, hidden.sum(1) ** -0.5)[:, None]
-        return Batch(shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32))
+        arrays = shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32)
+        return map(Batch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays))
 
-    held = [
-        batch(holdout) for _ in range(int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES)))
-    ]
-    steps = int(np.clip(4 * np.sqrt(len(early.bar)), 120, 600))
-    return train(net, _loss, lambda: batch(early), held, training, default_steps=steps, label="autoencoder")
+    held = list(batches(holdout, int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES))))
+    drawn = chain.from_iterable(batches(early, DRAWN_TOGETHER) for _ in repeat(None))
+    steps = int(np.clip(5 * np.sqrt(len(early.bar)), 120, 600))
+    return train(net, _loss, drawn.__next__, held, training, default_steps=steps, label="autoencoder")
 
 
 def _loss(net: MaskedAutoencoder, batch: Batch) -> jax.Array:

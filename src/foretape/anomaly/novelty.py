@@ -4,9 +4,10 @@ from typing import final
 
 import numpy as np
 
+from foretape.anomaly.checks import Check, Scores
+from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.recipe import Recipe
-from foretape.anomaly.scoring import IMPOSSIBLE, Check, Scores
 from foretape.core.arrays import Array
 from foretape.features.robust import Extremes, SlotMeans
 from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
@@ -17,26 +18,26 @@ FADING = 1e-5  # of a record's lead, each bar
 MOST_MARGIN = 9.0
 MATURE_BARS = 4000  # records are cheap in a short history, so they count in full only after this many
 FROZEN_WEIGHT = 0.1
+NOVEL_THRESHOLD = 5.0
 
 
 @final
 class NoveltyRun:
     """Keeps records of each part's miss, and of each column's value, means, daily pattern and stale spells.
 
-    The score is the sum of the margins by which records are broken, in percent of each one's earlier range.
+    The score is the margin by which a record is broken, in percent of its earlier range. The margins of several add
+    up by their roots, since records that fall together are better evidence than one that falls far.
     """
 
-    def __init__(self, recipe: Recipe, checks: tuple[Check, ...], symbols: int) -> None:
+    def __init__(self, recipe: Recipe, symbols: int) -> None:
         self._recipe, self._first = recipe, 3 * recipe.has_candle
         columns = range(self._first, len(recipe.columns))
-        frozen = [Check("frozen", column) for column in columns]
-        self._frozen = [checks.index(check) for check in frozen]
         self.checks = (
             *(Check("bar", part) for part in range(len(recipe.parts))),
             *(Check("record", column) for column in columns),
             *(Check("record", column, span) for column in columns for span in MEAN_SPANS),
             *(Check("season", column, SEASON_SPAN) for column in columns),
-            *frozen,
+            *(Check("frozen", column) for column in columns),
         )
         self._weights = np.array([FROZEN_WEIGHT if check.kind == "frozen" else 1 for check in self.checks])
         self._means = ExponentialMeans(symbols, len(columns), MEAN_SPANS)
@@ -46,22 +47,23 @@ class NoveltyRun:
         self._extremes = Extremes(symbols, len(self.checks), FADING)
         self._seen = RunningCount(symbols, 1)
 
-    def feed(self, parts: Parts, expected: Array, scores: Scores, time: Array, offsets: Array) -> Scores:
+    def feed(self, block: Prepared, expected: Array) -> Scores:
+        parts, flags, time, offsets = block.parts, block.flags, block.bars.time, block.bars.offsets
         series = parts.series[:, self._first :]
         means = self._means.feed(series, offsets).reshape(len(series), series.shape[1] * len(MEAN_SPANS))
         off_season = series - self._slots.feed(series, self._recipe.slot_of(time), offsets)
         season = self._season.feed(off_season, offsets)[..., 0] * (self._recipe.slots > 1)
         signals = [self._misses(parts, expected), parts.raw[:, self._first :], means, season]
-        earlier = now = np.concatenate([*signals, scores.values[:, self._frozen]], 1)
+        earlier = now = np.concatenate([*signals, flags.values[:, self._first : len(self._recipe.columns)]], 1)
         for delay in self._delays:
             earlier = delay.feed(earlier, offsets)
         low, high = self._extremes.feed(earlier, offsets)
         with np.errstate(all="ignore"):
             margins = (now - now.clip(low, high)) / (high - low)
         margins = np.nan_to_num(margins).clip(-MOST_MARGIN, MOST_MARGIN) * self._weights
-        maturity = np.sqrt(np.minimum(self._seen.feed(scores.score[:, None], offsets)[:, 0] / MATURE_BARS, 1))
-        score = np.where(scores.impossible < 0, 100 * maturity * np.abs(margins).sum(1), IMPOSSIBLE)
-        return scores._replace(score=np.where(np.isnan(scores.score), np.nan, score), values=margins)
+        score = np.where(flags.is_blank, np.nan, 100 * np.sqrt(np.abs(margins)).sum(1) ** 2)
+        maturity = np.sqrt(np.minimum(self._seen.feed(score[:, None], offsets)[:, 0] / MATURE_BARS, 1))
+        return Scores(score * maturity, margins)
 
     def _misses(self, parts: Parts, expected: Array) -> Array:
         """Found less expected, in the columns' own units."""

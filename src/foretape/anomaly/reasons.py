@@ -5,9 +5,9 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from foretape.anomaly.parts import Parts
+from foretape.anomaly.checks import Check
+from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.recipe import GAP, MOVE, RANGE, Recipe
-from foretape.anomaly.scoring import Check, Scores
 from foretape.core.arrays import Array
 from foretape.data.timeline import EVERY_SYMBOL, Timeline
 
@@ -17,12 +17,15 @@ THIN_VOLUME, HEAVY_VOLUME = 0.7, 1.5
 
 
 class _Bar(NamedTuple):
-    """One bar's parts, as distances from their anchors."""
+    """One bar's parts, as distances from their anchors, then its columns and flags."""
 
     found: list[float]
     expected: list[float]
     anchor: list[float]
     scale: list[float]
+    raw: list[float]
+    frozen_bars: list[float]
+    impossible: int
 
 
 @final
@@ -32,25 +35,30 @@ class Reasons:
         names = [part.name for part in recipe.parts]
         self._volume = names.index("volume") if recipe.has_candle and "volume" in names else None
 
-    def of(self, rows: Array, parts: Parts, expected: Array, scores: Scores) -> list[str]:
-        distances = [
-            self._recipe.unbent(bent[rows].astype(np.float64)) * parts.scale[rows] for bent in (parts.values, expected)
-        ]
-        bars = zip(*(table.tolist() for table in (*distances, parts.anchor[rows], parts.scale[rows])), strict=True)
-        return [self._reason(row, _Bar(*bar), parts, scores) for row, bar in zip(rows.tolist(), bars, strict=True)]
+    def of(self, block: Prepared, expected: Array, values: Array) -> list[str]:
+        """One for each bar. `values` are the results of its checks."""
+        parts = block.parts
+        distances = [self._recipe.unbent(bent.astype(np.float64)) * parts.scale for bent in (parts.values, expected)]
+        tables = *distances, parts.anchor, parts.scale, parts.raw, block.flags.frozen_bars, block.flags.impossible
+        bars = zip(*(table.tolist() for table in tables), strict=True)
+        return [self._reason(_Bar(*bar), results) for bar, results in zip(bars, values, strict=True)]
 
-    def _reason(self, row: int, bar: _Bar, parts: Parts, scores: Scores) -> str:
-        columns, values = self._recipe.columns, scores.values[row]
-        if (column := scores.impossible[row]) >= 0:
-            return f"{columns[column]} is {'negative' if parts.raw[row, column] else 'zero'}"
+    def _reason(self, bar: _Bar, values: Array) -> str:
+        columns = self._recipe.columns
         index = int(np.abs(values).argmax())
         (kind, subject, bars), up = self._checks[index], values[index] > 0
+        if bar.impossible >= 0:
+            kind, subject = "not positive", bar.impossible
+        elif values[-1] and self._checks[-1].kind == "outside":  # it explains whatever else is odd about the bar
+            kind = "outside"
         if kind == "bar":
             return self._errors(np.abs(values[: len(bar.found)]), bar)
+        if kind == "shift" and self._recipe.parts[subject].kind == "change":
+            return f"{self._name(subject)} drifting {'up' if up else 'down'} for about {bars} bars"
         if kind == "shift":
-            return f"{self._recipe.parts[subject].name} {'above' if up else 'below'} expected for about {bars} bars"
+            return f"{self._name(subject)} {'above' if up else 'below'} expected for about {bars} bars"
         if kind == "noise":
-            return f"{self._recipe.parts[subject].name} unusually {'erratic' if up else 'calm'} for about {bars} bars"
+            return f"{self._name(subject)} unusually {'erratic' if up else 'calm'} for about {bars} bars"
         if kind == "record":
             what = columns[subject] if bars == 1 else f"the {bars}-bar mean of {columns[subject]}"
             return f"{what} at a record {'high' if up else 'low'}"
@@ -59,12 +67,13 @@ class Reasons:
         if kind == "outside":
             return "open or close outside the high and low"
         if kind == "not positive":
-            return f"{columns[subject]} is {'negative' if parts.raw[row, subject] else 'zero'}"
-        lengths = scores.frozen_bars[row]
-        what, length = (columns[subject], lengths[subject])
-        if len(lengths) > 1 and lengths.all():
-            what, length = "every value", lengths.min()
-        return f"frozen: {what} the same for {length + 1:.0f} bars"
+            return f"{columns[subject]} is {'negative' if bar.raw[subject] else 'zero'}"
+        if len(columns) > 1 and all(bar.frozen_bars):
+            return f"frozen: every value the same for {min(bar.frozen_bars) + 1:.0f} bars"
+        return f"frozen: {columns[subject]} the same for {bar.frozen_bars[subject] + 1:.0f} bars"
+
+    def _name(self, part: int) -> str:
+        return "opening gap" if self._recipe.has_candle and part == GAP else self._recipe.parts[part].name
 
     def _errors(self, sizes: Array, bar: _Bar) -> str:
         first, *rest = np.argsort(-sizes, kind="stable")[:2].tolist()
@@ -73,8 +82,11 @@ class Reasons:
         if (volume := self._volume) is None or math.isnan(bar.found[volume] + bar.found[RANGE]):
             return text
         if causes == [volume]:
-            width = max(bar.found[RANGE], abs(bar.found[MOVE])) / bar.scale[RANGE]
-            return text + ", on a quiet price" * (width < QUIET_RANGE) + ", on a wide move" * (width > WIDE_RANGE)
+            move, width = abs(bar.found[MOVE]), max(bar.found[RANGE], abs(bar.found[MOVE]))
+            if width > WIDE_RANGE * bar.scale[RANGE]:
+                name, part = ("move", MOVE) if move > width / 2 else ("range", RANGE)
+                return f"{text}, on a {name} of {self._amount(part, bar.found[part], bar)}"
+            return text + ", on a quiet price" * (width < QUIET_RANGE * bar.scale[RANGE])
         if max(causes) > RANGE or not self._recipe.parts[volume].log:
             return text
         ratio = _exp(bar.found[volume])
@@ -83,17 +95,21 @@ class Reasons:
 
     def _error(self, index: int, bar: _Bar) -> str:
         part, found, expected = self._recipe.parts[index], bar.found[index], bar.expected[index]
-        name = "opening gap" if self._recipe.has_candle and index == GAP else part.name
+        name = self._name(index)
         if part.kind == "level" and part.log:
             return f"{name} {_times(_exp(found - expected))} expected"
         if part.kind == "level":
             return f"{name} {bar.anchor[index] + found:.4g} against {bar.anchor[index] + expected:.4g} expected"
+        return f"{name} {self._amount(index, found, bar)} against {self._amount(index, expected, bar)} expected"
+
+    def _amount(self, index: int, distance: float, bar: _Bar) -> str:
+        """A change or a width, with enough digits to show a usual one."""
+        part = self._recipe.parts[index]
         sign = "+" if part.kind == "change" else ""
         if not part.log:
-            return f"{name} {found:{sign}.3g} against {expected:{sign}.3g} expected"
-        digits = int(np.clip(1 - math.log10(100 * bar.scale[index]), 1, 6))
-        was, due = (f"{_exp(value) - 1:{sign}z,.{digits}%}" for value in (found, expected))
-        return f"{name} {was} against {due} expected"
+            return f"{distance:{sign}.3g}"
+        digits = int(min(max(1 - math.log10(100 * bar.scale[index]), 1), 6))
+        return f"{_exp(distance) - 1:{sign}z,.{digits}%}"
 
 
 def _exp(value: float) -> float:
@@ -115,7 +131,19 @@ class EventNames:
             self._rows.setdefault(symbol, []).append(row)
         self._times = {symbol: timeline.at[rows] for symbol, rows in self._rows.items()}
 
-    def between(self, symbol: str, after: float, until: float) -> str:
+    def of(self, block: Prepared) -> Array:
+        """Two rows: each bar's events, and the remark about them that its reason ends with."""
+        bars, found = block.bars, np.full((2, len(block.bars)), "", object)
+        for row, (before, earlier_still) in enumerate(block.earlier_times.tolist() if self._rows else ()):
+            symbol = bars.symbols[bars.symbol_index[row]]
+            if names := self._between(symbol, before, bars.time[row]):
+                found[:, row] = names, f" (on {names})"
+            # A date alone does not say whether news came before or after the close.
+            elif names := self._between(symbol, earlier_still, before):
+                found[:, row] = names, f" (the bar after {names})"
+        return found
+
+    def _between(self, symbol: str, after: float, until: float) -> str:
         """The names of a symbol's events in (after, until]."""
         names: set[str] = set()
         for key in {symbol, EVERY_SYMBOL} & self._rows.keys():

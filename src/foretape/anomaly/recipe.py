@@ -118,6 +118,10 @@ def default_columns(panel: Panel) -> tuple[str, ...]:
 
 
 def _part(name: str, sample: Panel, calendar: Calendar) -> Part:
+    values = sample.column(name)
+    if name == "volume" and not (values < 0).any() and np.sum(values > 0) > np.sum(values == 0):
+        # A thin market has many bars with none, and the rest still differ by factors, not amounts.
+        sample = sample.with_columns({name: np.where(values > 0, values, np.nan)})
     channel = Channel.learn(name, sample, calendar, 0)
     steps = np.abs(np.diff(channel.values(sample)))[np.diff(sample.symbol_index) == 0]
     steps = steps[steps > 0]

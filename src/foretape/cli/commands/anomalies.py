@@ -1,11 +1,12 @@
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from foretape.cli.batching import Batches
 from foretape.cli.detecting import DetectorOptions
-from foretape.cli.executing import Device
+from foretape.cli.executing import Executing
 from foretape.cli.fitting import ModelFile
 from foretape.cli.output import Output
 from foretape.cli.sources import EventSource, Source
@@ -13,8 +14,6 @@ from foretape.cli.terminal import say, show_table, show_text
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from foretape.anomaly.finding import Anomalies
 
 MOST_EPISODES_SHOWN = 20
@@ -26,7 +25,7 @@ def anomalies(
     options: DetectorOptions,
     happenings: EventSource,
     file: ModelFile,
-    device: Device,
+    where: Executing,
     train_until: Annotated[
         str | None, typer.Option(help="Train on the bars before this. Default: the first 60%.", metavar="DATE")
     ] = None,
@@ -39,36 +38,28 @@ def anomalies(
     Example: foretape anomalies prices/ --train-until 2017-01-01 --rate 0.005
     """
     from foretape.anomaly.detector import Detector
-    from foretape.anomaly.finding import anomalies_by_batch, find_anomalies
+    from foretape.anomaly.finding import find_anomalies, table_of_batch
     from foretape.data.writing import require_table_path, write_table
 
     if episodes and every_bar:
         raise InputError("--episodes and --all ask for different tables. Give one of them.")
     if losses is not None:
         require_table_path(losses)
-
-    def table_of(found: "Anomalies") -> "pd.DataFrame":
-        return found.episodes if episodes else found.scores if every_bar else found.alarms
-
-    saved = options.detector(file, None) if file.load else None
-    only_scores = not (output.is_for_a_person or train_until or losses or file.save)
-    if isinstance(saved, Detector) and only_scores and not saved.pools_symbols:
-        batches = source.batches()
-        first, events = next(batches), happenings.read()
-        if (second := next(batches, None)) is not None:
-            found_by_batch = anomalies_by_batch(chain([first, second], batches), saved, events)
-            output.emit(lambda: map(table_of, found_by_batch), show=lambda: None)
-            return
-        bars = first
-    else:
-        bars, events = source.read(), happenings.read()
+    table = "episodes" if episodes else "scores" if every_bar else "alarms"
+    saved, events = options.detector(file, None) if file.load else None, happenings.read()
+    is_apart = isinstance(saved, Detector) and not (saved.pools_symbols or train_until or losses or file.save)
+    batches = Batches(source, output, where, together=not is_apart)
+    if isinstance(saved, Detector) and batches.are_split:
+        batches.emit(partial(table_of_batch, saved, events, table))
+        return
+    bars = batches.first
     found = find_anomalies(bars, saved or options.detector(file, bars), train_until=train_until, events=events)
     file.keep(found.fitted)
     if losses is not None:
         write_table(found.losses, losses)
         say(f"Wrote {losses}")
     output.emit(
-        lambda: table_of(found),
+        lambda: getattr(found, table),
         show=lambda: _show(found, every_bar and output.out is None),
         result=found,
         bars=found.bars,

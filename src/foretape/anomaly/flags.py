@@ -1,0 +1,65 @@
+"""The checks that need no model: frozen values, values that are not positive, and an open or close out of range."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from foretape.anomaly.checks import Check
+from foretape.anomaly.parts import Parts
+from foretape.anomaly.recipe import GAP, PRICES, Recipe
+from foretape.core.arrays import Array
+from foretape.data.panel import Panel
+from foretape.features.robust import SlotMeans, Streaks
+
+OUTSIDE_TOLERANCE = 0.1  # of the usual move
+STALE_WEIGHT, FAULT_WEIGHT = 0.6, 2.0  # one column may just be quiet; the other flags are faults by their nature
+HOUR_SPAN, HOUR_CLIP = 100, 25.0
+
+
+class Flags(NamedTuple):
+    values: Array  # (row, check): how unlikely each flag's present run is, in standard deviations
+    frozen_bars: Array  # (row, column): for how many bars it has not changed
+    impossible: Array  # (row,): the column of a price that is zero or negative under logs, else -1
+    is_blank: Array  # (row,): there is nothing to judge
+
+
+def flag_checks(recipe: Recipe) -> tuple[Check, ...]:
+    columns = range(len(recipe.columns))
+    frozen = (Check("frozen", column) for column in (*columns, -1))
+    return *frozen, *(Check("not positive", column) for column in columns), Check("outside", -1)
+
+
+@final
+class FlagRun:
+    def __init__(self, recipe: Recipe, symbols: int) -> None:
+        self._recipe, checks = recipe, flag_checks(recipe)
+        self._streaks = Streaks(symbols, len(checks))
+        self._hours = SlotMeans(symbols, recipe.slots, len(checks), HOUR_SPAN)
+        self._logs = np.array([part.log for part in recipe.column_parts])
+        # A lone column is called close, but one that reverts is a count or a load, for which zero is merely rare.
+        self._prices = np.isin(recipe.columns, PRICES) & [part.kind == "change" for part in recipe.column_parts]
+        stale = np.array([check.kind == "frozen" and check.subject >= 0 for check in checks])
+        self._weights = 2 * np.where(stale, STALE_WEIGHT, FAULT_WEIGHT)
+
+    def feed(self, panel: Panel, parts: Parts) -> Flags:
+        frozen = np.where(np.isnan(parts.series + parts.last), np.nan, parts.series == parts.last)
+        stray = self._logs & (parts.raw <= 0)
+        whole = frozen.min(1) if frozen.shape[1] > 1 else np.zeros(len(frozen))
+        outside = np.zeros(len(frozen))
+        if self._recipe.has_candle:
+            opening, high, low, close = parts.series[:, :4].T
+            beyond = np.maximum(np.maximum(opening, close) - high, low - np.minimum(opening, close))
+            whole = np.where(high == low, 0, whole)  # a flat bar repeats when nothing trades
+            outside = beyond > OUTSIDE_TOLERANCE * parts.scale[:, GAP]
+        raised = np.column_stack([frozen, whole, np.where(np.isnan(parts.raw), np.nan, stray), outside])
+        surprise, lengths = self._streaks.feed(raised, panel.offsets)
+        squares = self._weights * surprise
+        if self._recipe.slots > 1:  # a market may stand still at the same hour every day
+            slots = self._recipe.slot_of(panel.time)
+            squares /= np.fmax(self._hours.feed(squares.clip(0, HOUR_CLIP), slots, panel.offsets), 1)
+        impossible, is_blank = np.full(len(panel), -1), np.asarray(np.isnan(parts.values).all(1))
+        rows, columns = np.nonzero(stray)
+        is_blank[rows] = False
+        rows, columns = rows[self._prices[columns]], columns[self._prices[columns]]
+        np.maximum.at(impossible, rows, columns)
+        return Flags(np.sqrt(squares), lengths[:, : frozen.shape[1]], impossible, is_blank)
