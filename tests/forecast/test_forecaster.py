@@ -110,6 +110,13 @@ def test_an_hourly_cycle_is_found_and_followed(dated):
     assert np.abs(table["q50"] - pattern[-30:]).mean() < 0.6
 
 
+def test_a_model_refuses_bars_of_another_length(market):
+    weekly = ft.Naive().fit(ft.read(market, resample="1w"))
+    for use in (weekly.forecast, weekly.stream, weekly.refit):
+        with pytest.raises(ft.InputError, match="--resample"):
+            use(market)
+
+
 def band_of(bars, target):
     """The first step's 80% band, as the log of its edges' ratio."""
     table = ft.Linear(target=["price", target]).fit(bars).forecast(bars)

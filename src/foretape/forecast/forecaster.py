@@ -105,7 +105,7 @@ class ForecastRun:
     def __init__(self, forecasters: Sequence[Forecaster], like: Panel, events: Any = None) -> None:
         self._first = first = forecasters[0]
         recipe, symbols = first.recipe, len(like.symbols)
-        recipe.calendar.clock.require_like(like.clock)
+        recipe.calendar.require_like(like)
         self._inputs = InputRun(recipe, like, first.events)
         through = Pass(recipe, symbols)
         self._predicts = [through.start(each.predictor) for each in forecasters]

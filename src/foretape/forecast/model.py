@@ -107,7 +107,7 @@ def lesson_for(task: Model, panel: Panel, events: Any = None, recipe: Recipe | N
     """The inputs and labels for a model's task, by a given recipe or one that is learned from these bars."""
     _require_bars(task, panel)
     calendar = recipe.calendar if recipe else Calendar.learn(panel, task.calendar)
-    calendar.clock.require_like(panel.clock)
+    calendar.require_like(panel)
     most = min(MOST_TRAINING_BARS, MOST_TRAINING_CELLS // (task.horizon * len(task.targets)))
     if len(panel) > most:
         longest = int(panel.lengths.argmax())
