@@ -80,6 +80,18 @@ def test_a_count_that_is_sometimes_zero_does_not_alarm_each_time():
     assert found["alarm"][counts[2400:] == 0].mean() < 0.5
 
 
+@pytest.mark.parametrize(("value", "words"), [(0, "close is zero"), (1012, "close 1,012.0 against 1,000.")])
+def test_a_steady_level_names_its_fault(value, words):
+    values = 1000 + np.random.default_rng(0).normal(size=100)
+    values[70] = value
+    assert ft.find_anomalies(series(values), ft.ZScore()).alarms["reason"][0].startswith(words)
+
+
+def test_a_model_of_another_kind_is_refused():
+    with pytest.raises(ft.InputError, match="no anomaly model"):
+        ft.find_anomalies(BARS, ft.Naive())
+
+
 def test_a_thin_markets_volume_is_judged_in_logs():
     bars = scaled(ROW, "volume", 8, scaled(np.arange(3, 2000, 10), "volume", 0, BARS[:2000]))
     assert "× expected" in scored(ft.ZScore().fit(bars, until=CUTOFF), bars)["reason"][ROW]

@@ -80,6 +80,8 @@ def find_anomalies(
     With no `train_until`, the first 60% of the bars are trained on. A fitted detector is used as it is.
     """
     panel, fitted = as_panel(bars), model or Autoencoder()
+    if not isinstance(model, AnomalyModel | Detector | None):
+        raise InputError(f"{model!r:.60} is no anomaly model. Pass ft.Autoencoder(), ft.ZScore() or ft.PCA().")
     if isinstance(fitted, AnomalyModel):
         end = _split(panel) if train_until is None else panel.clock.instant(train_until, "The end of training")
         _require_later_bars(panel, end - 1)

@@ -10,9 +10,11 @@ from foretape.anomaly.recipe import GAP, PRICES, Recipe
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.features.robust import SlotMeans, Streaks
+from foretape.features.trailing import RunningCount
 
 OUTSIDE_TOLERANCE = 0.1  # of the usual move
 STALE_WEIGHT, FAULT_WEIGHT = 0.6, 2.0  # one column may just be quiet; the other flags are faults by their nature
+FIRST_ZEROS = 2
 HOUR_SPAN, HOUR_CLIP = 100, 25.0
 
 
@@ -36,8 +38,10 @@ class FlagRun:
         self._streaks = Streaks(symbols, len(checks))
         self._hours = SlotMeans(symbols, recipe.slots, len(checks), HOUR_SPAN)
         self._logs = np.array([part.log for part in recipe.column_parts])
-        # A lone column is called close, but one that reverts is a count or a load, for which zero is merely rare.
-        self._prices = np.isin(recipe.columns, PRICES) & [part.kind == "change" for part in recipe.column_parts]
+        # A lone column is called close, but one that reverts and keeps touching zero is a count or a load.
+        wanders = [part.kind == "change" for part in recipe.column_parts]
+        self._most_impossible = np.where(np.isin(recipe.columns, PRICES), np.where(wanders, np.inf, FIRST_ZEROS), 0)
+        self._strays = RunningCount(symbols, len(recipe.columns))
         stale = np.array([check.kind == "frozen" and check.subject >= 0 for check in checks])
         self._weights = 2 * np.where(stale, STALE_WEIGHT, FAULT_WEIGHT)
 
@@ -58,8 +62,7 @@ class FlagRun:
             slots = self._recipe.slot_of(panel.time)
             squares /= np.fmax(self._hours.feed(squares.clip(0, HOUR_CLIP), slots, panel.offsets), 1)
         impossible, is_blank = np.full(len(panel), -1), np.asarray(np.isnan(parts.values).all(1))
-        rows, columns = np.nonzero(stray)
-        is_blank[rows] = False
-        rows, columns = rows[self._prices[columns]], columns[self._prices[columns]]
-        np.maximum.at(impossible, rows, columns)
+        if stray.any():
+            wrong = stray & (self._strays.feed(np.where(stray, 1, np.nan), panel.offsets) <= self._most_impossible)
+            impossible, is_blank = np.where(wrong.any(1), wrong.argmax(1), -1), is_blank & ~stray.any(1)
         return Flags(np.sqrt(squares), lengths[:, : frozen.shape[1]], impossible, is_blank)

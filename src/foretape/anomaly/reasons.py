@@ -13,6 +13,7 @@ from foretape.data.timeline import EVERY_SYMBOL, Timeline
 
 SECOND_CAUSE_SHARE = 0.75  # of the largest error
 QUIET_RANGE, WIDE_RANGE = 1.3, 2.0  # times the usual
+LEAST_RATIO = 0.25  # in logs; nearer values are given in full, since "1.0× expected" says nothing
 THIN_VOLUME, HEAVY_VOLUME = 0.7, 1.5
 
 
@@ -96,10 +97,13 @@ class Reasons:
     def _error(self, index: int, bar: _Bar) -> str:
         part, found, expected = self._recipe.parts[index], bar.found[index], bar.expected[index]
         name = self._name(index)
-        if part.kind == "level" and part.log:
-            return f"{name} {_times(_exp(found - expected))} expected"
         if part.kind == "level":
-            return f"{name} {bar.anchor[index] + found:.4g} against {bar.anchor[index] + expected:.4g} expected"
+            was, due, usual = bar.anchor[index] + found, bar.anchor[index] + expected, bar.scale[index]
+            if part.log and abs(found - expected) > LEAST_RATIO:
+                return f"{name} {_times(_exp(found - expected))} expected"
+            if part.log:
+                was, due, usual = _exp(was), _exp(due), _exp(due) * usual
+            return f"{name} {_number(was, usual)} against {_number(due, usual)} expected"
         return f"{name} {self._amount(index, found, bar)} against {self._amount(index, expected, bar)} expected"
 
     def _amount(self, index: int, distance: float, bar: _Bar) -> str:
@@ -107,13 +111,19 @@ class Reasons:
         part = self._recipe.parts[index]
         sign = "+" if part.kind == "change" else ""
         if not part.log:
-            return f"{distance:{sign}.3g}"
+            return _number(distance, bar.scale[index], sign)
         digits = int(min(max(1 - math.log10(100 * bar.scale[index]), 1), 6))
         return f"{_exp(distance) - 1:{sign}z,.{digits}%}"
 
 
 def _exp(value: float) -> float:
     return math.exp(min(value, 700))
+
+
+def _number(value: float, usual: float, sign: str = "") -> str:
+    """With enough decimals to show a `usual` change."""
+    decimals = math.ceil(0.7 - math.log10(usual)) if 1e-9 < usual < 1e12 else None
+    return f"{value:{sign}.6g}" if decimals is None else f"{value:{sign}z,.{max(decimals, 0)}f}"
 
 
 def _times(ratio: float) -> str:
