@@ -135,6 +135,10 @@ INTRADAY = {
         plain("Year,Month,Day,Hour,Minute,Open,High,Low,Close,Volume", "2024,Mar,14,13,30", "2024,Mar,14,13,31"),
         NAIVE,
     ),
+    "fraction of a day": (
+        plain("Date,Time,Open,High,Low,Close,Vol", "2024-03-14,0.5625", "2024-03-14,0.563194444"),
+        NAIVE,
+    ),
     "nanoseconds": (plain("ts_event,open,high,low,close,volume", "1710423000" + "0" * 9, "1710423060" + "0" * 9), UTC),
     "date beside a timestamp": (
         plain("date,timestamp,open,high,low,close,volume", "2024-03-14,1710423000", "2024-03-14,1710423060"),

@@ -201,6 +201,10 @@ def test_what_a_file_cannot_settle_names_the_option_that_does(cli, file, text, w
         ("Date,Open,Close\n2020-01-02,1,2\nDate,Close,Open\n2020-01-03,4,3", ["row 3", "second header"]),
         ("2020-0102,1\n2020-01-03,5\n2020-01-06,3", ["row 1"]),
         ('{"Note": "Too many calls"}', ["Too many calls"]),
+        (
+            "Date,Close\n2024-08-03,1\n2024-11-03,1\n2024-12-03,1\n13/03/2024,1\n14/03/2024,1\n15/03/2024,1",
+            ["swapped day and month"],
+        ),
         ("<!DOCTYPE html><html>", ["web page"]),
         (gzip.compress(b"Date,Close\n" * 99, mtime=0)[:30], ["cut short"]),
         (b"PK\3\4 and no more", ["damaged"]),

@@ -197,3 +197,14 @@ def date_orders(days: Sequence[Day | None], dotted: bool) -> list[str]:
         even = [order for order in in_order if unevenness[order] < 1.5 and max(unevenness.values()) > 30]
         return even or in_order or orders
     return orders
+
+
+def are_half_swapped(days: Sequence[Day | None], order: str | None) -> bool:
+    """Whether the dates are out of order, and would be in order with day and month swapped in those that are ISO."""
+    known = [day for day in days if day]
+    if len({len(day.orders) > 1 for day in known}) < 2:
+        return False
+    swapped = [day if len(day.orders) > 1 else Day(day.numbers, ("ydm",)) for day in known]
+    steps = (np.diff([day.number(order) for day in reading]) for reading in (known, swapped))
+    as_written, otherwise = (abs(np.sign(step).sum()) == len(step) for step in steps)
+    return bool(otherwise and not as_written and all(day.number(order) != NO_DAY for day in swapped) and len(known) > 5)

@@ -190,6 +190,11 @@ def _from_halves(day: tuple[list[str], Array], clock: tuple[list[str], Array], o
         order = orders[0] if orders else None
     numbers = np.array([day.number(order) if day else dates.NO_DAY for day in days], np.int64)
     valid = (numbers > FIRST_TIME // DAY) & (numbers < LAST_TIME // DAY)
+    if dates.are_half_swapped(days, order):
+        raise InputError(
+            f"{at}: a spreadsheet has swapped day and month in its dates up to the 12th, and left the rest as text. "
+            "Use the file as it was downloaded."
+        )
     known = np.sort(numbers[valid])
     if len(known) > 1 and MONTH_AND_NUMBER(texts[0]) and np.median(np.diff(known)) > 366:  # else March of 2020
         raise InputError(f"{at}: its dates, such as {shown(texts[0])}, have no year. Add it, as in 2024-03-20.")
@@ -221,7 +226,7 @@ def _with_clock(days: Stamps, table: RawTable, position: int) -> Stamps:
         return _add_clock(days, *_distinct(tidy_text(column).fill_null("")))
     numbers = parse_numbers(column, ".")[0]
     high = np.nanmax(numbers, initial=0)
-    if days.spelling == "serial" and high < 1:
+    if high < 1:  # a spreadsheet's fraction of a day
         clock = np.round(numbers * 86_400, 2) * SECOND
     else:  # hours, HHMM or HHMMSS
         is_hours = high <= 24 and folded(table.labels[position]) != "time"
