@@ -9,8 +9,8 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.modelfile import require_shape
 from foretape.features.garch import Garch
+from foretape.forecast.anchors import STEADY_SPAN
 from foretape.forecast.cells import Cells
-from foretape.forecast.channels import STEADY_SPAN
 from foretape.forecast.evidence import earned_share, time_blocks
 from foretape.forecast.inputs import Inputs
 from foretape.forecast.lesson import Lesson
