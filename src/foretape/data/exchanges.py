@@ -48,7 +48,12 @@ def _rules(name: str) -> Any:
     names = {known.lower(): known for known in exchange_calendars.get_calendar_names()}
     if name.lower() not in names:
         raise InputError(f"There is no calendar {name!r}; name one such as {', '.join(RECOGNISED)}.")
-    return exchange_calendars.get_calendar(names[name.lower()], start="2024-01-08", end="2024-01-12")
+    wanted, kinds = exchange_calendars.resolve_alias(names[name.lower()]), [exchange_calendars.ExchangeCalendar]
+    for kind in kinds:
+        if kind.name == wanted:
+            return kind.__new__(kind)  # its rules alone: the constructor lays out 230 years of sessions
+        kinds += kind.__subclasses__()
+    return exchange_calendars.get_calendar(wanted)  # one that the user has registered
 
 
 @lru_cache(maxsize=64)
