@@ -85,7 +85,7 @@ def require_one_task(models: Sequence[Model]) -> None:
 
 
 def _require_unseen(saved: Forecaster, panel: Panel, start: int) -> None:
-    saved.recipe.calendar.clock.require_like(panel.clock)
+    saved.recipe.calendar.require_like(panel)
     if start <= saved.cutoff:
         raise InputError(
             f"The saved model has seen the bars up to {panel.clock.text(saved.cutoff)}; --start must be later."

@@ -68,7 +68,7 @@ def event_response(
     panel, offsets = as_panel(bars), np.arange(-before, after + 1)
     targets = [target] if isinstance(target, str) else list(dict.fromkeys(target))
     days = model.recipe.calendar if isinstance(model, Forecaster) else Calendar.learn(panel, calendar)
-    days.clock.require_like(panel.clock)
+    days.require_like(panel)
     timeline = Timeline.place(events, days)
     if isinstance(model, Forecaster):
         timeline = model.events.joined(timeline)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.core.bootstrap import mean_interval
+from foretape.core.bootstrap import ratio_interval
 from foretape.evaluate.trading.account import Account, Terms
 
 NORMAL = NormalDist()
+MOST_DATES = 100_000  # beyond this, neighbours are summed together; the bootstrap's blocks are far longer
 SURE = 0.975  # one side of a 95% interval
 REACH = NORMAL.inv_cdf(SURE)
 
@@ -36,7 +37,8 @@ def sharpe_with_error(returns: Array) -> Sharpe:
         return Sharpe(ratio, error)
     standard = (returns - returns.mean()) / returns.std()
     # To first order, the ratio's error is the mean of these.
-    interval = mean_interval(standard - ratio / 2 * (standard**2 - 1))
+    terms, starts = standard - ratio / 2 * (standard**2 - 1), np.arange(0, len(returns), -(-len(returns) // MOST_DATES))
+    interval = ratio_interval(np.add.reduceat(terms, starts), np.diff(starts, append=len(returns)))
     return Sharpe(ratio, max(error, (interval.high - interval.low) / (2 * REACH)))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note, require_between
 from foretape.core.threads import thread_map
+from foretape.data.clock import EARLIEST
+from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.evaluate.trading.account import Account, Terms
 from foretape.evaluate.trading.adjusting import with_adjusted_close
@@ -60,11 +62,10 @@ def trade(
     terms = _terms(cost_bps, cost_points, borrow_bps, drift)
     _check(len(requests), fill, risk, trials, bars_a_year)
     panel = with_adjusted_close(as_panel(bars))
-    first = None if start is None else panel.clock.instant(start, "--start")
+    first = EARLIEST if start is None else panel.clock.instant(start, "--start")
     whole = Market.of(panel, use_opens=fill == "open")
     year = bars_a_year or whole.bars_a_year
-    many = len(whole.first_rows) > 1
-    if volatility is not None and risk is None and not many:
+    if volatility is not None and risk is None and len(whole.first_rows) == 1:
         raise InputError("--volatility sizes nothing for one symbol without --risk. Add --risk 0.1, or leave it out.")
     if whole.in_points:
         note("Prices go to zero or below, so gains are counted in points and are not compounded.")
@@ -73,7 +74,46 @@ def trade(
     formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
     sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * whole.in_points)
     panel = wanted.bars(start, refit, events)
-    sides, begins = [], []
+    market, sides, budget, plain = _orders(panel, whole, formulas, sizer, risk, year, first)
+    del whole  # on millions of bars it holds a fifth of the memory
+    tried = max(trials or 1, len(formulas))
+
+    @lru_cache(maxsize=1)
+    def account(variant: int) -> Account:
+        return Account.run(market, sides[variant], budget, terms)
+
+    ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
+    ranked = np.argsort(-ratios, kind="stable").tolist()
+    best, strategy = ranked[0], account(ranked[0])
+    judged = Judgement.of(strategy, terms, tried)
+    for variant in ranked[1:]:  # the highest ratio may be mere exposure, and a lower one a true edge
+        if judged.verdict == "edge" or Sharpe(ratios[variant], len(market.times) ** -0.5).deflated(tried) <= SURE:
+            break
+        if (other := Judgement.of(rival := account(variant), terms, tried)).verdict == "edge":
+            best, strategy, judged = variant, rival, other
+    accounts = {
+        "strategy": strategy,
+        "buy_and_hold": Account.run(market, np.ones_like(sides[best]), plain, terms),
+        "one_bar_later": Account.run(market, market.previous(sides[best]), budget, terms),
+    }
+    variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
+    return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
+
+
+class Orders(NamedTuple):
+    """The bars that are tested, and what is decided at the close of each."""
+
+    market: Market
+    sides: list[Array]  # of each variant
+    budget: Array
+    plain_budget: Array  # without a target for the risk, as buy-and-hold has it
+
+
+def _orders(
+    panel: Panel, whole: Market, formulas: list[str], sizer: str | None, risk: float | None, year: float, first: int
+) -> Orders:
+    """Variants are compared on the same bars, so all wait for the slowest to warm up."""
+    sides, begins, many = [], [first], len(whole.first_rows) > 1
     for formula in formulas:
         values = values_of(formula, panel)[whole.rows]
         begins.append(_first_known(values, whole, f"The signal {formula}"))
@@ -90,34 +130,12 @@ def trade(
             plain = budgets(whole, spread, POINTS_RISK if whole.in_points else None, year)
         budget = plain if risk is None else budgets(whole, spread, risk, year)
 
-    # Variants are compared on the same bars, so all wait for the slowest to warm up.
-    begin = max(begins if first is None else [first, *begins])
+    begin = max(begins)
     if len(whole.times) < 2 or begin > whole.times[-2]:
         since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
         raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
     market, kept = whole.since(begin)
-    budget, plain, tried = budget[kept], plain[kept], max(trials or 1, len(formulas))
-
-    @lru_cache(maxsize=1)
-    def account(variant: int) -> Account:
-        return Account.run(market, sides[variant][kept], budget, terms)
-
-    ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
-    ranked = np.argsort(-ratios, kind="stable").tolist()
-    best, strategy = ranked[0], account(ranked[0])
-    judged = Judgement.of(strategy, terms, tried)
-    for variant in ranked[1:]:  # the highest ratio may be mere exposure, and a lower one a true edge
-        if judged.verdict == "edge" or Sharpe(ratios[variant], len(market.times) ** -0.5).deflated(tried) <= SURE:
-            break
-        if (other := Judgement.of(rival := account(variant), terms, tried)).verdict == "edge":
-            best, strategy, judged = variant, rival, other
-    accounts = {
-        "strategy": strategy,
-        "buy_and_hold": Account.run(market, np.ones(len(kept)), plain, terms),
-        "one_bar_later": Account.run(market, market.previous(sides[best][kept]), budget, terms),
-    }
-    variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
-    return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
+    return Orders(market, [side[kept] for side in sides], budget[kept], plain[kept])
 
 
 def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift: float) -> Terms:

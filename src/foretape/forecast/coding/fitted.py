@@ -79,7 +79,7 @@ class ClassifierRun:
     def __init__(self, fitted: FittedClassifier, like: Panel, events: Any = None) -> None:
         from foretape.forecast.coding.network import LogitRun
 
-        fitted.recipe.calendar.clock.require_like(like.clock)
+        fitted.recipe.calendar.require_like(like)
         self._fitted, target = fitted, fitted.recipe.channels[0].name
         pooled_target = is_formula(target, like) and formula_run(target, like).pools_symbols
         self.pools_symbols = pooled_target or bool(shared_count(fitted.recipe))
