@@ -35,11 +35,13 @@ def families(rng, count, bars):
 
     flat = {
         "GARCH walk": garch(),
-        "Cauchy walk": rng.standard_cauchy((count, bars)).cumsum(1),
+        "Pareto walk": (np.sign(noise()) * rng.pareto(1.2, (count, bars))).cumsum(1),
+        "walk whose volatility fades": (noise() * np.exp(-2 * time)).cumsum(1),
         "coin-toss walk": np.sign(noise()).cumsum(1),
         "walk that calms or heats": (noise() * np.where(time < between(0.2, 0.8), 1, 5 ** between(-1, 1))).cumsum(1),
         "walk, returns correlated 0.2": filtered([1], [1, -0.2]).cumsum(1),
         "walk, returns correlated -0.2": filtered([1], [1, 0.2]).cumsum(1),
+        "ARMA(1, 1)": filtered([1, -0.2], [1, -0.88]),
         "AR(1) of 0.95": filtered([1], [1, -0.95]),
         "AR(2) cycle": filtered([1], [1, -1.5, 0.8]),
         "moving average of noise": filtered(np.ones(4), [1]),
@@ -50,6 +52,9 @@ def families(rng, count, bars):
     }
     rising = {
         "drifting GARCH walk": garch() + between(2.5, 4) * time,
+        "drifting walk that heats": (noise() * (1 + (time > 0.5))).cumsum(1) / np.sqrt(2.5 * bars)
+        + between(2, 4) * time,
+        "line in ARMA noise": between(3, 7) * time + filtered([1, 0.3], [1, -0.55]),
         "logarithm in noise": between(2.5, 5) * np.log1p(9 * time) / np.log(10) + noise(),
         "line in growing noise": between(2, 5) * time + (0.3 + 1.4 * time) * noise(),
         "line in averaged noise": between(4, 7) * time + filtered(np.ones(4), [1]),
@@ -69,7 +74,7 @@ def labels(paths, rate):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bars", type=int, nargs="+", default=[25, 55, 300])
-    parser.add_argument("--curves", type=int, default=2000)
+    parser.add_argument("--curves", type=int, default=4000)
     parser.add_argument("--rate", type=float, default=0.05)
     args = parser.parse_args()
     shares = {}

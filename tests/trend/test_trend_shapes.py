@@ -26,3 +26,10 @@ def test_a_wild_value_leaves_no_trace_once_out_of_the_window():
     alone = shapes_of(np.array([values[end - 59 : end + 1] for end in ends[clean]]))
     for rolling, expected in zip(shapes_at(values, ends, 60), alone, strict=True):
         np.testing.assert_allclose(rolling[clean], expected, atol=1e-5)
+
+
+def test_a_window_too_faint_for_fourth_powers_has_no_shape():
+    fading = np.exp(-np.arange(300.0, 360))[None]
+    shapes = shapes_of(np.concatenate([fading, fading * 1e100]))
+    assert shapes.moves.tolist() == [False, True]
+    assert np.isfinite(shapes.even).all()

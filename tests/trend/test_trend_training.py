@@ -10,7 +10,7 @@ def steps(rng, count):
 
 def test_a_user_can_teach_it_that_a_step_is_a_trend(as_bars, tmp_path):
     rng = np.random.default_rng(0)
-    net = ft.train_trend({"Down": [21 - curve for curve in steps(rng, 12)]}, effort=0.1)
+    net = ft.train_trend({"Down": [21 - curve for curve in steps(rng, 12)]}, effort=0.3)
     ft.Trend(net=net).fit().save(tmp_path / "steps")
     taught, unseen = ft.load(tmp_path / "steps"), as_bars(*steps(rng, 50))
     assert (ft.detect_trend(unseen)["label"] == "up").mean() < 0.1

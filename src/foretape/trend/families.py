@@ -17,16 +17,19 @@ class Family(NamedTuple):
     """`kind` is `rising`; `chance`, for a random process with no drift; or `pattern`, for a shape that is no trend."""
 
     kind: Literal["rising", "chance", "pattern"]
-    weight: float  # at the start of training
+    weight: float  # its share of the training curves
     curves: Callable[[Draw], Array]
-    aim: float = (
-        0.048  # for its false-trend rate, when the plain walk's is 0.05; lower where caution costs little power
-    )
+    aim: float = 0.048  # for its false-trend rate in training; lower where caution costs little power
 
 
 def _jumping_walk(draw: Draw) -> Array:
     jumps = (draw.uniform() < draw.around(0.5, 8) / draw.length) * draw.normal()
     return np.asarray((draw.normal() / np.sqrt(draw.length) + draw.around(0.2, 4) * jumps).cumsum(1))
+
+
+def _wild_walk(draw: Draw) -> Array:
+    """Steps with no variance, as those of penny stocks and new coins nearly are."""
+    return draw.rng.standard_t(draw.around(0.9, 2), (draw.count, draw.length)).cumsum(1)
 
 
 def _sparse_walk(draw: Draw) -> Array:
@@ -69,8 +72,19 @@ def _quickly_reverting(draw: Draw) -> Array:
     return _lingering(draw, np.exp(-1 / draw.around(0.7, 4)))[0]
 
 
+def _steadily_reverting(draw: Draw) -> Array:
+    return _lingering(draw, np.exp(-1 / draw.around(max(draw.length / 80, 1), max(draw.length / 20, 3))))[0]
+
+
 def _slowly_reverting(draw: Draw) -> Array:
-    return _lingering(draw, np.exp(-1 / draw.around(max(draw.length / 40, 2), draw.length / 2)))[0]
+    return _lingering(draw, np.exp(-1 / draw.around(max(draw.length / 20, 2), draw.length / 2)))[0]
+
+
+def _bouncing_reversion(draw: Draw) -> Array:
+    """As the bouncing walk, but drawn back to its mean, as a spread between two quotes is."""
+    memory = np.exp(-1 / draw.around(max(draw.length / 60, 2), max(draw.length / 6, 4)))
+    bounce = draw.between(0.1, 0.6) * np.sqrt(2 - 2 * memory)
+    return np.asarray(draw.reverting(draw.shocks(), memory) + bounce * draw.normal())
 
 
 def _cycle(draw: Draw, fewest_cycles: float = 1.5) -> Array:
@@ -166,22 +180,25 @@ def _rise_in_cycles(draw: Draw) -> Array:
 
 
 FAMILIES = {
-    "random walk": Family("chance", 14, lambda draw: draw.normal().cumsum(1)),
+    "random walk": Family("chance", 10, lambda draw: draw.normal().cumsum(1)),
     "heavy-tailed walk": Family("chance", 5, lambda draw: draw.heavy().cumsum(1)),
+    "wild walk": Family("chance", 3, _wild_walk, 0.04),
     "clustered walk": Family("chance", 6, lambda draw: draw.clustered().cumsum(1)),
-    "skewed walk": Family("chance", 3, lambda draw: draw.skewed().cumsum(1)),
+    "skewed walk": Family("chance", 5, lambda draw: draw.skewed().cumsum(1)),
     "jumping walk": Family("chance", 2, _jumping_walk),
     "sparse walk": Family("chance", 3, _sparse_walk),
     "rounded walk": Family("chance", 2, lambda draw: draw.rounded(draw.shocks().cumsum(1))),
     "stale walk": Family("chance", 4, lambda draw: draw.stale(draw.shocks().cumsum(1))),
-    "bouncing walk": Family("chance", 7, _bouncing_walk),
+    "bouncing walk": Family("chance", 16, _bouncing_walk),
     "sluggish walk": Family("chance", 7, _sluggish_walk),
-    "smoothed walk": Family("chance", 3, _smoothed_walk),
+    "smoothed walk": Family("chance", 7, _smoothed_walk),
     "cycling walk": Family("chance", 5, _cycling_walk),
     "white noise": Family("chance", 2, Draw.normal, 0.03),
     "uneven noise": Family("chance", 3, _noise, 0.03),
     "quick reversion": Family("chance", 5, _quickly_reverting, 0.03),
-    "slow reversion": Family("chance", 5, _slowly_reverting, 0.04),
+    "steady reversion": Family("chance", 4, _steadily_reverting, 0.04),
+    "slow reversion": Family("chance", 3, _slowly_reverting, 0.04),
+    "bouncing reversion": Family("chance", 6, _bouncing_reversion),
     "cycle": Family("chance", 3, _cycle),
     "reversal": Family("pattern", 2, _reversal),
     "step": Family("pattern", 1.5, _step),

@@ -1,7 +1,7 @@
 """Training the shape classifier and calibrating it against chance."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,18 +13,25 @@ from foretape.core.progress import progress
 from foretape.core.threads import thread_map
 from foretape.nets.layers import Perceptron
 from foretape.nets.settings import Training
-from foretape.nets.training import train
+from foretape.nets.training import Loss, train
 from foretape.trend.examples import Examples, labelled_examples, simulated_examples
 from foretape.trend.families import FAMILIES
 from foretape.trend.network import RATES, TrendNet, Weights, log_odds, scores_of, shipped_net
 from foretape.trend.noises import Draw
-from foretape.trend.shapes import EVEN, ODD, Shapes, shapes_of
+from foretape.trend.shapes import EVEN, FEWEST_BARS, LONGEST_SEEN, ODD, shapes_of
 
 HIDDEN = (64, 32, 24)
 BATCH = 512
-ROUNDS = ((8_000, 0.006), (5_000, 0.004), (5_000, 0.003), (5_000, 0.003), (20_000, 0.002))  # steps, learning rate
-LENGTH_BANDS = (14, 24, 42, 85, 170, 400, 1000)
+KNOTS = np.log([FEWEST_BARS, 16, 28, 50, 90, 170, 400, 1000, 1.5 * LONGEST_SEEN])  # lengths at which costs are learnt
+AIMS = np.array([family.aim for family in FAMILIES.values()], np.float32)
+LEAST_COST = 0.15  # a family that never fools the net still counts, or curves unlike any family would start to
+COST_SPEED = 2.0  # costs learn this much faster than weights
 CALIBRATED_LENGTHS = (*range(10, 24), 26, 30, 35, 42, 50, 60, 75, 100, 140, 190, 260, 383, 384, 640, 1024, 2048, 8192)
+
+
+class Learner(NamedTuple):
+    weights: Weights
+    log_costs: Array  # of a false trend, shaped (family, knot)
 
 
 def train_trend(shapes: Mapping[str, Any] | None = None, *, effort: float = 1.0, seed: int = 0) -> TrendNet:
@@ -38,16 +45,11 @@ def train_trend(shapes: Mapping[str, Any] | None = None, *, effort: float = 1.0,
     require_between("seed", seed, 0, 2**63)
     rng = np.random.default_rng(seed)
     if shapes is None:
-        simulated = simulated_examples(int(1_500_000 * effort), rng)
-        weights, rows = _first_weights(simulated, rng), np.arange(len(simulated.rises))
-        for number, (steps, rate) in enumerate(ROUNDS):
-            if number:
-                rows = _with_more_of_what_fools(weights, simulated, rows, rng)
-            weights = _fitted(weights, [(simulated, rows)], int(steps * effort), rate, rng)
-        return _calibrated(weights, ("chance", "pattern"), CALIBRATED_LENGTHS, int(12_000 * effort), seed)
+        simulated = simulated_examples(int(2_500_000 * effort), rng)
+        weights = _fitted(_first_weights(simulated, rng), [simulated], _test_loss, int(90_000 * effort), 0.005, rng)
+        return _calibrated(weights, ("chance", "pattern"), CALIBRATED_LENGTHS, int(24_000 * effort), seed)
     sets = labelled_examples(shapes, int(40_000 * effort), rng), simulated_examples(int(150_000 * effort), rng)
-    pools = [(each, np.arange(len(each.rises))) for each in sets]
-    weights = _fitted(shipped_net().weights, pools, int(3_000 * effort), 0.002, rng)
+    weights = _fitted(shipped_net().weights, sets, _plain_loss, int(3_000 * effort), 0.002, rng)
     # Whether a step or a reversal is a trend is now the user's to say.
     return _calibrated(weights, ("chance",), CALIBRATED_LENGTHS[:-1:2], int(4_000 * effort), seed)
 
@@ -69,44 +71,47 @@ def _for_raw_inputs(weights: Weights, centre: Array, spread: Array) -> Weights:
 
 
 def _fitted(
-    start: Weights, pools: Sequence[tuple[Examples, Array]], steps: int, rate: float, rng: np.random.Generator
+    start: Weights, sets: Sequence[Examples], loss: Loss, steps: int, rate: float, rng: np.random.Generator
 ) -> Weights:
-    """Each batch takes equally from the given rows of each set. The net learns on standardised inputs."""
-    centre, spread = _standard(pools[-1][0])
+    """Each batch takes equally from each set. The net learns on standardised inputs."""
+    centre, spread = _standard(sets[-1])
 
     def draw() -> Examples:
-        picks = [(each, rows[rng.integers(len(rows), size=BATCH // len(pools))]) for each, rows in pools]
+        picks = [(each, rng.integers(len(each.rises), size=BATCH // len(sets))) for each in sets]
         batch = Examples.joined(Examples(*(part.take(rows, 0) for part in each)) for each, rows in picks)
         return batch._replace(even=(batch.even - centre) / spread)
 
     start = _for_raw_inputs(start, -centre / spread, 1 / spread)  # the inverse of the last line
+    learner = Learner(start, np.zeros((len(FAMILIES), len(KNOTS)), np.float32))
     training = Training(learning_rate=rate, weight_decay=0.005)
-    weights, _ = train(start, _loss, draw, [], training, default_steps=max(steps, 50), label="Trend net")
-    return _for_raw_inputs(weights, centre, spread)
+    learner, _ = train(learner, loss, draw, [], training, default_steps=max(steps, 50), label="Trend net")
+    return _for_raw_inputs(learner.weights, centre, spread)
 
 
-def _with_more_of_what_fools(weights: Weights, examples: Examples, rows: Array, rng: np.random.Generator) -> Array:
-    """Rows to train on next, with more of each trendless family at the lengths where it beats the plain random walk.
+def _surprises(up: jax.Array, down: jax.Array, rises: Array) -> jax.Array:
+    return jnp.logaddexp(0, jnp.logaddexp(up, down)) - rises * up
 
-    The worst family sets the bar for every label, so evening them out is what buys power.
+
+def _plain_loss(learner: Learner, batch: Examples) -> jax.Array:
+    up, down = log_odds(learner.weights, batch.odd, batch.even)
+    return jnp.mean(_surprises(up, down, batch.rises))
+
+
+def _test_loss(learner: Learner, batch: Examples) -> jax.Array:
+    """Miss the fewest trends, while each trendless family at each length scores above zero no more than its aim.
+
+    The worst family sets the bar for every label, so evening them out is what buys power. The cost of a family's
+    errors is a Lagrange multiplier: the last term raises it while the family exceeds its aim, and lowers it otherwise.
     """
-    scores = scores_of(weights, Shapes(examples.odd, examples.even, np.ones(len(examples.rises), bool)))[0]
-    band = np.searchsorted(LENGTH_BANDS, examples.length)
-    group = band * len(FAMILIES) + examples.family
-    walks = examples.family == list(FAMILIES).index("random walk")
-    bars = [np.quantile(np.append(scores[walks & (band == b)], 0), 0.95) for b in range(band.max() + 1)]
-    sizes = np.bincount(group).clip(1)
-    excess = np.bincount(group, scores > np.array(bars)[band]) / sizes
-    excess /= np.resize([family.aim for family in FAMILIES.values()], len(sizes))
-    # A family that seldom fools the net keeps most of its share, or curves unlike any family would start to.
-    shares = (np.bincount(group[rows], minlength=len(sizes)) / sizes * (excess**3).clip(0.85, 2.5))[group]
-    shares = np.where(examples.rises, 1, shares)
-    return np.repeat(np.arange(len(shares)), (shares + rng.random(len(shares))).astype(np.int64))
-
-
-def _loss(weights: tuple[jax.Array, ...], batch: Examples) -> jax.Array:
-    up, down = log_odds(weights, batch.odd, batch.even)
-    return jnp.mean(jnp.logaddexp(0, jnp.logaddexp(up, down)) - batch.rises * up)
+    up, down = log_odds(learner.weights, batch.odd, batch.even)
+    score, flat = jnp.maximum(up, down), 1 - batch.rises
+    wrong = jax.nn.sigmoid(1.5 * jnp.where(flat, score, -up))  # a soft count, which spends nothing on hopeless curves
+    errors = _surprises(up, down, batch.rises) / 2 + wrong
+    by_knot = jnp.asarray(learner.log_costs)[batch.family]
+    log_cost = COST_SPEED * jax.vmap(jnp.interp, (0, None, 0))(jnp.log(batch.length), KNOTS, by_knot)
+    cost = jnp.where(flat, LEAST_COST + jnp.exp(jax.lax.stop_gradient(log_cost)), 1)
+    excess = (score > 0) - jnp.asarray(AIMS)[batch.family]
+    return jnp.mean(cost * errors - flat * log_cost * excess)
 
 
 def _calibrated(weights: Weights, kinds: Iterable[str], lengths: Sequence[int], curves: int, seed: int) -> TrendNet:
