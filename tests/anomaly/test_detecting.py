@@ -64,7 +64,7 @@ def test_a_fault_raises_an_alarm_that_names_it(detector, columns, factor, words)
 def test_heavy_volume_does_not_excuse_a_crash_in_a_panel(detector):
     bars = scaled(ROW, "volume", 8, scaled(slice(ROW, 1999), PRICES, 0.75))
     found = scored(detector, bars)
-    assert found["reason"][[ROW]].str.contains(r"(close|move of) -2\d\.\d%").all()
+    assert found["reason"][[ROW]].str.contains(r"(?:close|move of) -2\d\.\d%").all()
     assert found["score"][ROW] > 1.2 * detector.threshold
 
 

@@ -5,6 +5,7 @@ import pytest
 import foretape as ft
 from foretape.evaluate import laws
 from foretape.features import catalogue
+from tests.laws.test_features import price_powers
 
 BARS = ft.simulate_market(200, 2)
 
@@ -16,7 +17,7 @@ def own_registry(monkeypatch):
 
 def on_trial(formula):
     part = ft.Features(formula)
-    powers = part.price_powers()
+    powers = price_powers(part.formulas)
     return laws.Subject(part, BARS, BARS["time"][100], price_power=lambda table, name: powers[name])
 
 
