@@ -247,3 +247,18 @@ def test_blocks_and_live_bars_give_the_batch_table_with_formulas_and_novelty(mon
     monkeypatch.setattr("foretape.anomaly.inputs.BLOCK_CELLS", 1)
     pd.testing.assert_frame_equal(fitted.predict(bars), whole)
     assert whole["episode"].max() > 3
+
+
+def test_bars_of_one_trade_do_not_make_every_range_an_anomaly():
+    bars, thin = ft.simulate_market(4000, seed=1), np.arange(4000) // 30 % 2 == 1
+    flat = thin & (np.random.default_rng(0).random(4000) < 0.9)
+    bars.loc[flat, PRICES] = np.tile(bars.loc[flat, ["close"]], 4)
+    bars.loc[thin, "volume"] /= 30
+    scores = ft.find_anomalies(bars).scores["score"]
+    assert scores[(thin & ~flat)[-len(scores) :]].median() < 3
+
+
+def test_a_bar_of_one_trade_alarms_in_a_liquid_market(detector):
+    bars = BARS.copy()
+    bars.loc[ROW, PRICES] = bars["close"][ROW]
+    assert scored(detector, bars)["alarm"][ROW]

@@ -17,13 +17,14 @@ WARM_UP = 10
 FLOOR_SHARE = 0.02  # of the usual change in the training bars
 PRIOR_BARS = 2
 MOST_SCALES = 1e9
+FLAT_SPAN, RARELY_FLAT = 250, 0.03
 
 
 class Parts(NamedTuple):
     """Part p of a row is `anchor + scale × unbent(values)`, in logs if the part is."""
 
     values: Array  # (row, part), NaN where unknown or still warming up
-    moved: Array  # (row, part); false for a change or wick of exactly zero, whose size is not judged
+    moved: Array  # (row, part); false for an ordinary change, wick or range of zero, whose size is not judged
     anchor: Array
     scale: Array
     trailing: Array  # (row, input): where the level and the scale have been heading
@@ -44,6 +45,7 @@ class PartRun:
         self._known, self._previous = ExponentialMeans(symbols, columns, (1,)), Previous(symbols, columns)
         self._levels = RobustMeans(symbols, len(tracked), LEVEL_SPANS)
         self._sizes = RobustMeans(symbols, len(tracked), SIZE_SPANS)
+        self._flat = ExponentialMeans(symbols, 1, (FLAT_SPAN,))
 
     def feed(self, panel: Panel) -> Parts:
         recipe, first, offsets = self._recipe, self._first, panel.offsets
@@ -68,7 +70,11 @@ class PartRun:
                 distance, anchor, scale = _with_candle(series, distance, anchor, scale)
             scaled = np.clip(distance / scale, -MOST_SCALES, MOST_SCALES).astype(np.float32)
         values = np.stack([part.bent(scaled[:, index]) for index, part in enumerate(recipe.parts)], 1)
-        moved = (distance != 0) | np.array([part.kind in ("level", "range") for part in recipe.parts])
+        moved = (distance != 0) | np.array([part.kind == "level" for part in recipe.parts])
+        if recipe.has_candle:
+            # A thin market has many bars of one trade. A network would learn to expect those, and nothing else.
+            flat = np.where(np.isnan(distance[:, [RANGE]]), np.nan, ~moved[:, [RANGE]])
+            moved[:, RANGE] |= self._flat.feed(flat, offsets)[:, 0, 0] < RARELY_FLAT
         trailing = trailing.reshape(len(panel), trailing.shape[1] * trailing.shape[2])
         return Parts(values, moved, anchor, scale, trailing, raw, series, last)
 
