@@ -1,5 +1,6 @@
 """Builds the commands, and turns bad input into one line and exit code 2."""
 
+import gc
 import inspect
 import logging
 import os
@@ -116,7 +117,9 @@ def main() -> None:
     # TA-Lib imports Polars if it can, which takes 0.15 s. Users' own code may need it, though.
     if not any(word.startswith(("--import", "--config")) for word in sys.argv):
         sys.modules.setdefault("polars", None)  # type: ignore[arg-type]
-    sys.exit(run())
+    code = run()
+    gc.freeze()  # the collection at exit takes 0.25 s with JAX loaded
+    sys.exit(code)
 
 
 def _stop_writing() -> int:
