@@ -235,3 +235,17 @@ def test_a_backtest_is_a_few_passes_and_not_a_call_for_each_origin(market, monke
     assert result.forecasts["origin"].nunique() > 300
     assert len(calls) <= 3
     assert sum(calls) <= 2 * len(market)
+
+
+def test_a_lasting_shift_becomes_the_new_level():
+    bars = series(100 + np.random.default_rng(0).normal(size=1000) + 10 * (np.arange(1000) >= 960))
+    table = ft.HAR().fit(bars[:900]).forecast(bars)
+    assert table["q50"].to_numpy() == pytest.approx(110, abs=0.7)
+
+
+def test_a_band_grows_with_the_last_bars_that_have_no_price():
+    bars = ft.simulate_market(600)
+    fitted = ft.Naive(horizon=9).fit(bars[:500])
+    blank = bars.assign(close=bars["close"].where(bars.index < 592))
+    seen, unseen = (np.log(table["q90"] / table["q10"]) for table in map(fitted.forecast, (bars[:592], blank)))
+    assert unseen[0] == pytest.approx(seen[8], rel=0.2)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from foretape.features.breaks import Breaks
 from foretape.features.echoes import Echoes
 from foretape.features.garch import Garch
 from foretape.features.seasons import Seasons
@@ -22,6 +23,21 @@ def test_exponential_means_start_plain_and_skip_gaps():
         expected.append(mean)
     found = ExponentialMeans(2, 1, (9,)).feed(np.tile(values, 2)[:, None], np.array([0, 60, 120]))
     np.testing.assert_allclose(found.ravel(), expected * 2)
+
+
+def test_means_forget_the_bars_before_a_restart():
+    values = np.array([[1.0], [3], [10], [20]])
+    found = ExponentialMeans(1, 1, (99,)).feed(values, np.array([0, 4]), values == 10)
+    assert found.ravel().tolist() == [1, 2, 10, 15]
+
+
+def test_a_break_is_a_shift_that_lasts():
+    values = np.random.default_rng(0).normal(size=(3000, 4))
+    values[1000, 1] += 100
+    values[1000:, 2:] += 20, -3
+    rows, series = np.nonzero(Breaks(1, 4).feed(values, np.array([0, 3000])))
+    assert series.tolist() == [2, 3]
+    assert 1007 == rows[0] < rows[1] < 1040
 
 
 def test_same_time_means_ignore_missing_values():

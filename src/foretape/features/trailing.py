@@ -7,6 +7,8 @@ import numpy as np
 from foretape.core.arrays import Array, kernel
 from foretape.features.actions import plain
 
+NO_RESTARTS = np.zeros((0, 0), bool)
+
 
 @final
 class ExponentialMeans:
@@ -21,10 +23,13 @@ class ExponentialMeans:
         self.means = np.full((symbols, series, len(spans)), np.nan)
         self.counts = np.zeros((symbols, series))
 
-    def feed(self, values: Array, offsets: Array) -> Array:
-        """(row, series) in; the means after each row out, shaped (row, series, span)."""
+    def feed(self, values: Array, offsets: Array, restarts: Array = NO_RESTARTS) -> Array:
+        """(row, series) in; the means after each row out, shaped (row, series, span).
+
+        Where `restarts` is true, a series' means forget the bars before.
+        """
         out = np.empty((*values.shape, len(self._rates)))
-        _exponential_means(plain(values), offsets, self._rates, self.means, self.counts, out)
+        _exponential_means(plain(values), offsets, restarts, self._rates, self.means, self.counts, out)
         return out
 
 
@@ -70,11 +75,15 @@ def same_time_means(values: Array, time: Array) -> Array:
 
 
 @kernel
-def _exponential_means(values: Array, offsets: Array, rates: Array, means: Array, counts: Array, out: Array) -> None:
+def _exponential_means(
+    values: Array, offsets: Array, restarts: Array, rates: Array, means: Array, counts: Array, out: Array
+) -> None:
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(values.shape[1]):
                 value = values[row, series]
+                if len(restarts) and restarts[row, series]:
+                    counts[symbol, series] = 0
                 if np.isfinite(value):
                     counts[symbol, series] += 1
                     least = 1 / counts[symbol, series]

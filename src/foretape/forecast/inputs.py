@@ -106,6 +106,8 @@ class InputRun:
 
         last, size = scaled.last[origins, outputs], scaled.size[origins, outputs]
         scale = size[:, None] * self._growth
+        if (missed := scaled.missed[origins, outputs] * self._walks).any():  # a walk goes on while it is not seen
+            scale *= np.sqrt(1 + missed[:, None] / np.arange(1, recipe.horizon + 1)[:, None])
         anchor = np.repeat((scaled.level[origins, outputs] - last)[:, None], recipe.horizon, 1)
         seasonal = []
         for output, (expected, usual_error) in scaled.seasons.items():

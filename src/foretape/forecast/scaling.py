@@ -7,6 +7,8 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.data.calendar import Calendar
 from foretape.data.panel import Panel
+from foretape.features.breaks import Breaks
+from foretape.features.robust import Streaks
 from foretape.features.seasons import Seasons, positions
 from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
 from foretape.forecast.channels import FLOOR_SHARE, LEVEL_SPANS, Channel
@@ -34,6 +36,7 @@ class Scaled(NamedTuple):
     size: Array  # the usual surprise; NaN during warm-up
     long_size: Array
     shock: Array
+    missed: Array  # the bars in a row, up to this one, that have no value
     inputs: Array  # (row, channel, INPUT_NAMES), NaN where unknown
     seasons: dict[int, tuple[Array, Array]]  # by channel, each (origin, step): the season, and its usual error
 
@@ -47,6 +50,7 @@ class Scaler:
         }
         self._plain = ExponentialMeans(symbols, count, (1, LEVEL_SPANS[-1]))
         self._levels = ExponentialMeans(symbols, count, LEVEL_SPANS)
+        self._breaks, self._gaps = Breaks(symbols, count), Streaks(symbols, count)
         self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
         self._roots, self._previous_root = ExponentialMeans(symbols, count, (TYPICAL_SPAN,)), Previous(symbols, count)
         self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
@@ -69,7 +73,8 @@ class Scaler:
             # A slot that was never seen, such as an hour outside the usual session, is expected to be as the last bar.
             rest[:, at] -= now
             seasons[at] = np.where(np.isnan(ahead[..., 0]), last[origins, at, None], ahead[..., 0]), ahead[..., 1]
-        means = self._levels.feed(rest, panel.offsets)
+        # After a lasting shift, old means would pull every forecast back to a level that is gone.
+        means = self._levels.feed(rest, panel.offsets, self._breaks.feed(rest, panel.offsets) & ~self._walks)
         level = means[:, self._anchors[0], self._anchors[1]]
         surprise = rest - self._previous.feed(level, panel.offsets)
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
@@ -87,7 +92,8 @@ class Scaler:
         # A long run in either direction draws trading.
         inputs[..., 14] = (2 * np.abs(squashed(inputs[..., 4:7])).mean(-1) - 1) * self._walks
         inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
-        return Scaled(value, last, level, size, sizes[..., -1], tamed / sizes[..., -1], inputs, seasons)
+        missed = self._gaps.feed(inputs[..., 13], panel.offsets)[1]
+        return Scaled(value, last, level, size, sizes[..., -1], tamed / sizes[..., -1], missed, inputs, seasons)
 
     def _tamed(self, surprise: Array, floor: Array, offsets: Array) -> Array:
         """The typical surprise is a mean of roots, which one wild bar moves little and a new regime moves soon."""
