@@ -39,8 +39,11 @@ def test_nine_deciles_fit_on_a_line_and_stay_apart(level, minutes, capfd):
 def test_many_symbols_get_a_line_each(capfd):
     bars = ft.simulate_market(100, 6)
     lines = shown(capfd, ft.Naive(target="volume").fit(bars).forecast(bars))
-    assert lines[0] == "volume, 10 bars ahead"
+    assert lines[0] == "volume, 10 bars ahead: 2010-06-04"
     assert [len(line.split()) for line in lines[1:8]] == [10] * 7
+    behind = bars[:-1]
+    lines = shown(capfd, ft.Naive(target="volume").fit(behind).forecast(behind))
+    assert [line.split()[1] for line in lines[6:8]] == ["2010-06-04", "2010-06-03"]
 
 
 def test_a_what_if_stands_side_by_side(capfd):

@@ -311,6 +311,12 @@ def test_max_age(cli, file):
     assert cli("check", file(f"Date,Close\n{pd.Timestamp.now().date()},1"), "--max-age", "3d").code == 0
 
 
+def test_max_age_names_the_symbols_that_are_behind(cli, file):
+    bars = file(f"Date,Symbol,Close\n{pd.Timestamp.now().date()},NEW,1\n2020-01-02,OLD,1")
+    result = cli("features", bars, "-f", "log(close)", "--max-age", "3d")
+    assert (result.code, result.err) == (0, "Note: The bars of OLD end over --max-age 3d ago.\n")
+
+
 @pytest.mark.parametrize("by", ["symbol", "year"])
 def test_batches_hold_whole_symbols(tmp_path, by):
     bars = ft.simulate_market(400, 5)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.core.errors import InputError, require_between
+from foretape.core.errors import InputError, note, require_between, some_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,23 +140,17 @@ class Source:
         return panel.latest(self.latest)
 
     def _require_recent(self, clock: "Clock", latest: int) -> None:
-        if self.max_age is None:
-            return
-        from foretape.data.clock import DAY, SECOND
-        from foretape.data.resampling import parse_age
-
-        if clock.kind == "count":
-            raise InputError("--max-age needs dates, and these bars have none.")
-        # Times with no zone are taken as this machine's, and a day's bar as lasting until midnight.
-        now = time.time() + (0 if clock.zone else time.localtime().tm_gmtoff)
-        if now * SECOND - latest - DAY * (clock.kind == "date") > parse_age(self.max_age, "--max-age"):
+        if self.max_age is not None and latest < _stale_before(clock, self.max_age):
             raise InputError(f"The bars end at {clock.text(latest)}, over --max-age {self.max_age} ago. Update them.")
 
-    @staticmethod
-    def _mentioning_faults(panel: "Panel") -> "Panel":
+    def _mentioning_faults(self, panel: "Panel") -> "Panel":
         from foretape.data.faults import mention_serious_faults
 
         mention_serious_faults(panel)
+        if self.max_age is not None:  # no error, since a delisted symbol would then stop the job for good
+            oldest, ends = _stale_before(panel.clock, self.max_age), panel.time[panel.last_rows()]
+            if stale := [name for name, end in zip(panel.symbols, ends, strict=True) if end < oldest]:
+                note(f"The bars of {some_of(stale)} end over --max-age {self.max_age} ago.")
         return panel
 
 
@@ -197,3 +191,14 @@ class EventSource:
         if self.timing is not None:
             tables = [table.fillna({"timing": self.timing}) for table in tables]
         return read_events(tables) if tables else None
+
+
+def _stale_before(clock: "Clock", max_age: str) -> float:
+    from foretape.data.clock import DAY, SECOND
+    from foretape.data.resampling import parse_age
+
+    if clock.kind == "count":
+        raise InputError("--max-age needs dates, and these bars have none.")
+    # Times with no zone are taken as this machine's, and a day's bar as lasting until midnight.
+    now = time.time() + (0 if clock.zone else time.localtime().tm_gmtoff)
+    return now * SECOND - DAY * (clock.kind == "date") - parse_age(max_age, "--max-age")

@@ -78,13 +78,18 @@ def _print_forecast(console: Console, table: pd.DataFrame, quantiles: list[str])
     ends = table[table["step"] == table["step"].max()]
     for target, rows in ends.groupby("target", sort=False):
         values = rows[quantiles].to_numpy()[:MOST_ROWS]
-        symbols = _column("symbol", rows["symbol"][:MOST_ROWS])
+        keys, times = [_column("symbol", rows["symbol"][:MOST_ROWS])], _column("time", rows["time"][:MOST_ROWS])
+        title = f"{target}, {count(int(rows['step'].iloc[0]), 'bar')} ahead"
+        if len(set(times.cells)) > 1:
+            keys.append(times)
+        else:
+            title += f": {times.cells[0]}"
         for least in (4, 3):
             texts = np.array([numbers(row, digits_apart(row, least)) for row in values])
-            columns = [symbols, *map(Column, quantiles, texts.T.tolist())]
+            columns = [*keys, *map(Column, quantiles, texts.T.tolist())]
             if _width(columns, 1) <= console.width:
                 break
-        _print(console, columns, f"{target}, {count(int(rows['step'].iloc[0]), 'bar')} ahead")
+        _print(console, columns, title)
     console.print(
         Text(f"{len(table):,} rows for {count(table['symbol'].nunique(), 'symbol')}; write them all with -o.")
     )

@@ -2,10 +2,10 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 LOG = logging.getLogger("foretape")
-MOST_CHOICES_LISTED = 12
+MOST_CHOICES_LISTED, MOST_NAMES_LISTED = 12, 5
 
 
 class InputError(ValueError):
@@ -15,6 +15,12 @@ class InputError(ValueError):
 def note(message: str) -> None:
     """Tell the user of a decision made for them. Notes go to the `foretape` logger."""
     LOG.warning("%s", message)
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - MOST_NAMES_LISTED
+    return ", ".join(names[:MOST_NAMES_LISTED]) + f" and {more:,} more" * (more > 0)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -52,7 +52,7 @@ def mention_serious_faults(panel: Panel) -> None:
     faults = find_faults(panel, serious_only=True)
     if len(faults):
         symbol, kind, end = faults["symbol"].iloc[0], faults["kind"].iloc[0], faults["end"].iloc[0]
-        more = f", and {len(faults) - 1:,} more serious faults" if len(faults) > 1 else ""
+        more = f", one of {len(faults):,} serious faults" if len(faults) > 1 else ""
         when = panel.clock.text(panel.clock.instant(end))
         note(f"{symbol} has a {SERIOUS[kind]} up to {when}{more}. Nothing was repaired; see foretape check.")
 

@@ -122,7 +122,7 @@ def walk_forward(
                 return Leg(fold, dict(enumerate(found)))
         return Leg(fold, {}, starts[base] if base else ())
 
-    with progress("Folds", len(schedule)) as advance:
+    with progress("Backtesting", len(schedule)) as advance:
         for stage in ([fold for fold in schedule if fold not in bases], list(bases)):
             threads = min(course.threads, max(len(stage), 1))
             results = run_all(partial(walk, course), map(leg_of, stage), executor, threads=threads)

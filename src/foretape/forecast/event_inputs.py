@@ -8,7 +8,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel, offsets_of
-from foretape.core.errors import note
+from foretape.core.errors import note, some_of
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.timeline import Timeline
@@ -58,7 +58,7 @@ class EventKind:
                 if len(kinds) > MOST_KINDS
                 else "none is in the training bars"
             )
-            note(f"The events {', '.join(unused[:5])}{', …' * (len(unused) > 5)} are not used: {reason}.")
+            note(f"The events {some_of(unused)} are not used: {reason}.")
         return tuple(kind for kind in kinds if kind.name in common)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, note, require_between, some_of
 from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
 from foretape.data.clock import LATEST
@@ -48,14 +48,13 @@ class Forecaster(Savable):
         panel = without_future_rows(whole, self.model.known)
         latest = panel.time[panel.last_rows()]
         if early := [panel.symbols[s] for s in np.flatnonzero(latest < self.cutoff)]:
-            ends = f"{', '.join(early[:5])}{' and others' * (len(early) > 5)}"
-            note(f"The bars of {ends} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
+            note(f"The bars of {some_of(early)} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
         run = ForecastRun([self], whole, events)
         (forecasts,) = run.advance(panel, last_only=True)
         run.note_empty_schedules(panel)
         table = forecasts.table(panel)
         cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)
-        if names := ", ".join(panel.symbols[symbol] for symbol in forecasts.symbol[cold][:5]):
+        if names := some_of([panel.symbols[symbol] for symbol in forecasts.symbol[cold]]):
             message = (
                 f"A forecast needs {WARM_UP} known values of its target; {cold.sum()} symbols have fewer ({names})."
             )
@@ -127,7 +126,7 @@ class ForecastRun:
             way_out = (
                 f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
             )
-            note(f"The model has learned nothing about {', '.join(strange[:5])} events, and ignores them. {way_out}")
+            note(f"The model has learned nothing about {some_of(strange)} events, and ignores them. {way_out}")
         self._inputs.know(self._inputs.events.joined(newer))
 
     def note_empty_schedules(self, panel: Panel) -> None:
@@ -140,7 +139,7 @@ class ForecastRun:
                 (name, end, rows) for name, end, rows in by_symbol if (events.known[rows] < events.at[rows]).any()
             ]
             if over := [name for name, end, rows in scheduled if events.at[rows[-1]] <= end < LATEST]:
-                names = ", ".join(over[:3]) + f" and {len(over) - 3} more" * (len(over) > 3)
+                names = some_of(over)
                 note(
                     f"The schedule has no future {kind.name} dates for {names}, so none is expected. Add the next ones."
                 )

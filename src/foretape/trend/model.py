@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, note, require_between, some_of
 from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
@@ -122,7 +122,7 @@ class TrendDetector(Savable):
             raise InputError(f"{longest} has {most:,} values; the window needs {needs[0]:,}. Supply more{other_way}.")
         for need in needs:
             if len(short := np.flatnonzero(known < need)):
-                names = ", ".join(panel.symbols[symbol] for symbol in short[:5]) + ", …" * (len(short) > 5)
+                names = some_of([panel.symbols[symbol] for symbol in short])
                 note(f"Too few values for a window of {need:,}: {len(short):,} of {len(known):,} symbols ({names}).")
 
     def _require_rolling(self, purpose: str) -> None:
