@@ -58,6 +58,8 @@ class Scaler:
         self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in channels])
         self._floors = np.array([channel.floor for channel in channels])
         self._walks = np.array([channel.span == 1 for channel in channels])
+        # A season follows a new level by itself, and what it leaves has long swings that are no breaks.
+        self._may_break = ~self._walks & [not channel.periods for channel in channels]
         self._logs = np.array([channel.log for channel in channels])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
         self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in channels])
@@ -74,7 +76,7 @@ class Scaler:
             rest[:, at] -= now
             seasons[at] = np.where(np.isnan(ahead[..., 0]), last[origins, at, None], ahead[..., 0]), ahead[..., 1]
         # After a lasting shift, old means would pull every forecast back to a level that is gone.
-        means = self._levels.feed(rest, panel.offsets, self._breaks.feed(rest, panel.offsets) & ~self._walks)
+        means = self._levels.feed(rest, panel.offsets, self._breaks.feed(rest, panel.offsets) & self._may_break)
         level = means[:, self._anchors[0], self._anchors[1]]
         surprise = rest - self._previous.feed(level, panel.offsets)
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
