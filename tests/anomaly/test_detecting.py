@@ -169,7 +169,7 @@ def test_the_crashes_of_the_sp500_alarm_and_2008_does_not_alarm_throughout():
 
 def test_an_alarm_on_an_event_says_so(detector):
     events = pd.DataFrame(
-        {"date": BARS["time"][[ROW, ROW + 49, ROW + 100]], "event": "earnings", "symbol": ["SIM0", "SIM0", "SIM1"]}
+        {"date": BARS["time"][[ROW, ROW + 49, ROW + 100]], "event": "earnings", "symbol": ["sim0", "SIM0", "SIM1"]}
     )
     found = scored(detector, scaled([ROW, ROW + 50, ROW + 100], "volume", 8), events=events)
     assert found["reason"][ROW].endswith("(on earnings)")
@@ -262,3 +262,13 @@ def test_a_bar_of_one_trade_alarms_in_a_liquid_market(detector):
     bars = BARS.copy()
     bars.loc[ROW, PRICES] = bars["close"][ROW]
     assert scored(detector, bars)["alarm"][ROW]
+
+
+def test_an_event_with_a_date_alone_is_named_all_day():
+    bars = series(100 + np.random.default_rng(0).normal(size=2400), "h")
+    spikes = [80 * 24 + 14, 81 * 24 + 14, 90 * 24 + 14]
+    bars.loc[spikes, "close"] += 30
+    events = pd.DataFrame({"date": bars["time"][[80 * 24, 90 * 24 + 3]], "event": ["rates", "jobs"]})
+    alarms = ft.find_anomalies(bars, ft.ZScore(), events=events).alarms.set_index("time").loc[bars["time"][spikes]]
+    assert alarms["event"].tolist() == ["rates", "", ""]
+    assert alarms["reason"].iloc[0].endswith("(on the day of rates)")

@@ -9,7 +9,6 @@ from foretape.anomaly.checks import Check
 from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.recipe import GAP, MOVE, RANGE, Recipe
 from foretape.core.arrays import Array
-from foretape.data.timeline import EVERY_SYMBOL, Timeline
 
 SECOND_CAUSE_SHARE = 0.75  # of the largest error
 QUIET_RANGE, WIDE_RANGE = 1.3, 2.0  # times the usual
@@ -128,35 +127,3 @@ def _number(value: float, usual: float, sign: str = "") -> str:
 
 def _times(ratio: float) -> str:
     return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:.2g}×"
-
-
-@final
-class EventNames:
-    """Finds the events that belong to a bar."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
-        self._rows: dict[str, list[int]] = {}
-        for row, symbol in enumerate(timeline.symbols):
-            self._rows.setdefault(symbol, []).append(row)
-        self._times = {symbol: timeline.at[rows] for symbol, rows in self._rows.items()}
-
-    def of(self, block: Prepared) -> Array:
-        """Two rows: each bar's events, and the remark about them that its reason ends with."""
-        bars, found = block.bars, np.full((2, len(block.bars)), "", object)
-        for row, (before, earlier_still) in enumerate(block.earlier_times.tolist() if self._rows else ()):
-            symbol = bars.symbols[bars.symbol_index[row]]
-            if names := self._between(symbol, before, bars.time[row]):
-                found[:, row] = names, f" (on {names})"
-            # A date alone does not say whether news came before or after the close.
-            elif names := self._between(symbol, earlier_still, before):
-                found[:, row] = names, f" (the bar after {names})"
-        return found
-
-    def _between(self, symbol: str, after: float, until: float) -> str:
-        """The names of a symbol's events in (after, until]."""
-        names: set[str] = set()
-        for key in {symbol, EVERY_SYMBOL} & self._rows.keys():
-            first, stop = self._times[key].searchsorted([after, until], "right")
-            names.update(self.timeline.kinds[row] for row in self._rows[key][first:stop])
-        return ", ".join(sorted(names))

@@ -8,8 +8,9 @@ import pandas as pd
 from foretape.anomaly.episodes import Episodes
 from foretape.anomaly.inputs import InputRun, Prepared
 from foretape.anomaly.novelty import NoveltyRun
+from foretape.anomaly.occasions import EventNames
 from foretape.anomaly.parts import rebuilt_columns
-from foretape.anomaly.reasons import EventNames, Reasons
+from foretape.anomaly.reasons import Reasons
 from foretape.anomaly.scoring import ScoreRun
 from foretape.anomaly.threshold import Crowding
 from foretape.core.arrays import Array
