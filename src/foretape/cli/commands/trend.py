@@ -51,8 +51,7 @@ def trend(
         raise InputError(f"--{given[0]} cannot change a saved model. Leave it out, or run again without --load.")
     settings: dict[str, Any] = {"window": window and ",".join(window).split(","), "rate": rate, "column": target}
     settings = {name: value for name, value in settings.items() if value is not None}
-    chose_table = last or segments or followed
-    batches = Batches(source, output, where, together=chose_table)
+    batches = Batches(source, output, where, together=last or segments or followed)
     detector, bars = detector or Trend(**settings).fit(), batches.first
     detector.require_bars(bars)
     if learn:
@@ -68,7 +67,8 @@ def trend(
     if batches.are_split:
         batches.emit(detector.predict)
     else:
-        output.emit(table, show=None if chose_table else partial(_show_summary, detector, bars, horizon), bars=bars)
+        show = partial(_show_screen, detector, bars) if last else partial(_show_summary, detector, bars, horizon)
+        output.emit(table, show=None if segments or followed else show, bars=bars)
     file.keep(detector)
 
 
@@ -82,10 +82,14 @@ def _shape_files(options: list[str]) -> dict[str, list[str]]:
     return files
 
 
-def _show_summary(detector: "TrendDetector", bars: "Panel", horizon: int) -> None:
+def _show_screen(detector: "TrendDetector", bars: "Panel") -> None:
     show_table(
         detector.screen(bars).drop(columns="p_none").round({"p_up": 2, "p_down": 2, "chance": 4, "change": 3}), "Now"
     )
+
+
+def _show_summary(detector: "TrendDetector", bars: "Panel", horizon: int) -> None:
+    _show_screen(detector, bars)
     if len(found := detector.segments(bars)):
         latest = found.sort_values("end", kind="stable").tail(LATEST_SEGMENTS).drop(columns=["detected", "size"])
         show_table(latest.round({"change": 3}), f"The latest of {len(found):,} trends (--segments lists them all)")
