@@ -13,6 +13,7 @@ from foretape.core.errors import InputError, note, require_between
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
 from foretape.data.readers.files import are_paths, list_files
+from foretape.data.readers.instalments import Span, joined_names
 from foretape.data.readers.options import ReadOptions
 from foretape.data.readers.ordering import common_clock, filled_column, in_bar_order, merged
 from foretape.data.reading import bars_table, load, read_source
@@ -24,9 +25,8 @@ BATCH_ROWS = 2_000_000
 class Piece(NamedTuple):
     """Part of the input, already parsed. A symbol may be spread over many."""
 
-    source: str
+    span: Span
     panel: Panel  # without its rows, once they are on disk
-    latest: int
     file: Path | None = None
 
     def rows(self, first: int, last: int) -> Panel:
@@ -52,12 +52,7 @@ class Piece(NamedTuple):
         except OSError as error:
             raise InputError(f"Cannot write {file}: {error.strerror}. Set TMPDIR to a disk with more room.") from None
         empty = {name: np.empty(0) for name in panel.columns}
-        return Piece(
-            self.source,
-            Panel(panel.symbols, panel.offsets, np.empty(0, np.int64), panel.clock, empty),
-            self.latest,
-            file,
-        )
+        return Piece(self.span, Panel(panel.symbols, panel.offsets, np.empty(0, np.int64), panel.clock, empty), file)
 
 
 def read_batches(source: Any, *, rows: int = BATCH_ROWS, **options: Any) -> Iterator[pd.DataFrame]:
@@ -78,11 +73,14 @@ def panel_batches(
         if are_paths(source):
             pieces = _pieces(list_files(source), options, rows, Path(folder))
         else:
-            pieces = [Piece("The table", panel := load(source, options).panel, int(panel.time.max()))]
+            panel = load(source, options).panel
+            pieces = [Piece(Span.of("The table", panel), panel)]
         notes: list[str] = []
-        clock = common_clock({piece.panel.clock: piece.source for piece in reversed(pieces)}, notes)
+        panels = joined_names([piece.panel for piece in pieces], [piece.span for piece in pieces], notes)
+        pieces = [piece._replace(panel=panel) for piece, panel in zip(pieces, panels, strict=True)]
+        clock = common_clock({piece.panel.clock: piece.span.source for piece in reversed(pieces)}, notes)
         if vet:
-            vet(clock, max(piece.latest for piece in pieces))
+            vet(clock, max(piece.span.last for piece in pieces))
         names = in_bar_order(name for piece in pieces for name in piece.panel.columns)
         for parts in _groups(pieces, rows):
             panel = _whole(parts, names, clock, options, notes)
@@ -103,7 +101,7 @@ def _pieces(files: list[Path], options: ReadOptions, rows: int, folder: Path) ->
             for text in reading.header.notes:
                 note(f"{reading.header.source}: {text}")
             held += len(panel)
-            piece = Piece(reading.header.source, panel, int(panel.time.max()))
+            piece = Piece(Span.of(reading.header.source, panel), panel)
             pieces.append(piece if held <= rows else piece.on_disk(folder / str(len(pieces))))
     if not pieces:
         raise InputError("No file could be read.")
@@ -121,7 +119,7 @@ def _groups(pieces: list[Piece], rows: int) -> Iterator[list[tuple[str, Panel]]]
         stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + rows, "right")) - 1)
         near = np.flatnonzero((lowest < stop) & (highest >= start)).tolist()
         spans = {number: np.searchsorted(ranks[number], [start, stop]).tolist() for number in near}
-        yield [(pieces[n].source, pieces[n].rows(*span)) for n, span in spans.items() if span[0] < span[1]]
+        yield [(pieces[n].span.source, pieces[n].rows(*span)) for n, span in spans.items() if span[0] < span[1]]
         start = stop
 
 

@@ -18,6 +18,7 @@ from foretape.data.clock import Clock, all_midnight
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.readers.bars import Reading, read_bars
 from foretape.data.readers.files import are_paths, list_files, tables_in
+from foretape.data.readers.instalments import Span, joined_names
 from foretape.data.readers.objects import from_object
 from foretape.data.readers.options import ReadOptions
 from foretape.data.readers.ordering import common_clock, merged, rises
@@ -105,7 +106,9 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
         raise InputError(f"No file could be read. {skipped[0]}")
     notes = [f"{reading.header.source}: {text}" for _, reading in parts for text in reading.header.notes]
     notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES:,} more notes like these."] * (len(notes) > MOST_NOTES)
-    named = [(reading.header.source, panel) for panel, reading in parts]
+    spans = [Span.of(reading.header.source, panel) for panel, reading in parts]
+    panels = joined_names([panel for panel, _ in parts], spans, notes)
+    named = [(span.source, panel) for span, panel in zip(spans, panels, strict=True)]
     clock = common_clock({panel.clock: name for name, panel in reversed(named)}, notes)
     panel = merged(named, clock, options.repeats, notes)
     for text in (*(f"Skipped a file. {reason}" for reason in skipped), *notes):
