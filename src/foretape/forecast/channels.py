@@ -90,6 +90,11 @@ class Channel:
         return self.span == WALK_SPAN and not self.periods
 
     @property
+    def may_break(self) -> bool:
+        """A walk or a season follows a new level by itself, and volume and range come back even from a crisis."""
+        return self.span != WALK_SPAN and not self.periods and self.name not in NEVER_DIRECTIONAL
+
+    @property
     def wanders(self) -> bool:
         """Whether its centre may be a call on direction, which other symbols' same-date bars must not inform."""
         return self.name not in NEVER_DIRECTIONAL

@@ -58,8 +58,7 @@ class Scaler:
         self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in channels])
         self._floors = np.array([channel.floor for channel in channels])
         self._walks = np.array([channel.span == 1 for channel in channels])
-        # A season follows a new level by itself, and what it leaves has long swings that are no breaks.
-        self._may_break = ~self._walks & [not channel.periods for channel in channels]
+        self._may_break = np.array([channel.may_break for channel in channels])
         self._logs = np.array([channel.log for channel in channels])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
         self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in channels])
