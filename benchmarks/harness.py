@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,3 +36,9 @@ def timed(*command: object) -> Timed:
     if process.returncode:
         raise SystemExit(f"exit {process.returncode}: {' '.join(map(str, command))}")
     return Timed(time.perf_counter() - start, usage.ru_maxrss / 1024, out)
+
+
+def apart(function, *values):
+    """Do large work in a process of its own, since a child's peak memory is never reported as below its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *values).result()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, apart, arguments, timed
 
 import foretape as ft
 
@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     print("file        pandas s  foretape s  ratio  pandas MB  foretape MB  foretape check -o .parquet s")
     with tempfile.TemporaryDirectory() as folder:
-        for name, path in write_files(Path(folder), options.rows).items():
+        for name, path in apart(write_files, Path(folder), options.rows).items():
             theirs, ours = (timed(sys.executable, "-c", code.format(path=str(path))) for code in (PANDAS, OURS))
             command = timed(*FORETAPE, "check", path, "-o", Path(folder) / "bars.parquet")
             seconds = float(theirs.out), float(ours.out)

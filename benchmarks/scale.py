@@ -8,13 +8,11 @@ The last table compares a tenth of each large input with the whole.
 import os
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, apart, arguments, timed
 
 import foretape as ft
 from foretape.data.writing import write_table
@@ -97,10 +95,8 @@ def main():
             "| input | command | first, s | again, s | peak, MB | Python, s | peer, s |\n|---|---|--:|--:|--:|--:|--:|"
         )
         for size in args.sizes:
-            # In a process of its own, since a child's peak memory is never reported as less than its parent's.
-            with ProcessPoolExecutor(1, get_context("spawn")) as apart:
-                case = apart.submit(prepare, folder, *SIZES[size]).result()
-                tenth = apart.submit(prepare, folder, *TENTHS[size]).result() if size in TENTHS else None
+            case = apart(prepare, folder, *SIZES[size])
+            tenth = apart(prepare, folder, *TENTHS[size]) if size in TENTHS else None
             for name in args.commands:
                 if (size, name) == ("300 bars", "classify"):  # too few to train it on half
                     continue
