@@ -53,7 +53,7 @@ class Source:
 
     def read(self) -> "Panel":
         if self.latest is None:
-            return self._mentioning_faults(self.load().panel)
+            return self._with_notes(self.load().panel)
         from foretape.data.readers.ordering import merged
 
         parts = [("", panel) for panel in self.batches()]
@@ -66,7 +66,7 @@ class Source:
         options, others = self._options(), self._read_others()
         loaded = load(self.files, options)
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
-        return loaded._replace(panel=self._trimmed(self._joined(loaded.panel, others)))
+        return loaded._replace(panel=self.trimmed(self._joined(loaded.panel, others)))
 
     def batches(self, rows: int | None = None) -> Iterator["Panel"]:
         """Whole symbols, about `rows` bars at a time, for input that is larger than memory."""
@@ -74,14 +74,14 @@ class Source:
 
         others = self._read_others()
         for panel in panel_batches(self.files, self._options(), rows or BATCH_ROWS, self._require_recent):
-            yield self._mentioning_faults(self._trimmed(self._joined(panel, others)))
+            yield self._with_notes(self.trimmed(self._joined(panel, others)))
 
     def read_live(self) -> tuple["Panel", "LineReader"]:
         """The history, and a reader of further lines in its layout."""
         from foretape.data.readers.lines import LineReader
 
         panel, readings, _ = self.load()
-        return self._mentioning_faults(panel), LineReader(panel, readings[-1], self._options())
+        return self._with_notes(panel), LineReader(panel, readings[-1], self._options())
 
     @property
     def other_files(self) -> dict[str, Path]:
@@ -133,7 +133,7 @@ class Source:
         named = [part if "=" in part else f"{OWN}={part}" for text in self.closes or [] for part in text.split(",")]
         return joined(panel, others, _pairs(named, "--closes", "oil=14:30"), self.with_age)
 
-    def _trimmed(self, panel: "Panel") -> "Panel":
+    def trimmed(self, panel: "Panel") -> "Panel":
         if self.latest is None:
             return panel
         require_between("--latest", self.latest, 1, 10**12)
@@ -143,7 +143,7 @@ class Source:
         if self.max_age is not None and latest < _stale_before(clock, self.max_age):
             raise InputError(f"The bars end at {clock.text(latest)}, over --max-age {self.max_age} ago. Update them.")
 
-    def _mentioning_faults(self, panel: "Panel") -> "Panel":
+    def _with_notes(self, panel: "Panel") -> "Panel":
         from foretape.data.faults import mention_serious_faults
 
         mention_serious_faults(panel)

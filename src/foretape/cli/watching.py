@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.cli.sources import EventSource, Source
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, note
 from foretape.data.live import Stream, with_symbols
 from foretape.data.live_bars import Bar
 from foretape.data.live_feeds import followed, lines_of, piped, whole_lines
@@ -34,11 +34,8 @@ class Feed:
         own, self._columns = with_symbols(written, expected), list(written.columns)
         self._resampler = LiveResampler(own, source.resample) if source.resample else None
         own = self._resampler.history if self._resampler else own
-        self.history = source.joined(own)
+        self.history = source.trimmed(source.joined(own))
         self.joined_columns = [name for name in self.history.columns if name not in own.columns]
-        if source.latest is not None:
-            require_between("--latest", source.latest, 1, 10**12)
-            self.history = self.history.latest(source.latest)
 
     def bars(self, lines: list[str]) -> list[Bar]:
         bars = [bar for line in lines for bar in self._bars_on(line)]

@@ -44,6 +44,10 @@ def usual_gap(panel: Panel) -> int:
     gaps = _gaps(panel)
     if not len(gaps):
         return 1 if panel.clock.kind == "count" else DAY
+    return _median(gaps)
+
+
+def _median(gaps: Array) -> int:
     middle = (len(gaps) - 1) // 2  # the lower one, so that it is a gap that occurs
     return int(np.partition(gaps, middle)[middle])
 
@@ -145,7 +149,7 @@ class Calendar:
         self.clock.require_like(panel.clock)
         if self.clock.kind == "count" or len(gaps := _gaps(panel)) < FEWEST_GAPS_JUDGED:
             return
-        gap = usual_gap(panel)
+        gap = _median(gaps)
         ratio = min(max(gap / market.spacing, market.spacing / gap) for market in self.markets)
         is_regular = np.mean(np.abs(gaps - gap) <= gap / 8) > 0.5  # ticks come faster on some days than on others
         if ratio >= (2 if is_regular else 20):

@@ -19,7 +19,7 @@ from foretape.features.seasons import MOST_SLOTS
 from foretape.forecast.calibration import LEVELS, Calibrator, CalibratorRun
 from foretape.forecast.forecasts import Forecasts
 from foretape.forecast.inputs import InputRun
-from foretape.forecast.plans import without_future_rows
+from foretape.forecast.plans import planned_stream, without_future_rows
 from foretape.forecast.predictor import Pass, Predictor
 from foretape.forecast.recipe import Recipe
 from foretape.forecast.scaling import WARM_UP
@@ -70,14 +70,13 @@ class Forecaster(Savable):
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live forecasts: each `update` gives that bar's rows of `predict`."""
-        whole = as_panel(history)
 
-        def start(panel: Panel) -> ForecastRun:
-            run = ForecastRun([self], whole if panel.symbols == whole.symbols else panel, events)
+        def start(like: Panel, panel: Panel) -> ForecastRun:
+            run = ForecastRun([self], like, events)
             run.note_empty_schedules(panel)
             return run
 
-        return Stream(start, without_future_rows(whole, self.model.known))
+        return planned_stream(start, history, self.model.known)
 
     def refit(self, bars: Any, *, events: Any = None) -> "Forecaster":
         """A cheap refit on newer bars: the networks go on from their weights, and the inputs stay as they are."""

@@ -1,14 +1,16 @@
 """Columns that are known ahead, such as a planned promotion or a weather forecast."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
+from foretape.data.live import Run, Stream
 from foretape.data.panel import Panel
+from foretape.data.reading import as_panel
 from foretape.data.timeline import Timeline
 
 
@@ -71,3 +73,12 @@ def without_future_rows(panel: Panel, planned: Sequence[str]) -> Panel:
     last = np.full(len(panel.symbols), -1)
     last[panel.symbol_index[real]] = real
     return panel.take(np.flatnonzero(np.arange(len(panel)) <= last[panel.symbol_index]))
+
+
+def planned_stream(start: Callable[[Panel, Panel], Run], history: Any, planned: Sequence[str]) -> Stream:
+    """A stream of the bars that have happened. `start` gets the rows to read plans from, and then those bars."""
+    whole = as_panel(history)
+    return Stream(
+        lambda panel: start(whole if panel.symbols == whole.symbols else panel, panel),
+        without_future_rows(whole, planned),
+    )

@@ -10,7 +10,7 @@ from foretape.data.panel import Panel
 from foretape.features.breaks import Breaks
 from foretape.features.robust import Streaks
 from foretape.features.seasons import Seasons, positions
-from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
+from foretape.features.trailing import NO_RESTARTS, ExponentialMeans, Previous, RunningCount
 from foretape.forecast.channels import FLOOR_SHARE, LEVEL_SPANS, Channel
 
 SIZE_SPANS = (5, 20, 66, 250, 1000)
@@ -75,7 +75,8 @@ class Scaler:
             rest[:, at] -= now
             seasons[at] = np.where(np.isnan(ahead[..., 0]), last[origins, at, None], ahead[..., 0]), ahead[..., 1]
         # After a lasting shift, old means would pull every forecast back to a level that is gone.
-        means = self._levels.feed(rest, panel.offsets, self._breaks.feed(rest, panel.offsets) & self._may_break)
+        breaks = self._breaks.feed(rest, panel.offsets) & self._may_break if self._may_break.any() else NO_RESTARTS
+        means = self._levels.feed(rest, panel.offsets, breaks)
         level = means[:, self._anchors[0], self._anchors[1]]
         surprise = rest - self._previous.feed(level, panel.offsets)
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)

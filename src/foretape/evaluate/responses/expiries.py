@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import distinct
 from foretape.core.errors import InputError
 from foretape.data.calendar import Calendar
 from foretape.data.clock import DAY
@@ -21,7 +22,7 @@ def option_expiries(bars: Any) -> pd.DataFrame:
     calendar = Calendar.learn(panel)
     if calendar.clock.kind != "date" or calendar.spacing != DAY:
         raise InputError("Option expiries need daily bars. Resample them, or give the dates in an events file.")
-    days = np.unique(panel.time)
+    days = distinct(panel.time)
     days, inputs = np.concatenate([days, calendar.ahead(days[-1:], BARS_AHEAD)[0]]), CalendarInputs(calendar)
     expiries = days[inputs.at(days)[:, inputs.names.index("quarterly expiry")] > 0]
     return read_events(pd.DataFrame({"date": panel.clock.stamps(expiries), "event": "option expiry"}), scheduled=True)

@@ -21,7 +21,7 @@ from foretape.forecast.coding.codes import decoded, plain_logits
 from foretape.forecast.coding.head_inputs import head_inputs, shared_count
 from foretape.forecast.forecaster import BLOCK_CELLS
 from foretape.forecast.inputs import InputRun
-from foretape.forecast.plans import without_future_rows
+from foretape.forecast.plans import planned_stream, without_future_rows
 from foretape.forecast.recipe import Recipe
 from foretape.nets.settings import LossCurve
 
@@ -50,12 +50,7 @@ class FittedClassifier(Savable):
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live calls: each `update` gives that bar's rows of `predict`."""
-        whole = as_panel(history)
-
-        def start(panel: Panel) -> ClassifierRun:
-            return ClassifierRun(self, whole if panel.symbols == whole.symbols else panel, events)
-
-        return Stream(start, without_future_rows(whole, self.model.known))
+        return planned_stream(lambda like, _: ClassifierRun(self, like, events), history, self.model.known)
 
     def networks(self) -> list["CodeNet"]:
         from foretape.forecast.coding.network import CodeNet
