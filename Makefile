@@ -22,6 +22,6 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv. The pins cover every supported Python and platform.
+# Needs uv. The pins cover every supported platform.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.15 --upgrade --no-header --no-annotate --quiet -o requirements.lock

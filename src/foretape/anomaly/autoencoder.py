@@ -61,7 +61,7 @@ class Autoencoder(AnomalyModel):
     def window_for(self, recipe: Recipe) -> int:
         return self.window or max(2, -(-18 // len(recipe.parts)))
 
-    def new_net(self, like: Inputs, rng: np.random.Generator) -> "MaskedAutoencoder":
+    def new_net(self, like: Inputs, rng: np.random.Generator) -> MaskedAutoencoder:
         from foretape.anomaly.network import MaskedAutoencoder, widths_of
 
         values = like.bar.shape[1] + like.past.shape[1]
@@ -100,7 +100,7 @@ class FittedNetwork(Rebuilder):
         require_shape("familiar", self.familiar, (2, len(recipe.parts)))
         self._net(like)
 
-    def _net(self, like: Inputs) -> "MaskedAutoencoder":
+    def _net(self, like: Inputs) -> MaskedAutoencoder:
         from foretape.nets.weights import with_weights
 
         return with_weights(self.model.new_net(like, np.random.default_rng(0)), self.weights)

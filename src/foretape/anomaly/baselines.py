@@ -65,7 +65,7 @@ class Projection(Rebuilder):
     error_spread: Array
 
     @staticmethod
-    def learn(early: Inputs, count: int) -> "Projection":
+    def learn(early: Inputs, count: int) -> Projection:
         bar, window = np.where(early.moved, early.bar, np.nan), early.past.shape[1] // early.bar.shape[1] + 1
         centre, spread = _centre_and_spread(bar)
         scaled = _standardised(early, centre, spread).clip(-TRAINING_CLIP, TRAINING_CLIP)

@@ -31,7 +31,7 @@ ADJUSTABLE = ("rate", "threshold", "merge", "novel", "outputs")
 class Detector(Savable):
     """What `AnomalyModel.fit` returns. It has seen no bar after `cutoff`, and scores no bar up to it."""
 
-    model: "AnomalyModel"
+    model: AnomalyModel
     recipe: Recipe
     rebuilder: Rebuilder
     held_out: Array  # the sorted scores of the latest training bars
@@ -59,7 +59,7 @@ class Detector(Savable):
             return float(self.model.threshold)
         return NOVEL_THRESHOLD if self.model.novel else threshold_for(self.held_out, self.model.rate)
 
-    def adjusted(self, **settings: Any) -> "Detector":
+    def adjusted(self, **settings: Any) -> Detector:
         """The same detector with another `rate`, `threshold`, `merge`, `novel` or `outputs`, without a new fit."""
         if fixed := [name for name in settings if name not in ADJUSTABLE]:
             raise InputError(f"{fixed[0]} cannot change in a fitted detector. Leave it out, or fit again.")

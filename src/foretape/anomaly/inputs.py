@@ -17,7 +17,6 @@ from foretape.data.panel import Panel
 from foretape.features.trailing import Previous
 
 BLOCK_CELLS = 3_000_000
-Item = TypeVar("Item")
 Rows = TypeVar("Rows", Parts, Inputs, Flags)
 
 
@@ -31,7 +30,7 @@ class Prepared(NamedTuple):
     def rows_from(self, start: int) -> Array:
         return np.flatnonzero(self.bars.time >= start)
 
-    def take(self, rows: Array) -> "Prepared":
+    def take(self, rows: Array) -> Prepared:
         def taken(arrays: Rows) -> Rows:
             return type(arrays)(*(array.take(rows, 0) for array in arrays))
 
@@ -89,7 +88,7 @@ class InputRun:
         return Prepared(panel, earlier, parts, self._surroundings.feed(panel, parts), flags)
 
 
-def _made_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def _made_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """A thread makes the next item while the caller works on this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -87,7 +87,7 @@ def fit_network(
         weight = np.isfinite(inputs.bar) & (whole[:, None] | (hidden & inputs.moved))
         share = np.where(whole, masks.shape[1] ** -0.5, hidden.sum(1) ** -0.5)[:, None]
         arrays = shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32)
-        return map(Batch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays))
+        return map(Batch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays), strict=True)
 
     held = list(batches(holdout, int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES))))
     drawn = chain.from_iterable(batches(early, DRAWN_TOGETHER) for _ in repeat(None))

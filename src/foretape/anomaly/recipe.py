@@ -62,7 +62,7 @@ class Recipe:
     @staticmethod
     def learn(
         sample: Panel, columns: tuple[str, ...], formulas: tuple[str, ...], calendar: Calendar, span: int, pools: bool
-    ) -> "Recipe":
+    ) -> Recipe:
         """`sample` has the formulas' columns already, and `span` is the time that the training bars cover."""
         require_between("The number of columns", len(columns), 1, MOST_COLUMNS)
         empty = [name for name in columns if not np.isfinite(sample.column(name)).any()]

@@ -29,7 +29,7 @@ class DetectorRun:
     """A fit may hand over the runs that it has `warmed` on the training bars, so that only later ones need feeding."""
 
     def __init__(
-        self, detector: "Detector", like: Panel, events: Any = None, warmed: tuple[InputRun, ScoreRun] | None = None
+        self, detector: Detector, like: Panel, events: Any = None, warmed: tuple[InputRun, ScoreRun] | None = None
     ) -> None:
         self._detector, model, recipe, symbols = detector, detector.model, detector.recipe, len(like.symbols)
         recipe.calendar.require_like(like)

@@ -26,11 +26,11 @@ class Inputs(NamedTuple):
     context: Array
     peers: Array  # all zero where a bar has none
 
-    def take(self, rows: Array) -> "Inputs":
+    def take(self, rows: Array) -> Inputs:
         return Inputs(*(array.take(rows, 0) for array in self))
 
     @staticmethod
-    def joined(pieces: list["Inputs"]) -> "Inputs":
+    def joined(pieces: list[Inputs]) -> Inputs:
         return Inputs(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
 
 

@@ -32,7 +32,7 @@ class _Tail(NamedTuple):
     width: float
 
     @staticmethod
-    def of(scores: Array) -> "_Tail":
+    def of(scores: Array) -> _Tail:
         median, start = np.quantile(scores, [0.5, 1 - TAIL_SHARE]).tolist()
         return _Tail(start, _blend(start - median, len(scores), USUAL_WIDTH, WIDTH_PRIOR_BARS))
 

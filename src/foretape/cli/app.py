@@ -93,7 +93,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         say(f"Error: {error}")
     except typer.TyperException as error:
         say(f"Error: {' '.join(error.format_message().split()).rstrip('.')}. See --help.")
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return INTERRUPTED
     except BrokenPipeError:
         return _stop_writing()

@@ -42,7 +42,7 @@ class Batches:
         self.first, *second = islice(panels, 2)
         self._rest, self.are_split = chain(second, panels), bool(second) or is_remote
 
-    def emit(self, table_of: "Callable[[Panel], pd.DataFrame]") -> None:
+    def emit(self, table_of: Callable[[Panel], pd.DataFrame]) -> None:
         """Write each batch's table. `table_of` must be picklable, and give its columns even where it has no rows."""
         from foretape.core.executors import run_all
 

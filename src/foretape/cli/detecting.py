@@ -37,7 +37,7 @@ class DetectorOptions(FormulaOptions):
     calendar: CalendarName = None
     seed: Seed = None
 
-    def detector(self, file: ModelFile, bars: "Panel | None") -> "AnomalyModel | Detector":
+    def detector(self, file: ModelFile, bars: Panel | None) -> AnomalyModel | Detector:
         """The saved detector if there is one, else the model that the options describe."""
         from foretape.anomaly.catalogue import MODELS
         from foretape.anomaly.detector import ADJUSTABLE, Detector

@@ -27,7 +27,7 @@ def _option(help: str, metavar: str | None = None) -> Any:
 class Cluster:
     cluster: Annotated[str | None, _option("Run on this Dask scheduler's workers.", "ADDRESS")] = None
 
-    def executor(self) -> AbstractContextManager["Executor | None"]:
+    def executor(self) -> AbstractContextManager[Executor | None]:
         """What to pass as `executor=`; None means this machine."""
         from foretape.core.executors import cluster
 

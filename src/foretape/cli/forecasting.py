@@ -35,13 +35,13 @@ class ForecastOptions:
     calendar: CalendarName = None
     seed: Seed = None
 
-    def chosen(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> "Model | Forecaster":
+    def chosen(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> Model | Forecaster:
         first, *others = self.chosen_all(file, inputs)
         if others:
             raise InputError("--model is given more than once. Choose one, or compare them with foretape backtest.")
         return first
 
-    def chosen_all(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> "list[Model | Forecaster]":
+    def chosen_all(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> list[Model | Forecaster]:
         """The saved model if there is one, else those that the options describe."""
         from foretape.forecast.catalogue import DEFAULT_MODEL, models_named
         from foretape.forecast.forecaster import Forecaster

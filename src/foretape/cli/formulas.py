@@ -22,7 +22,7 @@ class FormulaOptions(UserCode):
     ] = None
     sets: Annotated[list[str] | None, _option("--set", metavar="NAME", help="A named set: default or ruggiero.")] = None
 
-    def chosen(self, bars: "Panel | None" = None) -> tuple[str, ...]:
+    def chosen(self, bars: Panel | None = None) -> tuple[str, ...]:
         """The sets' formulas, then the user's, checked. With `bars`, sets cover the markets joined to them too."""
         if not self.formulas and not self.sets:
             return ()

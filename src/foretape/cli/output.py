@@ -44,7 +44,7 @@ class Output:
 
     def emit(
         self,
-        table: Callable[[], "Table"],
+        table: Callable[[], Table],
         *,
         show: Callable[[], None] | None = None,
         summary: dict[str, Any] | None = None,
@@ -66,7 +66,7 @@ class Output:
         elif self.out is None:
             write_csv(table(), sys.stdout.buffer)
 
-    def write(self, table: Callable[[], "Table"], result: Any = None, bars: Any = None) -> None:
+    def write(self, table: Callable[[], Table], result: Any = None, bars: Any = None) -> None:
         """The part of `emit` that goes to `-o`."""
         from foretape.data.writing import whole, write_table
 

@@ -51,7 +51,7 @@ class Source:
     latest: Annotated[int | None, _reading("--latest", "Keep each symbol's last N bars, to fit in memory.", "N")] = None
     skip_bad: Annotated[bool, _reading("--skip-bad", "Go on past unreadable files, naming them.")] = False
 
-    def read(self) -> "Panel":
+    def read(self) -> Panel:
         if self.latest is None:
             return self._with_notes(self.load().panel)
         from foretape.data.readers.ordering import merged
@@ -59,7 +59,7 @@ class Source:
         parts = [("", panel) for panel in self.batches()]
         return merged(parts, parts[0][1].clock, None, [])
 
-    def load(self) -> "Loaded":
+    def load(self) -> Loaded:
         """The bars, with how each file was read."""
         from foretape.data.reading import load
 
@@ -68,7 +68,7 @@ class Source:
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
         return loaded._replace(panel=self.trimmed(self._joined(loaded.panel, others)))
 
-    def batches(self, rows: int | None = None) -> Iterator["Panel"]:
+    def batches(self, rows: int | None = None) -> Iterator[Panel]:
         """Whole symbols, about `rows` bars at a time, for input that is larger than memory."""
         from foretape.data.batches import BATCH_ROWS, panel_batches
 
@@ -76,7 +76,7 @@ class Source:
         for panel in panel_batches(self.files, self._options(), rows or BATCH_ROWS, self._require_recent):
             yield self._with_notes(self.trimmed(self._joined(panel, others)))
 
-    def read_live(self) -> tuple["Panel", "LineReader"]:
+    def read_live(self) -> tuple[Panel, LineReader]:
         """The history, and a reader of further lines in its layout."""
         from foretape.data.readers.lines import LineReader
 
@@ -94,15 +94,15 @@ class Source:
             raise InputError("Two --with series have one name; give each its own, as in --with oil=wti.csv.")
         return files
 
-    def joined(self, panel: "Panel") -> "Panel":
+    def joined(self, panel: Panel) -> Panel:
         """New bars, with the columns of `--with`, whose files are read afresh."""
         return self._joined(panel, self._read_others())
 
-    def joiner(self) -> Callable[["Panel"], "Panel"]:
+    def joiner(self) -> Callable[[Panel], Panel]:
         """What `joined` does, with the files as they are now."""
         return partial(self._joined, others=self._read_others())
 
-    def _options(self) -> "ReadOptions":
+    def _options(self) -> ReadOptions:
         from foretape.data.readers.options import ReadOptions
 
         columns = _pairs(self.column, "--column", "close=price")
@@ -119,13 +119,13 @@ class Source:
             skip_bad=self.skip_bad,
         )
 
-    def _read_others(self) -> dict[str, "Panel"]:
+    def _read_others(self) -> dict[str, Panel]:
         from foretape.data.reading import load
 
         options = replace(self._options(), symbol=None, time=None, columns={}, sheet=None, resample=None)
         return {name: load(file, options).panel for name, file in self.other_files.items()}
 
-    def _joined(self, panel: "Panel", others: dict[str, "Panel"]) -> "Panel":
+    def _joined(self, panel: Panel, others: dict[str, Panel]) -> Panel:
         if not others and not self.closes:
             return panel
         from foretape.data.joining import OWN, joined
@@ -133,17 +133,17 @@ class Source:
         named = [part if "=" in part else f"{OWN}={part}" for text in self.closes or [] for part in text.split(",")]
         return joined(panel, others, _pairs(named, "--closes", "oil=14:30"), self.with_age)
 
-    def trimmed(self, panel: "Panel") -> "Panel":
+    def trimmed(self, panel: Panel) -> Panel:
         if self.latest is None:
             return panel
         require_between("--latest", self.latest, 1, 10**12)
         return panel.latest(self.latest)
 
-    def _require_recent(self, clock: "Clock", latest: int) -> None:
+    def _require_recent(self, clock: Clock, latest: int) -> None:
         if self.max_age is not None and latest < _stale_before(clock, self.max_age):
             raise InputError(f"The bars end at {clock.text(latest)}, over --max-age {self.max_age} ago. Update them.")
 
-    def _with_notes(self, panel: "Panel") -> "Panel":
+    def _with_notes(self, panel: Panel) -> Panel:
         from foretape.data.faults import mention_serious_faults
 
         mention_serious_faults(panel)
@@ -180,7 +180,7 @@ class EventSource:
     date_order: DateOrder = None
     decimal: Decimal = None
 
-    def read(self) -> "pd.DataFrame | None":
+    def read(self) -> pd.DataFrame | None:
         from foretape.data.events import read_events
 
         tables = [
@@ -193,7 +193,7 @@ class EventSource:
         return read_events(tables) if tables else None
 
 
-def _stale_before(clock: "Clock", max_age: str) -> float:
+def _stale_before(clock: Clock, max_age: str) -> float:
     from foretape.data.clock import DAY, SECOND
     from foretape.data.resampling import parse_age
 

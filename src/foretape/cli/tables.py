@@ -86,7 +86,7 @@ def _print_forecast(console: Console, table: pd.DataFrame, quantiles: list[str])
             title += f": {times.cells[0]}"
         for least in (4, 3):
             texts = np.array([numbers(row, digits_apart(row, least)) for row in values])
-            columns = [*keys, *map(Column, quantiles, texts.T.tolist())]
+            columns = [*keys, *map(Column, quantiles, texts.T.tolist(), strict=True)]
             if _width(columns, 1) <= console.width:
                 break
         _print(console, columns, title)
@@ -112,7 +112,7 @@ def _print_fan(console: Console, title: str, rows: pd.DataFrame, quantiles: list
     keys = [_column("step", rows["step"]), Column("time", times, False)]
     for digits, shown in ((max(needed, 5), keys), (max(needed, 4), keys), (needed, keys), (needed, keys[1:])):
         texts = np.reshape([text.replace(",", "") for text in numbers(values.ravel(), digits)], values.shape)
-        columns = [*shown, *map(Column, quantiles, texts.T.tolist())]
+        columns = [*shown, *map(Column, quantiles, texts.T.tolist(), strict=True)]
         if _width(columns, 1) <= console.width:
             break
     _print(console, columns, title)

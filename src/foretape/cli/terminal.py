@@ -35,7 +35,7 @@ def show_text(text: str, label: str = "") -> None:
     print("\n".join(wrapped(label + text, len(label) + len(text) - len(text.lstrip()))))
 
 
-def show_table(table: "pd.DataFrame", title: str | None = None) -> None:
+def show_table(table: pd.DataFrame, title: str | None = None) -> None:
     """A compact table; the middle of a long one is left out."""
     from foretape.cli.tables import print_table
 

@@ -45,7 +45,7 @@ class Walk(Folds):
         shared = {"horizon": self.horizon, "calendar": self.calendar, "seed": self.seed}
         return shared | {"target": self.target or None, "inputs": inputs or None}
 
-    def models(self, inputs: tuple[str, ...]) -> "list[Named]":
+    def models(self, inputs: tuple[str, ...]) -> list[Named]:
         from foretape.core.modelfile import load
         from foretape.evaluate.trading.catalogue import NAMES, is_model_file, named_model
         from foretape.evaluate.trading.columns import Named

@@ -1,13 +1,12 @@
 """Array helpers for tables that hold several symbols, one after another."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
 
 
 def offsets_of(lengths: Array | list[int]) -> Array:
@@ -27,7 +26,7 @@ def distinct(values: Array) -> Array:
     return np.unique(values, return_counts=True)[0]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
     import numba
 

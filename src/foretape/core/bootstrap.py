@@ -7,13 +7,13 @@ losses but is too sure after a lucky crash; the second is the other way round.
 
 import math
 from statistics import NormalDist
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from foretape.core.arrays import Array
 
-Outcome: TypeAlias = Literal["edge", "no edge", "worse"]
+type Outcome = Literal["edge", "no edge", "worse"]
 
 RESAMPLES = 2000
 FEWEST_BLOCKS, MOST_BLOCKS = 5, 100

@@ -98,7 +98,7 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin is typing.Literal:
         return any(type(value) is type(part) and value == part for part in parts)
     if origin is tuple and parts and parts[-1] is not ...:
-        return isinstance(value, tuple) and len(value) == len(parts) and all(map(_fits, value, parts))
+        return isinstance(value, tuple) and len(value) == len(parts) and all(map(_fits, value, parts, strict=True))
     if origin in (tuple, list, Sequence):
         return isinstance(value, tuple) and (not parts or all(_fits(item, parts[0]) for item in value))
     if origin in (dict, Mapping):

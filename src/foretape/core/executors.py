@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -30,12 +30,7 @@ class BySymbol(Protocol):
     def take(self, rows: Array) -> Self: ...
 
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Bars = TypeVar("Bars", bound=BySymbol)
-
-
-def run_all(
+def run_all[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None, *, threads: int | None = None
 ) -> Iterator[Result]:
     """Each item's result, in order. With no executor they run here, on at most `threads` threads.
@@ -51,7 +46,9 @@ def run_all(
             yield from _in_order(function, items, pool, 2 * count)
 
 
-def map_symbols(function: Callable[[Bars], Result], panel: Bars, executor: Executor | None) -> list[Result]:
+def map_symbols[Bars: BySymbol, Result](
+    function: Callable[[Bars], Result], panel: Bars, executor: Executor | None
+) -> list[Result]:
     """`function` over batches of whole symbols, in order; with no executor, over the whole panel at once.
 
     It is for work in which no symbol looks at another. Each batch keeps the panel's list of symbols.
@@ -76,7 +73,7 @@ def cluster(address: str) -> Iterator[Executor]:
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             raise InputError(
                 f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give the address "
                 "that it prints, such as tcp://127.0.0.1:8786."
@@ -90,7 +87,7 @@ def cluster(address: str) -> Iterator[Executor]:
                 raise InputError("One task killed several workers in a row. Give the workers more memory.") from None
 
 
-def _in_order(
+def _in_order[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], executor: Executor, most_waiting: int
 ) -> Iterator[Result]:
     waiting: deque[Future[tuple[Result, list[str]]]] = deque()
@@ -118,7 +115,7 @@ def _this_process() -> str:
     return f"{platform.node()} {os.getpid()}"
 
 
-def _with_notes(function: Callable[[Item], Result], item: Item, caller: str) -> tuple[Result, list[str]]:
+def _with_notes[Item, Result](function: Callable[[Item], Result], item: Item, caller: str) -> tuple[Result, list[str]]:
     """A task's result, and the notes that it made where the user cannot see them."""
     if caller == _this_process():
         return function(item), []

@@ -1,11 +1,9 @@
 """Gives results their `.plot()`. The drawing lives in `report`, and is found by name when it is first asked for."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from foretape.core.registry import public_object
-
-Table = TypeVar("Table")
 
 
 class Plottable:
@@ -19,7 +17,7 @@ class Plottable:
         return str(public_object("to_html")(self))
 
 
-def with_plot(table: Table, bars: Any) -> Table:
+def with_plot[Table](table: Table, bars: Any) -> Table:
     """Make this one frame's `.plot()` draw it over its bars. It stays a plain DataFrame, as do those made from it."""
     # A shallow copy, since a reference cycle would keep a large table in memory until the next collection.
     object.__setattr__(table, "plot", partial(_plot, table.copy(deep=False), bars))  # type: ignore[attr-defined]

@@ -14,7 +14,7 @@ _LOCK = threading.Lock()
 
 
 @cache
-def _display() -> "Progress":
+def _display() -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 def core_count() -> int:
@@ -30,7 +27,7 @@ def _thread_pools() -> Any:
     return threadpoolctl.ThreadpoolController()
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map` over threads, in order. One item runs in the calling thread."""
     work = list(items)
     if len(work) <= 1:

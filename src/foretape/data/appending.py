@@ -38,7 +38,7 @@ def append_table(table: pd.DataFrame, path: PathLike) -> int:
             return add(table, old, path)
         except InputError:
             raise
-        except (OSError, ValueError, TypeError, pa.ArrowException):
+        except OSError, ValueError, TypeError, pa.ArrowException:
             raise InputError(f"Cannot add to {path}: it cannot be read as a table of such results.") from None
 
 

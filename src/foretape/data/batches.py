@@ -44,7 +44,7 @@ class Piece(NamedTuple):
         columns = dict(zip(panel.columns, values, strict=True))
         return Panel(panel.symbols[first:last], offsets - start, time, panel.clock, columns)
 
-    def on_disk(self, file: Path) -> "Piece":
+    def on_disk(self, file: Path) -> Piece:
         panel = self.panel
         try:
             with file.open("wb") as out:

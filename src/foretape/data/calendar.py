@@ -122,10 +122,10 @@ class Calendar:
     roll: int = 0  # which way a week's or month's day moves off a weekend or holiday
     phase: int = 0  # of bars that are several weeks or months apart: the first from the epoch on that has one
     symbols: tuple[str, ...] = ()  # that follow it, if it is among another's `others`
-    others: tuple["Calendar", ...] = ()
+    others: tuple[Calendar, ...] = ()
 
     @staticmethod
-    def learn(panel: Panel, exchange: str | None = None) -> "Calendar":
+    def learn(panel: Panel, exchange: str | None = None) -> Calendar:
         """`exchange` is a name such as XNYS; without it, one is recognised from the days that have no bars."""
         from foretape.data.markets import learn_markets
 
@@ -158,7 +158,7 @@ class Calendar:
             raise InputError(f"The model was fitted on {ours} bars, but these are {theirs}. {way_out} it on these.")
 
     @property
-    def markets(self) -> tuple["Calendar", ...]:
+    def markets(self) -> tuple[Calendar, ...]:
         return (self, *self.others)
 
     def market_of(self, symbols: Sequence[str]) -> Array:

@@ -36,7 +36,7 @@ class Check(Plottable):
     panel: Panel
 
     @staticmethod
-    def of(loaded: Loaded) -> "Check":
+    def of(loaded: Loaded) -> Check:
         files = pd.DataFrame([_described(reading) for reading in loaded.readings])
         return Check(files, find_faults(loaded.panel), tuple(loaded.skipped), loaded.panel)
 

@@ -33,7 +33,7 @@ class Clock:
     zone: str | None = None
 
     @staticmethod
-    def read(times: pd.Series) -> tuple["Clock", Array]:
+    def read(times: pd.Series) -> tuple[Clock, Array]:
         """The clock of a `time` column, and its instants."""
         if pd.api.types.is_integer_dtype(times):
             return Clock("count"), times.to_numpy(np.int64)
@@ -45,10 +45,10 @@ class Clock:
     def check_saved(self) -> None:
         try:
             pd.DatetimeIndex([], tz=self.zone)
-        except (LookupError, ValueError, TypeError, OSError):
+        except LookupError, ValueError, TypeError, OSError:
             raise InputError(f"its time zone, {self.zone!r}, is unknown") from None
 
-    def require_like(self, other: "Clock") -> None:
+    def require_like(self, other: Clock) -> None:
         """Refuse bars whose instants cannot be compared with those of the training bars, which had this clock."""
         if self != other:
             raise InputError(f"The model was fitted on bars with {self}, but these have {other}. Fit it on these bars.")
@@ -87,7 +87,7 @@ class Clock:
             is_text = isinstance(when, str | int)
             stamp = pd.to_datetime(str(when), format="ISO8601") if is_text else pd.Timestamp(when)
             micros = int(stamp.as_unit("us").asm8.view(np.int64))
-        except (ValueError, TypeError, AttributeError, OverflowError):
+        except ValueError, TypeError, AttributeError, OverflowError:
             wanted = "a bar number, as these bars have no dates" if self.kind == "count" else "a date like 2017-01-31"
             raise InputError(f"{name} is {when!r}; give {wanted}.") from None
         if stamp.tz is None:

@@ -71,7 +71,7 @@ class Stream:
         self._is_fresh = False
         return self._feed(self._gate.flush(leaps))
 
-    def expect(self, *symbols: str) -> "Stream":
+    def expect(self, *symbols: str) -> Stream:
         """Before the first update, name symbols that have no bars in the history but will have some later."""
         if not self._is_fresh:
             raise InputError("Symbols must be expected before the first update. Start a new stream to add one.")

@@ -111,8 +111,8 @@ class BarParser:
         given = [row[place] for place in layout.values]
         try:
             values = tuple(map(float, given))
-        except (TypeError, ValueError, OverflowError):
-            values = tuple(map(_number, self._columns, given))
+        except TypeError, ValueError, OverflowError:
+            values = tuple(map(_number, self._columns, given, strict=True))
         if not math.isfinite(sum(values)):
             values = tuple(value if math.isfinite(value) else math.nan for value in values)
         symbol = self._only_symbol if layout.symbol is None else row[layout.symbol]
@@ -140,7 +140,7 @@ def _number(name: str, value: Any) -> float:
         return math.nan
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"The bar's {name} is {str(value)[:40]!r}; give a number, or NaN.") from None
 
 

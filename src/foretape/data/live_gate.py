@@ -1,7 +1,7 @@
 """Which live bars count, and when. The first bar of a symbol and time stands, and nothing is ever taken back."""
 
 from collections import deque
-from typing import TypeAlias, final
+from typing import final
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from foretape.data.clock import DAY, EARLIEST, LATEST
 from foretape.data.live_bars import Bar
 from foretape.data.panel import Panel
 
-Row: TypeAlias = tuple[int, int, tuple[float, ...]]  # the position of the symbol, the time, the values
+type Row = tuple[int, int, tuple[float, ...]]  # the position of the symbol, the time, the values
 
 TIMES_AWAITED = 20  # a symbol that misses this many bar times in a row is taken to have stopped
 LEAP_GAPS, SHORTEST_LEAP = 4, 20 * DAY

@@ -42,7 +42,7 @@ class Journal:
                 if self._columns is None:
                     self._columns, self.first_time = list(row), self._clock.instant(time)
             self._written = {symbol: (self._clock.instant(time), count) for symbol, (time, count) in last.items()}
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise InputError(f"{self._name} holds something other than lines of watch. Name another file.") from None
 
     def require_columns(self, table: pd.DataFrame) -> None:

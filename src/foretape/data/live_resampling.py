@@ -52,7 +52,7 @@ class LiveResampler:
         panel = self._resampler(panel_of(done, self._like))
         symbols = (panel.symbols[position] for position in panel.symbol_index)
         values = zip(*(column.tolist() for column in panel.columns.values()), strict=True)
-        return sorted(map(Bar, symbols, panel.time.tolist(), values), key=attrgetter("time"))
+        return sorted(map(Bar, symbols, panel.time.tolist(), values, strict=True), key=attrgetter("time"))
 
     def _add(self, row: Row) -> list[Row]:
         """Returns the short bars of the longer ones that this one completes."""

@@ -56,24 +56,24 @@ class Panel:
             return self.columns[prices[0]]
         raise InputError(f"The bars have no column {name!r}. {suggestion(name, self.columns)}")
 
-    def with_columns(self, columns: Mapping[str, Array]) -> "Panel":
+    def with_columns(self, columns: Mapping[str, Array]) -> Panel:
         return replace(self, columns={**self.columns, **columns})
 
-    def take(self, rows: Array) -> "Panel":
+    def take(self, rows: Array) -> Panel:
         """The given rows, which must be in rising order."""
         if len(rows) == len(self):
             return self
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Panel(self.symbols, np.searchsorted(rows, self.offsets), self.time[rows], self.clock, columns)
 
-    def between(self, start: int = EARLIEST, stop: int = LATEST) -> "Panel":
+    def between(self, start: int = EARLIEST, stop: int = LATEST) -> Panel:
         """The bars from `start` up to, and without, `stop`."""
         edges = [
             rows.start + np.searchsorted(self.time[rows], [start, stop]) for _, rows in self.segments()
         ]  # by search, so that cutting a long panel into many blocks stays linear
         return self.take(np.concatenate([np.empty(0, np.int64), *(np.arange(*edge) for edge in edges)]))
 
-    def blocks(self, rows: int) -> Iterator["Panel"]:
+    def blocks(self, rows: int) -> Iterator[Panel]:
         """Consecutive stretches of time of about `rows` bars each. Bars of one time stay together."""
         if len(self) <= rows:
             yield self
@@ -82,7 +82,7 @@ class Panel:
         for start, stop in pairwise([EARLIEST, *edges, LATEST]):
             yield self.between(start, stop)
 
-    def latest(self, bars: int) -> "Panel":
+    def latest(self, bars: int) -> Panel:
         """Each symbol's last bars."""
         return self.take(np.flatnonzero(np.arange(len(self)) >= self.offsets[self.symbol_index + 1] - bars))
 

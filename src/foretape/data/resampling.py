@@ -54,7 +54,7 @@ class Resampler:
     sunday_is_monday: Array  # by symbol
 
     @staticmethod
-    def learn(panel: Panel, length: str) -> "Resampler":
+    def learn(panel: Panel, length: str) -> Resampler:
         micros, months = parse_length(length, "--resample")
         if panel.clock.kind == "count":
             raise InputError("--resample needs dates, and these bars have none.")

@@ -38,7 +38,7 @@ class Timeline:
             object.__setattr__(self, "when", self.at)
 
     @staticmethod
-    def place(events: Any, calendar: Calendar) -> "Timeline":
+    def place(events: Any, calendar: Calendar) -> Timeline:
         """From anything that `read_events` takes, or None."""
         if isinstance(events, Timeline):
             return events
@@ -71,7 +71,7 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.at)
 
-    def joined(self, newer: "Timeline") -> "Timeline":
+    def joined(self, newer: Timeline) -> Timeline:
         """Both timelines. An event in both takes the newer one's value, and is known from the earlier time."""
         if not len(newer):
             return self
@@ -79,7 +79,7 @@ class Timeline:
         arrays = [np.concatenate([getattr(self, name), getattr(newer, name)]) for name in names]
         return Timeline(self.kinds + newer.kinds, self.symbols + newer.symbols, *arrays)._once(is_update=True)
 
-    def take(self, rows: Array) -> "Timeline":
+    def take(self, rows: Array) -> Timeline:
         kinds, symbols = (tuple(names[row] for row in rows) for names in (self.kinds, self.symbols))
         return Timeline(kinds, symbols, self.at[rows], self.known[rows], self.value[rows], self.when[rows])
 
@@ -106,7 +106,7 @@ class Timeline:
             rows.setdefault(kind, {}).setdefault(symbol.casefold(), []).append(row)
         return rows
 
-    def _once(self, *, is_update: bool = False) -> "Timeline":
+    def _once(self, *, is_update: bool = False) -> Timeline:
         """In order, with an event that is listed twice, as in a schedule and then with its value, made one."""
         value, known = self.value.copy(), self.known.copy()
         latest: dict[tuple[int, str, str, int], int] = {}

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from foretape.core.threads import core_count, thread_map
 from foretape.data.clock import DAY, Clock
 
 # A table too large to hold may come as consecutive blocks, at least one, with the same columns and types.
-Table: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
+type Table = pd.DataFrame | Iterable[pd.DataFrame]
 FORMATS = (".csv", ".parquet", ".json")
 ROWS_A_WRITE = 50_000
 # A spreadsheet runs a cell that starts like this, unless the rest is a number.

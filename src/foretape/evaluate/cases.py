@@ -105,7 +105,7 @@ class Truth:
         ]
         return np.asarray(np.repeat(np.array(starts, np.int64) - first, count) + np.arange(len(forecasts.origin)))
 
-    def cases(self, forecasts: Forecasts, target: str) -> "Cases":
+    def cases(self, forecasts: Forecasts, target: str) -> Cases:
         yardstick = self.yardstick(forecasts.channels[forecasts.output_of(target)])
         return Cases(forecasts, target, self.rows_of(forecasts), yardstick)
 

@@ -62,7 +62,7 @@ class Checkpoints:
     def losses(self, key: str) -> list[float] | None:
         try:
             return [float(loss) for loss in json.loads((self._folder / f"{key}.json").read_bytes())]
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
     def keep_losses(self, key: str, losses: Sequence[float]) -> None:

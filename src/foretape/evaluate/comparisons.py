@@ -28,7 +28,7 @@ class Comparison:
     caveat: str | None = None  # what the interval alone does not say
 
     @staticmethod
-    def of(groups: Groups, measure: str, loss: Array, benchmarks: dict[str, Array]) -> "Comparison":
+    def of(groups: Groups, measure: str, loss: Array, benchmarks: dict[str, Array]) -> Comparison:
         """Against the best of the benchmarks, from losses by date. An edge must hold against each of them."""
         ranked = sorted(benchmarks, key=lambda name: benchmarks[name].sum())
         gains: dict[str, Interval] = {name: groups.gain(loss, benchmarks[name]) for name in ranked}

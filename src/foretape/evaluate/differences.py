@@ -17,12 +17,12 @@ class Breach(str):
     time: Any
 
     @staticmethod
-    def at(text: str, column: str, symbol: str, time: Any) -> "Breach":
+    def at(text: str, column: str, symbol: str, time: Any) -> Breach:
         breach = Breach(text)
         breach.column, breach.symbol, breach.time = column, symbol, time
         return breach
 
-    def when(self, circumstance: str) -> "Breach":
+    def when(self, circumstance: str) -> Breach:
         return Breach.at(f"{self} {circumstance}", self.column, self.symbol, self.time)
 
 

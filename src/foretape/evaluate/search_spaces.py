@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from foretape.core.errors import InputError
 from foretape.forecast.ensemble import Auto
@@ -12,7 +12,7 @@ from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
 if TYPE_CHECKING:
     from optuna import Trial
 
-Space: TypeAlias = "Callable[[Trial], Model]"
+type Space = Callable[[Trial], Model]
 
 # Few sizes, since each new shape of network is compiled anew.
 WIDTHS = (8, 16, 32)
@@ -22,7 +22,7 @@ def space_of(model: Model) -> Space:
     if not isinstance(model, Network | Auto):
         raise InputError(f"{model.name} has no settings to search. Tune wavenet, lstm, dense or auto.")
 
-    def suggest(trial: "Trial") -> Model:
+    def suggest(trial: Trial) -> Model:
         training = replace(
             model.training,
             learning_rate=round(trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True), 4),
@@ -34,7 +34,7 @@ def space_of(model: Model) -> Space:
     return suggest
 
 
-def _design(model: Model, trial: "Trial") -> dict[str, Any]:
+def _design(model: Model, trial: Trial) -> dict[str, Any]:
     if not isinstance(model, Network):
         return {}
     design: dict[str, Any] = {"dropout": round(trial.suggest_float("dropout", 0, 0.4, step=0.05), 2)}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 RECENT_BARS = 20
 
 
-def screen_of(found: "Survey") -> pd.DataFrame:
+def screen_of(found: Survey) -> pd.DataFrame:
     """A row for each symbol that has a price, with the columns of those analyses that applied.
 
     `time, price`; `change` over the recent bars; `trend_N` and `lean_N` (p_up less p_down) for each window; `alarms`

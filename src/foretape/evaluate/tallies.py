@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, final
+from typing import Literal, final
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from foretape.data.panel import Panel
 from foretape.evaluate.cases import MEDIAN, Cases, Levels
 from foretape.forecast.forecasts import Forecasts
 
-Grouping: TypeAlias = Literal["step", "symbol", "period", "date"]
+type Grouping = Literal["step", "symbol", "period", "date"]
 
 # The sums. STILL and DRIFTING are the absolute errors of no change and of past drift; SCALED is the absolute error over
 # the usual one-bar change. WIDTH is the pinball loss of half the band's width as a quantile of DRIFTING, so that where
@@ -38,7 +38,7 @@ class Groups:
     overlap: int  # how many consecutive dates one forecast spans
 
     @staticmethod
-    def of(panel: Panel, start: int, horizon: int) -> "Groups":
+    def of(panel: Panel, start: int, horizon: int) -> Groups:
         tested = panel.time >= start
         times, position = np.unique(panel.time[tested], return_inverse=True)
         # Symbols whose bars fall at different times take more dates than bars to cover the horizon.
@@ -52,7 +52,7 @@ class Groups:
         first = sum(list(sizes.values())[: list(sizes).index(grouping)])
         return slice(first, first + sizes[grouping])
 
-    def one_step(self) -> "Groups":
+    def one_step(self) -> Groups:
         """The same rows, for losses of the first step alone, which overlap less."""
         return replace(self, overlap=-(-self.overlap // self.horizon))
 

@@ -80,7 +80,7 @@ def tune(
     start: Any,
     trials: int = 20,
     at_once: int = 4,
-    space: "Space | None" = None,
+    space: Space | None = None,
     events: Any = None,
     executor: Executor | None = None,
     resume: PathLike | None = None,
@@ -119,7 +119,7 @@ def tune(
     return Tuning(best, changes(model, best), table, result)
 
 
-def _study(seed: int) -> "Study":
+def _study(seed: int) -> Study:
     try:
         import optuna
     except ImportError:

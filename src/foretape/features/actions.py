@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from itertools import pairwise
-from typing import Any, Protocol, TypeAlias, final
+from typing import Any, Protocol, final
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.data.clock import Clock
 
-Feeder: TypeAlias = Callable[..., Sequence[Array]]  # one symbol's next known values in, an array for each output out
+type Feeder = Callable[..., Sequence[Array]]  # one symbol's next known values in, an array for each output out
 
 
 @final
@@ -40,7 +40,7 @@ class Block:
         return None if mask.all() else mask
 
 
-Worker: TypeAlias = Callable[[Block, Sequence[Any]], Sequence[Array]]
+type Worker = Callable[[Block, Sequence[Any]], Sequence[Array]]
 
 
 class Action(Protocol):

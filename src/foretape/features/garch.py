@@ -24,7 +24,7 @@ class Garch:
     level: float
 
     @staticmethod
-    def fit(shocks: Array) -> "Garch":
+    def fit(shocks: Array) -> Garch:
         """Maximum likelihood at the sample's variance, by pattern search. A weak prior steadies short series."""
         shocks = np.ascontiguousarray(shocks[-MOST_FITTED_SHOCKS:])
         prior, offsets = np.log([0.04, 0.1, 0.03]), np.array([0, len(shocks)])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 
@@ -25,7 +25,7 @@ RANGE = parse("log(high / positive(low))").tree
 class Slot(NamedTuple):
     """Where a series' values come from: one output of a step, a column by its name, or a number."""
 
-    source: "Step | str | float"
+    source: Step | str | float
     output: int = 0
 
 
@@ -70,7 +70,7 @@ class Outputs:
         return self.part(self.shown[0])
 
 
-Bound: TypeAlias = Series | Outputs
+type Bound = Series | Outputs
 
 
 @final

@@ -40,7 +40,7 @@ class Program:
                         raise InputError(f"another formula is already named {output.name!r}. Rename one.")
         self.outputs = tuple(outputs.values())
 
-    def only(self, outputs: Sequence[Output]) -> "Program":
+    def only(self, outputs: Sequence[Output]) -> Program:
         program = copy(self)
         program.outputs = tuple(outputs)
         return program

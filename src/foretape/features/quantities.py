@@ -4,12 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias, final
+from typing import final
 
 PRICE_COLUMNS = ("open", "high", "low", "close", "adj_close", "price")
 LARGEST_CODE = 2
 
-Unit: TypeAlias = tuple[tuple[str, float], ...] | None  # bases and their powers; None where none can be declared
+type Unit = tuple[tuple[str, float], ...] | None  # bases and their powers; None where none can be declared
 
 
 @final
@@ -31,7 +31,7 @@ class Quantity:
         return " × ".join(base if power == 1 else f"{base}^{power:g}" for base, power in self.unit) or "number"
 
 
-Rule: TypeAlias = Callable[[Sequence[Quantity]], Quantity]
+type Rule = Callable[[Sequence[Quantity]], Quantity]
 
 
 def of_column(name: str) -> Quantity:

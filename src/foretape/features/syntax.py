@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, NoReturn, TypeAlias, final
+from typing import NamedTuple, NoReturn, final
 
 from foretape.core.errors import InputError
 
@@ -46,17 +46,17 @@ class Call:
     """A function or an operator. A list in square brackets is a call of `[]`."""
 
     function: str
-    arguments: tuple["Tree", ...]
-    keywords: tuple[tuple[str, "Tree"], ...] = ()
+    arguments: tuple[Tree, ...]
+    keywords: tuple[tuple[str, Tree], ...] = ()
 
 
 @dataclass(frozen=True)
 class Part:
-    whole: "Tree"
+    whole: Tree
     name: str
 
 
-Tree: TypeAlias = float | Name | Call | Part
+type Tree = float | Name | Call | Part
 
 
 class Statement(NamedTuple):

@@ -121,7 +121,9 @@ class _Handle:
         return self._indicator.tidy(results, self._seen - count, self._lookback)
 
     def _update(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        rows = np.array(list(map(self._stream.update, *[values.tolist() for values in inputs])), np.float64)
+        rows = np.array(
+            list(map(self._stream.update, *[values.tolist() for values in inputs], strict=True)), np.float64
+        )
         return (rows,) if rows.ndim == 1 else tuple(rows.T.copy())
 
     def _open(self, inputs: Sequence[Array]) -> Sequence[Array]:

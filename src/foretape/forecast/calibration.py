@@ -37,7 +37,7 @@ class Calibrator:
     shape: Array  # (step, output, level), zero at the median
 
     @staticmethod
-    def learn(lesson: Lesson, predictor: Predictor, bands: Array) -> "Calibrator":
+    def learn(lesson: Lesson, predictor: Predictor, bands: Array) -> Calibrator:
         """From a predictor's bands on the lesson's sample: origins of the holdout, and earlier ones for the tails."""
         origins = lesson.sample.origins
         labels, time = lesson.labels[origins], lesson.panel.time[origins]

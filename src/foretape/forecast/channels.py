@@ -25,7 +25,7 @@ def is_formula(name: str, panel: Panel) -> bool:
     return name not in ("price", "range", "volume") and name not in panel.columns
 
 
-def formula_run(formula: str, like: Panel) -> "FormulaRun":
+def formula_run(formula: str, like: Panel) -> FormulaRun:
     from foretape.features.running import FormulaRun
 
     run = FormulaRun([formula], like)
@@ -61,7 +61,7 @@ class Channel:
     growth: Array  # of the anchor's error, for each step
 
     @staticmethod
-    def learn(name: str, panel: Panel, calendar: Calendar, horizon: int, *, relative: bool = False) -> "Channel":
+    def learn(name: str, panel: Panel, calendar: Calendar, horizon: int, *, relative: bool = False) -> Channel:
         """A `horizon` of 0 is for a series that is read and not forecast. A `relative` one takes logs if it can."""
         raw = series_of(name, panel)
         known = raw[np.isfinite(raw)]

@@ -31,7 +31,7 @@ class EventKind:
     value_spread: float  # zero if it has no values that differ
 
     @staticmethod
-    def learn_all(events: Timeline, panel: Panel) -> tuple["EventKind", ...]:
+    def learn_all(events: Timeline, panel: Panel) -> tuple[EventKind, ...]:
         kinds, counts = [], Counter[str]()
         for name in sorted(set(events.kinds)):
             by_symbol, gaps, values = events.rows_by_symbol(name, panel.symbols), [], []

@@ -35,7 +35,7 @@ BLOCK_CELLS = 600_000  # origins × steps that are worked on at once
 class Forecaster(Savable):
     """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given."""
 
-    model: "Model"
+    model: Model
     recipe: Recipe
     predictor: Predictor
     calibrator: Calibrator
@@ -78,7 +78,7 @@ class Forecaster(Savable):
 
         return planned_stream(start, history, self.model.known)
 
-    def refit(self, bars: Any, *, events: Any = None) -> "Forecaster":
+    def refit(self, bars: Any, *, events: Any = None) -> Forecaster:
         """A cheap refit on newer bars: the networks go on from their weights, and the inputs stay as they are."""
         known = self.events.joined(Timeline.place(events, self.recipe.calendar))
         return self.model.fit(bars, events=known, warm=self)

@@ -35,7 +35,7 @@ class Forecasts:
     change: Array  # (origin, step, output, level), from `last`; NaN during warm-up
 
     @staticmethod
-    def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
+    def joined(parts: Sequence[Forecasts]) -> Forecasts:
         """Consecutive stretches of time, as one."""
         if len(parts) == 1:
             return parts[0]
@@ -43,7 +43,7 @@ class Forecasts:
         whole = replace(parts[0], **arrays)
         return whole.take(np.argsort(whole.symbol, kind="stable")) if (np.diff(whole.symbol) < 0).any() else whole
 
-    def take(self, origins: Array | slice) -> "Forecasts":
+    def take(self, origins: Array | slice) -> Forecasts:
         return replace(self, **{name: getattr(self, name)[origins] for name in ARRAYS})
 
     def output_of(self, target: str) -> int:

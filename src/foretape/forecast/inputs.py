@@ -41,7 +41,7 @@ class Inputs:
     scale: Array  # (origin, step, output); NaN during warm-up
     long_scale: Array  # (origin, output): the long-run scale over the present one
 
-    def at(self, origins: Array) -> "Inputs":
+    def at(self, origins: Array) -> Inputs:
         """The same bars, with only some of the origins."""
         names = ("origins", "shared", "time_index", "ahead", "last", "anchor", "scale", "long_scale")
         return replace(self, **{name: getattr(self, name)[origins] for name in names})

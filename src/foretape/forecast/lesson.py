@@ -47,7 +47,7 @@ def _partly_foretold(events: Timeline, panel: Panel) -> Timeline:
 class Lesson:
     """Every row is an origin. All symbols split at one time, and no label from after it is learned from."""
 
-    def __init__(self, task: "Model", recipe: Recipe, panel: Panel, events: Timeline) -> None:
+    def __init__(self, task: Model, recipe: Recipe, panel: Panel, events: Timeline) -> None:
         self.task, self.recipe, self.panel, self.events = task, recipe, panel, events
         self.inputs = inputs = InputRun(recipe, panel, _partly_foretold(events, panel)).feed(
             panel, np.arange(len(panel))
@@ -78,14 +78,14 @@ class Lesson:
         crosses = origins + steps + 1 >= self._first_held_row[self.panel.symbol_index[origins]]
         return np.where(crosses[..., None], np.nan, self.labels[origins, steps])
 
-    def once(self, make: Callable[["Lesson"], Made]) -> Made:
+    def once(self, make: Callable[[Lesson], Made]) -> Made:
         """Something that several models derive from this lesson."""
         with self._lock:
             if make not in self._made:
                 self._made[make] = make(self)
         return self._made[make]  # type: ignore[no-any-return]
 
-    def fit(self, model: "Model") -> tuple[Predictor, Array]:
+    def fit(self, model: Model) -> tuple[Predictor, Array]:
         """The model's predictor and its bands on the sample. A model that is asked for twice is fitted once."""
         if model not in self._made:
             self._made[model] = model.learn(self)

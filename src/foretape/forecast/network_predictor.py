@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from foretape.nets.bands import BandNet
 
 
-def new_net(model: Network, recipe: Recipe, rng: np.random.Generator) -> "BandNet":
+def new_net(model: Network, recipe: Recipe, rng: np.random.Generator) -> BandNet:
     from foretape.nets.bands import BandNet
 
     ahead = len(recipe.ahead_names) - recipe.calendar_inputs.telltale + STEP_SHAPES
@@ -58,7 +58,7 @@ class Members(Predictor):
         if self.skip is not None:
             self.skip.require_fits(recipe)
 
-    def _nets(self, recipe: Recipe) -> list["BandNet"]:
+    def _nets(self, recipe: Recipe) -> list[BandNet]:
         from foretape.nets.weights import with_weights
 
         template = new_net(self.model, recipe, np.random.default_rng(0))

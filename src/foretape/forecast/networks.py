@@ -44,7 +44,7 @@ class Network(Model):
         """How many bars back the encoder can see."""
 
     @abstractmethod
-    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder": ...
+    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder: ...
 
     def learn(self, lesson: Lesson) -> Predictor:
         from foretape.forecast.network_training import train_members
@@ -74,7 +74,7 @@ class WaveNet(Network):
     def memory(self) -> int:
         return self.stacks * sum(self.dilations)
 
-    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
         from foretape.nets.encoders import WaveNetEncoder
 
         return WaveNetEncoder(inputs, self.channels, tuple(self.dilations) * self.stacks, rng)
@@ -101,7 +101,7 @@ class LSTM(Network):
     def memory(self) -> int:
         return self.reach
 
-    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
         from foretape.nets.encoders import LSTMEncoder
 
         return LSTMEncoder(inputs, self.size, self.layers, self.reach, rng)
@@ -126,7 +126,7 @@ class Dense(Network):
     def memory(self) -> int:
         return 0
 
-    def encoder(self, inputs: int, rng: np.random.Generator) -> "Encoder":
+    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
         from foretape.nets.encoders import DenseEncoder
 
         return DenseEncoder(inputs, tuple(self.sizes), rng)

@@ -22,7 +22,7 @@ class Plan:
     spread: float
 
     @staticmethod
-    def learn(name: str, panel: Panel) -> "Plan":
+    def learn(name: str, panel: Panel) -> Plan:
         values = panel.column(name)
         if not np.isfinite(values).any():
             raise InputError(f"{name} is declared known ahead, but it has no values in the training bars.")

@@ -19,7 +19,7 @@ class Predictor(ABC):
     fixed_centre: ClassVar[bool] = False  # whether calibration must leave the centre as it is
 
     @abstractmethod
-    def start(self, through: "Pass") -> Predict:
+    def start(self, through: Pass) -> Predict:
         """A function to call on consecutive blocks of bars. It holds whatever state the predictor needs."""
 
     @abstractmethod
@@ -30,7 +30,7 @@ class Predictor(ABC):
         """How much of this output's centre was borne out by cross-validation, which has more bars than the holdout."""
         return 0.0
 
-    def completed(self, refitted: Mapping["Predictor", "Predictor"]) -> "Predictor":
+    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
         """This predictor with each part that was fitted again, on the holdout too, in its place."""
         return refitted.get(self, self)
 

@@ -63,7 +63,7 @@ class Recipe:
     shared_formula_names: tuple[str, ...]  # the outputs that do, and so may not tell a direction
 
     @staticmethod
-    def learn(task: "Model", panel: Panel, calendar: Calendar, events: Timeline) -> "Recipe":
+    def learn(task: Model, panel: Panel, calendar: Calendar, events: Timeline) -> Recipe:
         wanted = list(dict.fromkeys(map(channel_name, task.targets)))
         context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
         channels = tuple(

@@ -36,7 +36,7 @@ class Training:
             if (value := getattr(self, name)) is not None:
                 require_between(name, value, low, high)
 
-    def or_else(self, **defaults: Any) -> "Training":
+    def or_else(self, **defaults: Any) -> Training:
         """With a model's own choices in place of None."""
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
 

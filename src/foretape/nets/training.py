@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, final
+from typing import Any, final
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,6 @@ from foretape.nets.settings import LossCurve, Training
 from foretape.nets.stacking import lanes_for, shared
 from foretape.nets.weights import Layout
 
-Net = TypeVar("Net")
 Loss = Callable[[Any, Any], jax.Array]
 
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.02
@@ -26,7 +25,7 @@ AVERAGED_SHARE = 0.05  # of the run; averaging the weights over it takes out the
 OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
-def train(
+def train[Net](
     net: Net,
     loss: Loss,
     draw: Callable[[], Any],

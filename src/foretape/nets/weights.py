@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, final
+from typing import Any, final
 
 import jax
 import numpy as np
@@ -10,14 +10,12 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 
-Net = TypeVar("Net")
-
 
 def weights_of(net: Any) -> dict[str, Array]:
     return {jax.tree_util.keystr(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(net)}
 
 
-def with_weights(template: Net, weights: Mapping[str, Array]) -> Net:
+def with_weights[Net](template: Net, weights: Mapping[str, Array]) -> Net:
     """A network shaped like `template`, holding `weights`."""
     shapes = {name: array.shape for name, array in weights_of(template).items()}
     if shapes != {name: array.shape for name, array in weights.items()}:
@@ -35,7 +33,7 @@ class Layout:
     shapes: tuple[tuple[int, ...], ...]
 
     @staticmethod
-    def flatten(net: Any) -> tuple["Layout", Array]:
+    def flatten(net: Any) -> tuple[Layout, Array]:
         leaves, structure = jax.tree.flatten(net)
         vector = np.concatenate([np.asarray(leaf, np.float32).ravel() for leaf in leaves])
         return Layout(structure, tuple(leaf.shape for leaf in leaves)), vector

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_MEMBERS = 2  # of each network, whose curves are drawn
 
 
-def response_blocks(found: "EventResponse") -> list[Block]:
+def response_blocks(found: EventResponse) -> list[Block]:
     """A tab for each kind of event, with a chart for each target."""
     kinds: dict[str, list[Block]] = {}
     groups = found.table.groupby(["event", "target"], sort=False)
@@ -34,7 +34,7 @@ def response_blocks(found: "EventResponse") -> list[Block]:
     return [Text(how, "quiet"), Tabs({kind: [Row(charts)] for kind, charts in kinds.items()})]
 
 
-def network_losses(fitted: "Forecaster") -> list[Block]:
+def network_losses(fitted: Forecaster) -> list[Block]:
     """The loss curves of a forecaster's networks; an ensemble's are named after its members."""
     models: Any = getattr(fitted.predictor, "models", [fitted.model])
     parts = zip(models, getattr(fitted.predictor, "predictors", [fitted.predictor]), strict=True)

@@ -38,12 +38,12 @@ def document_of(result: Any, bars: Any = None) -> Document:
     return build(result)
 
 
-def _about(kind: str, panel: "Panel", findings: list[Finding], sections: Any, table: Table | None) -> Document:
+def _about(kind: str, panel: Panel, findings: list[Finding], sections: Any, table: Table | None) -> Document:
     symbols = [panel.symbols[at] for at, _ in panel.segments()]
     return Document(f"{kind}: {title_of(symbols)}", span_of(panel), findings, sections, symbols, table)
 
 
-def _backtest(tested: "Backtest") -> Document:
+def _backtest(tested: Backtest) -> Document:
     def sections() -> list[Section]:
         losses = network_losses(tested.fitted)
         training = [Section("Training", [Row(losses)])] * bool(losses)
@@ -52,7 +52,7 @@ def _backtest(tested: "Backtest") -> Document:
     return _about("Backtest", tested.panel, verdict_findings(tested), sections, score_table(tested))
 
 
-def _tuning(found: "Tuning") -> Document:
+def _tuning(found: Tuning) -> Document:
     def draw() -> Figure:
         trace = marks(found.trials["trial"].to_numpy(), found.trials["loss"], "loss", BLUE)
         return figure([trace], {"title": {"text": "trial"}}, value_axis(found.trials["loss"]), shapes=rule(1, "y"))
@@ -66,7 +66,7 @@ def _tuning(found: "Tuning") -> Document:
     return _about("Tuning", found.backtest.panel, findings, sections, table)
 
 
-def _anomalies(found: "Anomalies") -> Document:
+def _anomalies(found: Anomalies) -> Document:
     def sections() -> list[Section]:
         prices = price_block(found.bars, alarms=found.alarms, whole_first=True)
         losses = found.losses
@@ -82,15 +82,15 @@ def _anomalies(found: "Anomalies") -> Document:
     return _about("Anomalies", found.bars, [Finding("Anomalies", found.summary)], sections, table)
 
 
-def _responses(found: "EventResponse") -> Document:
+def _responses(found: EventResponse) -> Document:
     kinds = found.table["event"].unique().tolist()
     sections = [Section("Responses", response_blocks(found)), Section("Table", [Table(found.table)])]
     events = [kind for kind, _ in found.table.groupby(["event", "target"], sort=False).groups]
-    findings = list(map(Finding, events, found.sentences))
+    findings = list(map(Finding, events, found.sentences, strict=True))
     return Document("Responses to events", count(len(kinds), "kind") + " of event", findings, lambda: sections)
 
 
-def _trading(tested: "TradingTest") -> Document:
+def _trading(tested: TradingTest) -> Document:
     equity = tested.equity.rename(columns=lambda name: name.replace("_", " "))
 
     def growth() -> Figure:
@@ -112,7 +112,7 @@ def _trading(tested: "TradingTest") -> Document:
     return Document("Trading test", f"{tested.signal}; {span}", findings, lambda: sections, table=table)
 
 
-def _classification(found: "Classification") -> Document:
+def _classification(found: Classification) -> Document:
     def draw() -> Figure:
         rows = found.calibration
         cases = [count(int(total), "case") for total in rows["cases"]]
@@ -127,7 +127,7 @@ def _classification(found: "Classification") -> Document:
     return _about("Calls", found.bars, [verdict], lambda: sections, table)
 
 
-def _check(found: "Check") -> Document:
+def _check(found: Check) -> Document:
     def sections() -> list[Section]:
         return [
             Section("Prices", [price_block(found.panel, faults=found.faults, whole_first=True)]),
@@ -140,7 +140,7 @@ def _check(found: "Check") -> Document:
     return _about("Check", found.panel, findings, sections, Table(found.faults) if len(found.faults) else None)
 
 
-def _audit(found: "Audit") -> Document:
+def _audit(found: Audit) -> Document:
     *faults, verdict = str(found).split("\n")
     findings = [Finding("Audit", verdict, "passed" if found.passed else "failed")]
     sections = [Section("Findings", [Table(found.findings)])] * bool(faults)

@@ -23,7 +23,7 @@ NO_RANGE = "The chosen quantiles lie on one side of the median, so they give no 
 RIVALS = {"no change": "assuming no change", "past drift": "following the past drift", OWN_DRIFT: "a steady drift"}
 
 
-def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> list[Finding]:
+def symbol_findings(found: Survey, standing: dict[str, Any], forecast: pd.DataFrame) -> list[Finding]:
     """For one symbol, from its row of the screen and its rows of the forecast."""
     held = _held(found) if len(found.screen) == 1 else ""
     return [
@@ -33,7 +33,7 @@ def symbol_findings(found: "Survey", standing: dict[str, Any], forecast: pd.Data
     ]
 
 
-def market_findings(found: "Survey") -> list[Finding]:
+def market_findings(found: Survey) -> list[Finding]:
     """The same three for many symbols."""
     return [
         Finding("Trend", found.absent.get("trend") or _trends(found)),
@@ -42,7 +42,7 @@ def market_findings(found: "Survey") -> list[Finding]:
     ]
 
 
-def shared_findings(found: "Survey") -> list[Finding]:
+def shared_findings(found: Survey) -> list[Finding]:
     """The verdicts, and what else holds for all the symbols."""
     if found.backtest is None:
         findings = [Finding("Edge", f"Not tested, so trust no forecast here. {found.absent['backtest']}")]
@@ -60,13 +60,13 @@ def shared_findings(found: "Survey") -> list[Finding]:
     return findings
 
 
-def trained_until(found: "Survey") -> str:
+def trained_until(found: Survey) -> str:
     """The anomaly detector's last training bar."""
     assert found.anomalies is not None
     return time_texts(found.bars.clock.stamps(np.array([found.anomalies.cutoff])))[0]
 
 
-def _responses(found: "EventResponse") -> str:
+def _responses(found: EventResponse) -> str:
     if (peaks := found.peaks).empty:
         return f"No clear response to {listing(found.table['event'].unique().tolist(), 3)}."
     sentences = [
@@ -100,7 +100,7 @@ def _trend(windows: tuple[int, ...], standing: dict[str, Any]) -> str:
     return " ".join(sentences)
 
 
-def _trends(found: "Survey") -> str:
+def _trends(found: Survey) -> str:
     sentences, quiet, short, screen = [], [], [], found.screen
     for window in found.windows:
         if (name := f"trend_{window}") not in screen:
@@ -122,7 +122,7 @@ def _trends(found: "Survey") -> str:
     return " ".join(sentences + short)
 
 
-def _alarms(found: "Survey", standing: dict[str, Any]) -> str:
+def _alarms(found: Survey, standing: dict[str, Any]) -> str:
     if pd.isna(standing["alarms"]):
         return "It has no bars after the detector's training to score."
     if pd.isna(standing["alarm_time"]):
@@ -143,15 +143,15 @@ def _recent_alarms(screen: pd.DataFrame) -> str:
     )
 
 
-def _odds(found: "Survey") -> str:
+def _odds(found: Survey) -> str:
     return f"{100 * (found.model.levels[-1] - found.model.levels[0]):g}%"
 
 
-def _has_range(found: "Survey") -> bool:
+def _has_range(found: Survey) -> bool:
     return found.model.levels[0] < 0.5 < found.model.levels[-1]
 
 
-def _held(found: "Survey") -> str:
+def _held(found: Survey) -> str:
     """How often the range held on unseen bars, since odds are only a claim."""
     if found.backtest is None or not _has_range(found):
         return ""
@@ -161,7 +161,7 @@ def _held(found: "Survey") -> str:
     return f" In the test, such ranges held {' to '.join(ends)} of the time." * (len(shares) > 0)
 
 
-def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) -> str:
+def _range(found: Survey, standing: dict[str, Any], forecast: pd.DataFrame) -> str:
     if forecast.empty:
         return "It has too few recent values for a forecast."
     names, ahead, next_bar = quantile_names(forecast), [], []
@@ -182,7 +182,7 @@ def _range(found: "Survey", standing: dict[str, Any], forecast: pd.DataFrame) ->
     return f"{' '.join(sentences)} {'Each range' if len(set(targets)) > 1 else 'That'} has {_odds(found)} odds."
 
 
-def _ranges(found: "Survey") -> str:
+def _ranges(found: Survey) -> str:
     screen = found.screen
     if "low" not in screen or not _has_range(found) or (rows := screen[screen["price"] > 0].dropna(subset="low")).empty:
         return "Each symbol's is under Forecast."
@@ -191,7 +191,7 @@ def _ranges(found: "Survey") -> str:
     return f"At {_odds(found)} odds, the typical price moves between {low} and {high} in the next {ahead}."
 
 
-def _edge(verdict: "Verdict") -> str:
+def _edge(verdict: Verdict) -> str:
     found = verdict.headline
     if np.isnan(found.gain):
         return f"There is nothing to judge, as {found.caveat}."

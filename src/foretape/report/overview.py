@@ -25,7 +25,7 @@ LATEST_ALARMS = 5
 ARROWS = {"up": "▲ up", "down": "▼ down", "none": "–"}
 
 
-def survey_document(found: "Survey", command: str | None = None) -> Document:
+def survey_document(found: Survey, command: str | None = None) -> Document:
     """`command` is the command line that repeats the survey."""
     standing = {row["symbol"]: row for row in found.screen.to_dict("records")}
     forecast, symbols = by_symbol(found.forecast), list(standing)
@@ -109,26 +109,26 @@ def fault_blocks(faults: pd.DataFrame) -> list[Block]:
     return [Text(f"{count(len(faults), 'fault')} ({kinds}), {serious}. Nothing was repaired."), Table(worst_first)]
 
 
-def _trend_rows(found: "Survey") -> pd.DataFrame | None:
+def _trend_rows(found: Survey) -> pd.DataFrame | None:
     """The last bar's rows give a strip to each window, even one that never called a trend."""
     if found.trend is None:
         return None
     return pd.concat([found.trending, found.trend[found.trend["label"] == "none"]], join="inner")
 
 
-def _absent(found: "Survey", *parts: str) -> list[Block]:
+def _absent(found: Survey, *parts: str) -> list[Block]:
     reasons = [found.absent[part] for part in parts if part in found.absent]
     return [Text(" ".join(reasons), "absent")] if reasons else []
 
 
-def _scored_from(found: "Survey") -> list[Block]:
+def _scored_from(found: Survey) -> list[Block]:
     if found.anomalies is None:
         return []
     end = trained_until(found)
     return [Text(f"Anomalies are marked only after {end}, since the detector learned from the bars before.", "quiet")]
 
 
-def _screen(found: "Survey") -> list[Block]:
+def _screen(found: Survey) -> list[Block]:
     screen, recent = found.screen, f"{RECENT_BARS}-bar change"
     columns = {"symbol": screen["symbol"], "price": screen["price"], recent: screen["change"]}
     formats: dict[str, Any] = {"price": price_text, recent: lambda share: percent(share, sign="+")}
@@ -150,7 +150,7 @@ def _screen(found: "Survey") -> list[Block]:
     return [Text(how, "quiet"), Table(pd.DataFrame(columns), formats=formats, most=len(screen))]
 
 
-def _anomalies(found: "Survey") -> list[Block]:
+def _anomalies(found: Survey) -> list[Block]:
     if found.anomalies is None:
         return _absent(found, "anomalies")
     episodes = found.anomalies.episodes
@@ -165,26 +165,26 @@ def _anomalies(found: "Survey") -> list[Block]:
     return [BySymbol(blocks), Text(found.anomalies.summary, "quiet")]
 
 
-def _forecast(found: "Survey") -> list[Block]:
+def _forecast(found: Survey) -> list[Block]:
     if found.forecast is None:
         return _absent(found, "forecast")
     return [fans(found.forecast, found.bars), *_absent(found, "volume", "range")]
 
 
-def _events(found: "Survey") -> list[Block]:
+def _events(found: Survey) -> list[Block]:
     if found.responses is not None:
         return response_blocks(found.responses)
     none = Text("No events were given. Add a file of dates with --schedule or --events to see their effect.", "absent")
     return _absent(found, "responses") or [none]
 
 
-def _inputs(found: "Survey") -> list[Block]:
+def _inputs(found: Survey) -> list[Block]:
     if found.backtest is not None and found.importance is not None:
         return input_blocks(found.backtest)
     return _absent(found, "importance") or [Text("Inputs are judged in the backtest, and there is none.", "absent")]
 
 
-def _training(found: "Survey") -> list[Block]:
+def _training(found: Survey) -> list[Block]:
     charts = [] if found.fitted is None else network_losses(found.fitted)
     why = ": the history is too short" if found.model.name == "auto" else ""
     none: list[Block] = [] if charts else [Text(f"The {found.model.name} model trained no network{why}.", "absent")]
@@ -194,7 +194,7 @@ def _training(found: "Survey") -> list[Block]:
     return [*none, how, Row(charts)] if charts else none
 
 
-def _call(found: "Survey") -> str:
+def _call(found: Survey) -> str:
     """The Python that repeats a survey, given its bars and events."""
     usual = vars(type(found.model)()) if found.model.name in MODELS else {}
     settings = ", ".join(f"{key}={value!r}" for key, value in vars(found.model).items() if value != usual.get(key))
@@ -203,7 +203,7 @@ def _call(found: "Survey") -> str:
     return f"ft.survey(bars, ft.{type(found.model).__name__}({settings}){events}, windows={found.windows}{given})"
 
 
-def _settings(found: "Survey", command: str | None) -> list[Block]:
+def _settings(found: Survey, command: str | None) -> list[Block]:
     model = found.model
     settings = {
         "model": model.name,

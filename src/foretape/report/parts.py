@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-Figure: TypeAlias = dict[str, Any]  # Plotly's `data` and `layout`
+type Figure = dict[str, Any]  # Plotly's `data` and `layout`
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Findings:
 class Row:
     """Blocks side by side, where the screen has room."""
 
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Tabs:
     """The `chosen` tab is open at first; on a phone, the first one."""
 
-    tabs: dict[str, Sequence["Block"]]
+    tabs: dict[str, Sequence[Block]]
     chosen: int = 0
 
 
@@ -63,10 +63,10 @@ class Tabs:
 class BySymbol:
     """Blocks that follow the page's chosen symbol. It stands directly in a section."""
 
-    blocks: Callable[[str], Sequence["Block"]]
+    blocks: Callable[[str], Sequence[Block]]
 
 
-Block: TypeAlias = Chart | Text | Table | Findings | Row | Tabs | BySymbol
+type Block = Chart | Text | Table | Findings | Row | Tabs | BySymbol
 
 
 class Section(NamedTuple):

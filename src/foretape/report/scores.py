@@ -42,16 +42,16 @@ def percent(share: float, places: int = 1, sign: str = "") -> str:
     return f"{share:{sign}.{places}%}" if np.isfinite(share) else ""
 
 
-def topic_of(verdict: "Verdict") -> str:
+def topic_of(verdict: Verdict) -> str:
     return f"{verdict.target} {'direction' if verdict.on_direction else 'forecast'}"
 
 
-def badge(found: "Comparison") -> str:
+def badge(found: Comparison) -> str:
     """A test that is too short to find an edge does not show that there is none."""
     return "unproven" if np.isfinite(found.gain) and not np.isfinite(found.low) else found.verdict
 
 
-def verdict_findings(tested: "Backtest") -> list[Finding]:
+def verdict_findings(tested: Backtest) -> list[Finding]:
     named = len(tested.models) > 1
     return [
         Finding(f"{topic_of(each)}{f', {name}' * named}", _sentence(name, each.headline), badge(each.headline))
@@ -60,7 +60,7 @@ def verdict_findings(tested: "Backtest") -> list[Finding]:
     ]
 
 
-def score_table(tested: "Backtest", target: str | None = None) -> Table:
+def score_table(tested: Backtest, target: str | None = None) -> Table:
     rows = tested.scores if target is None else tested.scores[tested.scores["target"] == target]
     names = {"pinball": "pinball loss", "mae": "MAE", "rmse": "RMSE", "mase": "MASE", "coverage": "inside the band"}
     names |= {"direction": "right direction", "cases": "cases"}
@@ -68,7 +68,7 @@ def score_table(tested: "Backtest", target: str | None = None) -> Table:
     return Table(shown, formats={"cases": "{:,}".format, "inside the band": percent, "right direction": percent})
 
 
-def backtest_sections(tested: "Backtest") -> list[Section]:
+def backtest_sections(tested: Backtest) -> list[Section]:
     by = cache(tested.scores_by)
 
     def about(target: str) -> list[Block]:
@@ -97,17 +97,17 @@ def backtest_sections(tested: "Backtest") -> list[Section]:
     ]
 
 
-def input_blocks(tested: "Backtest") -> list[Block]:
+def input_blocks(tested: Backtest) -> list[Block]:
     how = "How much the test's loss rises when an input is shuffled. Unless its interval clears zero, it may be chance."
     charts = [Chart(f"Inputs for {target}", partial(_importance, tested, target)) for target in tested.targets]
     return [Text(how, "quiet"), Row(charts)]
 
 
-def _sentence(model: str, found: "Comparison") -> str:
+def _sentence(model: str, found: Comparison) -> str:
     return capital(f"{found}." if np.isnan(found.gain) else f"the {proper(model)} model has {found}.")
 
 
-def _details(verdict: "Verdict") -> list[Finding]:
+def _details(verdict: Verdict) -> list[Finding]:
     parts = {
         "Direction" if verdict.on_direction else "Simple baselines": verdict.headline,
         "Width of the band": verdict.band,
@@ -134,7 +134,7 @@ def diagonal() -> Trace:
     return line([0, 1], [0, 1], "", GREY, 1, "dot", showlegend=False, hoverinfo="skip")
 
 
-def _calibration(tested: "Backtest", target: str) -> Figure:
+def _calibration(tested: Backtest, target: str) -> Figure:
     traces = [diagonal()]
     models = tested.calibration[tested.calibration["target"] == target].groupby("model", sort=False)
     for position, (name, rows) in enumerate(models):
@@ -146,7 +146,7 @@ def _calibration(tested: "Backtest", target: str) -> Figure:
     return figure(traces, x, y, showlegend=len(traces) > 2)
 
 
-def _importance(tested: "Backtest", target: str) -> Figure:
+def _importance(tested: Backtest, target: str) -> Figure:
     table = tested.importance
     rows = table[(table["target"] == target) & (table["model"] == tested.models[0])].head(MOST_INPUTS)[::-1]
     bars = {

@@ -28,13 +28,13 @@ class Examples(NamedTuple):
     length: Array
 
     @staticmethod
-    def of(curves: Array, rises: Array | bool, family: Array | int = 0) -> "Examples":
+    def of(curves: Array, rises: Array | bool, family: Array | int = 0) -> Examples:
         odd, even, moves = shapes_of(curves)
         labels = np.asarray(rises, np.float32), family, curves.shape[1]
         return Examples(odd[moves], even[moves], *(np.broadcast_to(label, moves.shape)[moves] for label in labels))
 
     @staticmethod
-    def joined(parts: Iterable["Examples"]) -> "Examples":
+    def joined(parts: Iterable[Examples]) -> Examples:
         return Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 

@@ -56,7 +56,7 @@ class Trend:
     def windows(self) -> tuple[int | str, ...]:
         return (self.window,) if isinstance(self.window, int | str) else tuple(self.window)
 
-    def fit(self, bars: Any = None, *, events: Any = None, until: Any = None) -> "TrendDetector":
+    def fit(self, bars: Any = None, *, events: Any = None, until: Any = None) -> TrendDetector:
         """Nothing is learnt from the bars, so none are needed."""
         return TrendDetector(self, self.net or shipped_net())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from scipy.special import logit
@@ -14,7 +14,7 @@ from foretape.core.errors import InputError
 from foretape.core.modelfile import Savable, load, require_shape
 from foretape.trend.shapes import EVEN, ODD, Shapes
 
-Weights: TypeAlias = tuple[Array, ...]
+type Weights = tuple[Array, ...]
 
 SHIPPED = Path(__file__).with_name("weights.foretape")
 RATES = np.array([0.99, 0.9, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05, 0.025, 0.01, 0.003, 0.001])

@@ -66,7 +66,7 @@ def anomalies(
     )
 
 
-def _show(found: "Anomalies", every_bar: bool) -> None:
+def _show(found: Anomalies, every_bar: bool) -> None:
     show_text(found.summary)
     if every_bar:
         show_table(found.scores.drop(columns=["episode", "event"]))

@@ -82,11 +82,11 @@ def backtest(
                 say(verdict.sentence)
 
 
-def _breakdown(result: "Backtest", by: Breakdown) -> "pd.DataFrame":
+def _breakdown(result: Backtest, by: Breakdown) -> pd.DataFrame:
     return result.calibration if by == "level" else result.importance if by == "input" else result.scores_by(by)
 
 
-def _show(result: "Backtest", table: "pd.DataFrame | None") -> None:
+def _show(result: Backtest, table: pd.DataFrame | None) -> None:
     show_table(result.scores.drop(columns=["cases", "gain", "low", "high", "verdict"]) if table is None else table)
     if "return" in result.targets and table is None:
         show_table(result.breaches().drop(columns="target"), "Breaches at the last step")

@@ -42,7 +42,7 @@ def check(
         raise typer.Exit(SERIOUS_FAULT)
 
 
-def _files(found: "Check") -> list[str]:
+def _files(found: Check) -> list[str]:
     """A line for each way of reading, since a folder's files are mostly alike."""
     lines = []
     for (layout, columns), alike in found.files.groupby(["format", "columns"], sort=False):
@@ -53,7 +53,7 @@ def _files(found: "Check") -> list[str]:
     return lines[:MOST_FILES_SHOWN] + [f"… and {left_out:,} more layouts."] * (left_out > 0)
 
 
-def _show(found: "Check") -> None:
+def _show(found: Check) -> None:
     for line in _files(found):
         show_text(line)
     if len(found.faults):

@@ -86,7 +86,7 @@ def classify(
         say(result.explanation)
 
 
-def _show(result: "Classification") -> None:
+def _show(result: Classification) -> None:
     show_table(result.calls.drop_duplicates("symbol", keep="last").drop(columns="truth"), "Latest calls")
     show_table(result.calibration.round(3), "Calibration")
     show_text(result.explanation)

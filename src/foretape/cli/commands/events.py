@@ -46,7 +46,7 @@ def events(
     output.emit(lambda: result.table, show=lambda: _show(result), result=result)
 
 
-def _show(result: "EventResponse") -> None:
+def _show(result: EventResponse) -> None:
     for (kind, name), rows in result.table.groupby(["event", "target"], sort=False):
         curves = rows[["response", "low", "high", "learned"]].dropna(axis=1, how="all")
         if is_share := rows["unit"].iloc[0] == "share":

@@ -67,7 +67,7 @@ def features(
     file.keep(chosen)
 
 
-def _show(table: "pd.DataFrame") -> None:
+def _show(table: pd.DataFrame) -> None:
     """A table too wide for a terminal is turned on its side."""
     values = table.iloc[:, 2:]
     if values.shape[1] <= MOST_COLUMNS:
@@ -78,7 +78,7 @@ def _show(table: "pd.DataFrame") -> None:
     _show_whole(summary.reset_index(), f"A summary of {len(table):,} bars; -o writes them all")
 
 
-def _show_whole(table: "pd.DataFrame", title: str | None = None) -> None:
+def _show_whole(table: pd.DataFrame, title: str | None = None) -> None:
     groups = table.drop(columns="name").groupby("group", sort=False) if "group" in table else [(title, table)]
     for heading, rows in groups:
         for first in range(0, len(rows), MOST_ROWS):

@@ -55,7 +55,7 @@ def report(
     publish(survey_document(found, command_line(context)), out)
 
 
-def publish(document: "Document", out: Path) -> None:
+def publish(document: Document, out: Path) -> None:
     """Write the page; a terminal also gets its opening sentences."""
     from foretape.report.showing import write_page
 

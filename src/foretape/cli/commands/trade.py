@@ -94,7 +94,7 @@ def trade(
             say(line)
 
 
-def _show(result: "TradingTest", summary: dict[str, Any]) -> None:
+def _show(result: TradingTest, summary: dict[str, Any]) -> None:
     if len(result.variants) > 1:
         show_table(result.variants.head(10).round(2), f"The best of {len(result.variants):,} variants")
     title = f"{result.signal}: {summary['start']} to {summary['end']}, {summary['trades']:,} trades"

@@ -82,13 +82,13 @@ def _shape_files(options: list[str]) -> dict[str, list[str]]:
     return files
 
 
-def _show_screen(detector: "TrendDetector", bars: "Panel") -> None:
+def _show_screen(detector: TrendDetector, bars: Panel) -> None:
     show_table(
         detector.screen(bars).drop(columns="p_none").round({"p_up": 2, "p_down": 2, "chance": 4, "change": 3}), "Now"
     )
 
 
-def _show_summary(detector: "TrendDetector", bars: "Panel", horizon: int) -> None:
+def _show_summary(detector: TrendDetector, bars: Panel, horizon: int) -> None:
     _show_screen(detector, bars)
     if len(found := detector.segments(bars)):
         latest = found.sort_values("end", kind="stable").tail(LATEST_SEGMENTS).drop(columns=["detected", "size"])

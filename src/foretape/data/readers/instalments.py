@@ -24,7 +24,7 @@ class Span(NamedTuple):
     source: str
 
     @staticmethod
-    def of(source: str, panel: Panel) -> "Span":
+    def of(source: str, panel: Panel) -> Span:
         return Span(int(panel.time[panel.offsets[:-1]].min()), int(panel.time[panel.last_rows()].max()), source)
 
 

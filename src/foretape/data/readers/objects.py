@@ -42,7 +42,7 @@ def _frame(data: Any, source: str) -> pd.DataFrame:
     is_one_bar = isinstance(data, dict) and all(np.ndim(value) == 0 for value in data.values())
     try:
         return pd.DataFrame([data] if is_one_bar else data)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         wanted = "a path, a frame, or an array of one or two dimensions"
         raise InputError(f"{source} is a {type(data).__name__} that cannot be read; give {wanted}.") from None
 
@@ -75,7 +75,7 @@ def _arrow(values: Any) -> Any:
         values = pd.PeriodIndex(values).to_timestamp()
     try:
         return _flat(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError, TypeError):  # values of several types
+    except pa.ArrowException, OverflowError, TypeError:  # values of several types
         return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 

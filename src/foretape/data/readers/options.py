@@ -46,7 +46,7 @@ def known_zone(name: str) -> str:
     """A zone's name, as pandas spells it."""
     try:
         return str(pd.DatetimeIndex([], tz=name).tz)
-    except (LookupError, ValueError, TypeError, OSError):
+    except LookupError, ValueError, TypeError, OSError:
         from zoneinfo import available_timezones
 
         zones = {zone.lower(): zone for zone in sorted(available_timezones())}

@@ -31,7 +31,7 @@ class Stamps(NamedTuple):
     in_utc: bool = False  # else on the wall clock
     offsets: Array | None = None  # as written, for each row
 
-    def take(self, rows: Array) -> "Stamps":
+    def take(self, rows: Array) -> Stamps:
         return self._replace(micros=self.micros[rows], offsets=None if self.offsets is None else self.offsets[rows])
 
 

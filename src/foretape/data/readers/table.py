@@ -88,7 +88,7 @@ class RawTable:
         hint = suggestion(name, named) if named else f"It has no header: give a position from 1 to {len(self.labels)}."
         raise InputError(f"{self.source} has no column {name!r}, which {option} names. {hint}")
 
-    def keeping(self, wanted: Array) -> "RawTable":
+    def keeping(self, wanted: Array) -> RawTable:
         rows = np.flatnonzero(wanted)
         # A slice where only the end goes, as it copies nothing.
         is_prefix = not len(rows) or rows[-1] == len(rows) - 1

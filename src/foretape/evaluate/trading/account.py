@@ -45,7 +45,7 @@ class Account:
     traded: Array  # (date,): the value bought and sold
 
     @staticmethod
-    def run(market: Market, signal: Array, budget: Array, terms: Terms) -> "Account":
+    def run(market: Market, signal: Array, budget: Array, terms: Terms) -> Account:
         """What is decided at one bar's close is filled in that symbol's next bar."""
         size = market.previous(budget)
         side = market.previous(signal).astype(np.int8) * (size > 0)

@@ -41,5 +41,5 @@ def is_model_file(request: Any) -> bool:
         return isinstance(request, Path)
     try:
         return request.endswith(MODEL_FILE_SUFFIX) or ("." in request and Path(request).is_file())
-    except (OSError, ValueError):  # a long formula is no file name
+    except OSError, ValueError:  # a long formula is no file name
         return False

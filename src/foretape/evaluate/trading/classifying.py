@@ -27,7 +27,7 @@ FEWEST_CALLS = 30
 
 def classify(
     bars: Any, model: Any = None, *, start: Any = None, refit: int | None = None, events: Any = None
-) -> "Classification":
+) -> Classification:
     """Fit a `Classifier` on the bars before `start`, and again every `refit` bars; score its calls from there on.
 
     The default start is the middle of the bars, or the end of a fitted classifier's training.

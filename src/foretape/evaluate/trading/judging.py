@@ -28,7 +28,7 @@ class Judgement:
     timing: Sharpe
 
     @staticmethod
-    def of(account: Account, terms: Terms, trials: int) -> "Judgement":
+    def of(account: Account, terms: Terms, trials: int) -> Judgement:
         net = sharpe_with_error(account.returns)
         timing = min(map(sharpe_with_error, timing_returns(account, terms)), key=lambda s: s.estimate / s.error)
         return Judgement(*_decide(account, net, timing, trials), net, timing)

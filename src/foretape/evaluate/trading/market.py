@@ -29,7 +29,7 @@ class Market:
     in_points: bool
 
     @staticmethod
-    def of(panel: Panel, *, use_opens: bool = True) -> "Market":
+    def of(panel: Panel, *, use_opens: bool = True) -> Market:
         close = panel.column("price")
         known = np.isfinite(close)
         zeros = int((close == 0).sum())
@@ -46,7 +46,7 @@ class Market:
         quoted = replace(panel, columns={"close": panel.columns.get("close", close)})
         return Market(quoted, rows, np.where(at_open, opens, close), close, at_open, in_points)
 
-    def since(self, start: int) -> tuple["Market", Array]:
+    def since(self, start: int) -> tuple[Market, Array]:
         """The market from an instant on, and which of this one's rows that is."""
         kept = np.flatnonzero(self.panel.time >= start)
         prices = self.fill[kept], self.close[kept], self.at_open[kept]

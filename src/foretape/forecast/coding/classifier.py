@@ -50,7 +50,7 @@ class Classifier:
     def __post_init__(self) -> None:
         try:
             thresholds = tuple(sorted(set(np.atleast_1d(np.array(self.thresholds, float)).tolist())))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             thresholds = (math.nan,)
         if not all(map(math.isfinite, thresholds)):
             raise InputError(f"The thresholds are {self.thresholds!r}; give finite numbers.")
@@ -104,7 +104,7 @@ class Classifier:
         count = len(self.thresholds)
         return ("p_above",) if count == 1 else tuple(f"p_above_{number + 1}" for number in range(count))
 
-    def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> "FittedClassifier":
+    def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> FittedClassifier:
         """Fit on all the bars, or on those before `until`."""
         from foretape.forecast.coding.teaching import fit
 

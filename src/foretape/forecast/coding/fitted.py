@@ -52,7 +52,7 @@ class FittedClassifier(Savable):
         """Live calls: each `update` gives that bar's rows of `predict`."""
         return planned_stream(lambda like, _: ClassifierRun(self, like, events), history, self.model.known)
 
-    def networks(self) -> list["CodeNet"]:
+    def networks(self) -> list[CodeNet]:
         from foretape.forecast.coding.network import CodeNet
         from foretape.nets.weights import with_weights
 
