@@ -11,6 +11,7 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 import foretape as ft
 from foretape.cli import app
+from foretape.core.formula_text import USER_FUNCTIONS
 
 
 class Ran(NamedTuple):
@@ -23,6 +24,12 @@ class Ran(NamedTuple):
         errors = [line for line in self.err.splitlines() if not line.startswith("Note: ")]
         assert (self.code, self.out, len(errors)) == (2, "", 1), self
         assert all(word in errors[0] for word in words), errors[0]
+
+
+@pytest.fixture(autouse=True)
+def forget_registered_functions():
+    yield
+    USER_FUNCTIONS.clear()
 
 
 @pytest.fixture

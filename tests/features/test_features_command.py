@@ -35,8 +35,7 @@ def test_save_and_load(cli, market_file, tmp_path):
     cli("features", market_file, "--load", saved, "-f", "close").refused("cannot change saved features")
 
 
-def test_a_user_s_function_is_imported(cli, market, market_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("foretape.features.catalogue.USERS", {})
+def test_a_user_s_function_is_imported(cli, market, market_file, tmp_path):
     (tmp_path / "mine.py").write_text("import foretape as ft\nft.register(lambda x: 2 * x, name='twice')")
     found = table(cli("features", market_file, "--import", tmp_path / "mine.py", "-f", "x = twice(close)"))
     pd.testing.assert_series_equal(found["x"], 2 * market["close"], check_names=False)

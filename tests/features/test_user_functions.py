@@ -1,18 +1,15 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.core.formula_text import USER_FUNCTIONS
 from foretape.evaluate import laws
-from foretape.features import catalogue
 from tests.laws.test_features import price_powers
 
 BARS = ft.simulate_market(200, 2)
-
-
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
-    monkeypatch.setattr(catalogue, "USERS", {})
 
 
 def on_trial(formula):
@@ -58,9 +55,7 @@ def test_a_function_that_writes_to_its_argument_harms_nothing():
     assert table["a"][1] == BARS["close"][1] - BARS["close"][0]
 
 
-def test_mistakes_are_named(tmp_path):
-    with pytest.raises(ft.InputError, match="built-in"):
-        ft.register(lambda x: x, name="rsi")
+def test_mistakes_are_named():
     with pytest.raises(ft.InputError, match="cannot be a name"):
         ft.register(lambda x: x)
     with pytest.raises(ft.InputError, match="one or more series"):
@@ -68,7 +63,32 @@ def test_mistakes_are_named(tmp_path):
     ft.register(lambda x: np.diff(x), name="short")
     with pytest.raises(ft.InputError, match=r"got 200 values and gave arrays shaped \[\(199,\)\]"):
         ft.compute(BARS, "short(close)")
-    ft.Features("short(close)").save(tmp_path / "f.foretape")
-    catalogue.USERS.clear()
-    with pytest.raises(ft.InputError, match="no function 'short'"):
-        ft.load(tmp_path / "f.foretape")
+
+
+def double(x, n=1):
+    return 2 * x
+
+
+@pytest.mark.parametrize("name", ["skew", "lag", "mean"])  # TA-Lib's, ours, and an alias
+def test_a_user_s_function_wins_over_a_built_in_one(name):
+    ft.register(double, name=name)
+    np.testing.assert_array_equal(ft.compute(BARS, f"x = {name}(close, 5)")["x"], 2 * BARS["close"])
+    np.testing.assert_allclose(ft.compute(BARS, f"x = vs_average(close, 5, {name}).log")["x"], -np.log(2))
+
+
+def test_built_in_functions_sets_and_earlier_features_keep_their_meaning():
+    formulas = ["close[1]", "range", "rsi(close).avg_gain", "vs_average(close, 5)", *ft.feature_set("default")]
+    earlier = ft.Features("sma(close, 5)")
+    before = ft.compute(BARS, formulas), earlier.predict(BARS)
+    for name in ("lag", "log", "positive", "rma", "sma", "diff", "zscore"):
+        ft.register(double, name=name)
+    pd.testing.assert_frame_equal(ft.compute(BARS, formulas), before[0])
+    pd.testing.assert_frame_equal(earlier.predict(BARS), before[1])
+
+
+def test_a_worker_that_lacks_the_user_s_function_does_not_take_the_built_in_one():
+    ft.register(double, name="skew")
+    sent = pickle.dumps(ft.Features("skew(close)"))
+    USER_FUNCTIONS.clear()
+    with pytest.raises(ft.InputError, match="skew is a function of your own"):
+        pickle.loads(sent).predict(BARS)

@@ -22,7 +22,7 @@ ROUGH.loc[250:315, PRICES], ROUGH.loc[250:315, "volume"] = ROUGH["close"][249], 
 ROUGH = ROUGH.drop(range(330, 600)).reset_index(drop=True)
 MARKETS = {"smooth": SMOOTH, "rough": ROUGH}
 
-BUILT_IN = [catalogue.function_named(name) for name in catalogue.names() if name not in catalogue.USERS]
+BUILT_IN = [catalogue.function_named(name) for name in catalogue.names() if catalogue.find(name)]
 OPERATORS = [f"close {sign} open" for sign in ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=", "and", "or")]
 OTHERS = [*OPERATORS, "close ^ 2", "-close", "not close", "range", "price", "acos(ibs())", "asin(ibs())"]
 OTHERS += ["zscore(rsi(kalman(close), 14).avg_gain, 60)", "cross_rank(diff(close)[2])", "sma(cross_mean(range), 5)"]

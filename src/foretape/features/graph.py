@@ -79,13 +79,17 @@ class Scope:
     """The names that a tree may use besides columns: earlier formulas, or a function's own arguments and parts."""
 
     names: dict[str, Callable[[], Bound]] = field(default_factory=dict)
-    averages: dict[str, str] = field(default_factory=dict)
+    user_functions: frozenset[str] = frozenset()  # none inside a built-in function's parts
+    averages: dict[str, Function] = field(default_factory=dict)
     bound: dict[int, tuple[Tree, Bound]] = field(default_factory=dict)  # by id; keeping the tree keeps its id taken
 
     def named(self, text: str) -> Callable[[], Bound] | None:
         """As with columns, letter case matters only between names that differ in nothing else."""
         alike = (bound for name, bound in reversed(self.names.items()) if name.casefold() == text.casefold())
         return self.names.get(text) or next(alike, None)
+
+    def function(self, name: str) -> Function:
+        return self.averages.get(name) or function_named(name, self.user_functions)
 
 
 @final
@@ -131,7 +135,7 @@ class Graph:
     def _call(self, call: Call, scope: Scope) -> Outputs:
         if call.function == "[]":
             raise InputError("a list in square brackets can only give a code its levels.")
-        function = function_named(scope.averages.get(call.function, call.function))
+        function = function_named(call.function) if call.is_index else scope.function(call.function)
         given = arguments.assign(function, call, lambda tree: self._number_of(scope, tree) is not None)
         inputs = [
             self.series(given.get(role, parse(text or "0").tree), scope) for role, text in function.series.items()
@@ -158,12 +162,12 @@ class Graph:
         if tree is None:
             tree, scope = arguments.setting_tree(function, name), inner
         if setting.kind == "average":
-            word = scope.averages.get(tree.text, tree.text.lower()) if isinstance(tree, Name) else None
-            if word is None or not _takes_a_series_and_a_length(function_named(word)):
+            average = scope.function(tree.text.lower()) if isinstance(tree, Name) else None
+            if average is None or not _takes_a_series_and_a_length(average):
                 wanted = "name an average that takes a series and a length, such as sma or ema"
                 raise InputError(f"{function.name}'s {name} is {written(tree)}; {wanted}.")
-            inner.averages[name] = word
-            return word
+            inner.averages[name] = average
+            return average.name
         value = arguments.setting_value(function, name, tree, partial(self._number_of, scope))
         if setting.kind != "numbers":
             inner.names[name] = partial(_number, value)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import final
 
 from foretape.core.errors import InputError
+from foretape.core.formula_text import FormulaText, pinned
 from foretape.features import arguments
 from foretape.features.catalogue import find
 from foretape.features.graph import Bound, Graph, Scope, Series, Step
@@ -35,7 +36,7 @@ class Program:
         outputs: dict[str, Output] = {}
         for formula in self.formulas:
             with _blaming(formula):
-                for output in self._add(parse(formula)):
+                for output in self._add(parse(formula), formula.user_functions):
                     if outputs.setdefault(output.name, output).series.slot != output.series.slot:
                         raise InputError(f"another formula is already named {output.name!r}. Rename one.")
         self.outputs = tuple(outputs.values())
@@ -53,11 +54,11 @@ class Program:
                 needed.update(slot.source for slot in step.inputs)
         return [step for step in self._graph.steps.values() if step in needed]
 
-    def _add(self, statement: Statement) -> list[Output]:
+    def _add(self, statement: Statement, user_functions: frozenset[str]) -> list[Output]:
         name, text, tree, optional = statement
         if (name or text) in KEY_COLUMNS:
             raise InputError(f"the table has its own {name or text} column. Use another name.")
-        bound: Bound = self._graph.bind(tree, Scope(self._scope.names))
+        bound: Bound = self._graph.bind(tree, Scope(self._scope.names, user_functions))
         if name is not None:
             self._scope.names[name] = lambda: bound
         if isinstance(bound, Series):
@@ -69,14 +70,14 @@ class Program:
         return [Output((name or text) + suffix, text + suffix, bound.part(part), optional) for suffix, part in parts]
 
 
-def listed(formulas: str | Iterable[str]) -> tuple[str, ...]:
-    """One formula or several, as a tuple."""
+def listed(formulas: str | Iterable[str]) -> tuple[FormulaText, ...]:
+    """One formula or several, as a tuple, each with the functions that it means."""
     texts = tuple(formulas) if isinstance(formulas, Iterable) and not isinstance(formulas, str) else (formulas,)
     if wrong := [text for text in texts if not isinstance(text, str)]:
         raise InputError(f"A formula is text, such as 'rsi(close, 14)', not a {type(wrong[0]).__name__}.")
     if len(texts) > MOST_FORMULAS:
         raise InputError(f"There are {len(texts):,} formulas; the limit is {MOST_FORMULAS:,}. Compute them in groups.")
-    return texts
+    return tuple(map(pinned, texts))
 
 
 def columns_read(formulas: str | Iterable[str]) -> tuple[str, ...]:
@@ -89,16 +90,20 @@ def unsmoothed(formula: str) -> str | None:
     """The raw series' formula, if this one only smooths it: `close` for `ema(kalman(close), 5)`. Otherwise None."""
     Program(formula)
     tree = raw = parse(formula).tree
-    while (inner := _smoothed_by(raw)) is not None:
+    user_functions = pinned(formula).user_functions
+    while (inner := _smoothed_by(raw, user_functions)) is not None:
         raw = inner
-    return None if raw is tree else written(raw)
+    return None if raw is tree else FormulaText(written(raw), user_functions)
 
 
-def _smoothed_by(tree: Tree) -> Tree | None:
+def _smoothed_by(tree: Tree, user_functions: frozenset[str]) -> Tree | None:
+    def is_number(argument: Tree) -> bool:
+        return not Program(FormulaText(written(argument), user_functions)).outputs[0].series.columns
+
     call = tree.whole if isinstance(tree, Part) and tree.name.lower() in ("value", "level", "mama", "fama") else tree
-    if not isinstance(call, Call) or (function := find(call.function)) is None or not function.smooths:
+    if not isinstance(call, Call) or (function := find(call.function, user_functions)) is None or not function.smooths:
         return None
-    given = arguments.assign(function, call, lambda each: not Program(written(each)).outputs[0].series.columns)
+    given = arguments.assign(function, call, is_number)
     role, default = next(iter(function.series.items()))
     return given[role] if role in given else parse(str(default)).tree
 

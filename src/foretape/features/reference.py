@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from foretape.core.formula_text import USER_FUNCTIONS
 from foretape.features import catalogue
 from foretape.features.describing import describe
 from foretape.features.function import VALUE, Function
@@ -38,7 +39,7 @@ def output_names(function: Function) -> list[str]:
 
 def function_table() -> pd.DataFrame:
     """`name, group, call, outputs, about`: ours first, then TA-Lib's by group."""
-    functions = [catalogue.function_named(name) for name in catalogue.names()]
+    functions = [catalogue.function_named(name, USER_FUNCTIONS) for name in catalogue.names()]
     groups = list(dict.fromkeys(function.group for function in functions))
     functions.sort(key=lambda each: (each.group if each.group.startswith("TA-Lib") else "", groups.index(each.group)))
     rows = [

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from foretape.core.errors import InputError, suggestion
+from foretape.core.formula_text import FormulaText
 
 DEFAULT = {
     "return_1": "log_diff(price)",
@@ -89,4 +90,4 @@ def feature_set(name: str, markets: Iterable[str] = ()) -> tuple[str, ...]:
         formulas += [
             f"`{market}_{label}` ?= {text.format(other=other)}" for label, text in FOR_EACH_MARKET[key].items()
         ]
-    return tuple(formulas)
+    return tuple(map(FormulaText, formulas))  # of built-in functions, whatever the user has registered

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, NoReturn, final
 
@@ -48,6 +48,7 @@ class Call:
     function: str
     arguments: tuple[Tree, ...]
     keywords: tuple[tuple[str, Tree], ...] = ()
+    is_index: bool = field(default=False, compare=False)  # `x[n]`, which is the built-in `lag` whatever is registered
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def written(tree: Tree) -> str:
             f"{whole}.{tree.name}" if isinstance(tree.whole, Call) and whole[-1] in ")]" else f"({whole}).{tree.name}"
         )
     inner = [written(argument) for argument in tree.arguments]
+    if tree.is_index:
+        return f"{inner[0]}[{inner[1]}]"
     if tree.function in BINDING:
         return f"({inner[0]} {tree.function} {inner[1]})"
     if tree.function in ("not", "0-"):
@@ -166,7 +169,7 @@ class _Parser:
         tree = self._atom(depth)
         while True:
             if self._skip("["):
-                tree = Call("lag", (tree, self._expression(0, depth := _deeper(depth))))
+                tree = Call("lag", (tree, self._expression(0, depth := _deeper(depth))), is_index=True)
                 self._expect("]")
             elif self._skip("."):
                 if self._next.kind != "name":

@@ -5,18 +5,18 @@ from foretape.features.quantities import FLAG, SIGN, Quantity, Rule, level, numb
 
 _RULES: dict[Rule, str] = {
     number(0, 100): """adx adxr aroon chop choptr crsi dx fractal imi kdj mfi minus_di plus_di rsi rvi rvir stc stoch
-        stochf stochrsi ultosc percentrank""",
+        stochf stochrsi ultosc percentrank psy""",
     number(-100, 100): "aroonosc cmo cmou smi tsi wavetrend",
     number(-100, 0): "willr",
     number(-1, 1): "bop cti pso cmf correl ht_sine",
     number(0, 1): "er ibs vhf",
     number(): """ht_dcperiod ht_dcphase cci cg coppock dosc fisher fosc kst kstext ppo roc rocp rocr rocr100 trix vortex
         beta kurtosis bbw cvi massi natr percentb rogerssatchell nvi pvi pvo rvol maxindex minindex minmaxindex
-        sqzmom.squeeze zigzag.pivotidx""",
+        macdv sharpe skew sortino ulcer ulcer_roll sqzmom.squeeze zigzag.pivotidx""",
     FLAG: "ht_trendmode",
     SIGN: "supertrend.trend zigzag.trend",
     power(1): """ht_phasor swak_2php swak_bp swak_hp cumsum sum ac ao apo asi si dpo eri macd macdext macdfix minus_dm
-        plus_dm mom qstick sqzmom wad sarext avgdev linearreg_slope stddev adr atr trange""",
+        plus_dm mom qstick sqzmom wad sarext avgdev linearreg_slope stddev adr atr trange gator""",
     power(2): "var",
     power(0.5): "sqrt",
     with_volume(0, 1): "ad adosc kvo obv pvt",
@@ -36,8 +36,8 @@ RULES = {name: rule for rule, names in _RULES.items() for name in names.split()}
 POSITIONS = ("maxindex", "minindex", "minmaxindex", "zigzag.pivotidx")
 LOGARITHMS = ("ln", "log10", "rogerssatchell")
 MAIN_FIRST = ("macdext", "macdfix", "kstext", "stoch", "stochf", "stochrsi", "kdj")
-SMOOTHERS = """alma dema ema hma ht_trendline kama ma mama mavp mcgd midpoint rma sma swak_butter swak_gauss t3 tema
-    trima vidya vwma wma zlema linearreg median tsf""".split()  # noqa: SIM905
+SMOOTHERS = """alma dema ema hma ht_trendline kama ma mama mavp mcgd midpoint rma sma ssf swak_butter swak_gauss t3
+    tema trima vidya vwma wma zlema linearreg median tsf""".split()  # noqa: SIM905
 MISTAKEN_FOR = {name: f"It looks along a window; for two values, use {name}imum(a, b)." for name in ("max", "min")}
 
 _MOVEMENT = {

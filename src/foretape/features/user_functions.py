@@ -11,7 +11,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.features import catalogue
+from foretape.core.formula_text import USER_FUNCTIONS
 from foretape.features.actions import BySymbol, Feeder, Replay, as_tuple, without_infinities
 from foretape.features.function import LONGEST_WINDOW, VALUE, Function, Setting, gives, series
 from foretape.features.quantities import Quantity, number, power
@@ -34,6 +34,9 @@ def register(
     `lookback` is how many earlier bars an output needs, or a function of the settings that says so. Without it, a
     stream keeps every bar. `unit_power` is 1 for a result in the inputs' unit and 0 for a pure number. `bounds` is an
     oscillator's range.
+
+    In your formulas it takes the place of any built-in function of its name. Named sets, other built-in functions and
+    saved models go on using the built-in one.
     """
     if function is None:
         return partial(register, name=name, lookback=lookback, unit_power=unit_power, bounds=bounds, outputs=outputs)
@@ -45,8 +48,6 @@ def register(
         raise InputError(
             f"{odd[0]!r} cannot be a name in a formula. Use letters, digits and _, as in name='my_average'."
         )
-    if label not in catalogue.USERS and catalogue.find(label):
-        raise InputError(f"{label} is a built-in function. Register yours under another name, with name=.")
     inputs, settings = _parameters(function, label)
 
     def bars_needed(**values: float) -> int | None:
@@ -63,7 +64,7 @@ def register(
         quantity = Quantity(None) if unit_power is None else (power(unit_power) if unit_power else number())(measures)
         return quantity if bounds is None else replace(quantity, low=min(bounds), high=max(bounds))
 
-    catalogue.USERS[label] = Function(
+    USER_FUNCTIONS[label] = Function(
         name=label,
         about=(inspect.getdoc(function) or "").partition("\n")[0],
         group="Yours",

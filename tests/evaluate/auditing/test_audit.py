@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.features import catalogue
 
 BARS = ft.simulate_market(300, 2)
 MINE = """
@@ -40,8 +39,7 @@ def broken(x):
 
 
 @pytest.fixture
-def mine(tmp_path, monkeypatch):
-    monkeypatch.setattr(catalogue, "USERS", {})
+def mine(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
     return tmp_path / "mine.py"
 
