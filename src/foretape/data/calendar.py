@@ -12,6 +12,9 @@ from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
 from foretape.core.modelfile import require_shape
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
+from foretape.data.exchange_rules import rules_of
+from foretape.data.exchange_rules import weekday_of as weekday_of
+from foretape.data.hours import CLOSE, OPEN, session_hours
 from foretape.data.panel import Panel
 
 MONDAY = 4 * DAY  # the first one after the epoch
@@ -26,11 +29,6 @@ copyreg.pickle(np.busdaycalendar, lambda days: (np.busdaycalendar, (days.weekmas
 
 def _nothing() -> Array:
     return np.empty(0, np.int64)
-
-
-def weekday_of(days: Array) -> Array:
-    """From Monday as 0, for days counted from the epoch."""
-    return np.asarray((days + 3) % 7)
 
 
 def _gaps(panel: Panel) -> Array:
@@ -208,8 +206,19 @@ class Calendar:
         """Which weekdays, from Monday, have bars."""
         return np.isin(np.arange(7), self.slots // DAY) if self.rule == "weekly" else np.ones(7, bool)
 
+    def opening(self, days: Array) -> Array:
+        """When each day's session opened, after that day's midnight: negative if on the evening before."""
+        if self.exchange and rules_of(self.exchange):
+            return np.asarray(session_hours(self.exchange, days)[OPEN] + self.lead)
+        return np.full(len(days), self.opens - DAY * (self.opens >= self.closes))
+
     def closing(self, days: Array) -> Array:
-        """When the market closes on each day, after midnight."""
+        """When each day's session closed, after midnight: by the hours of that date, surprises included."""
+        if self.exchange and rules_of(self.exchange):
+            return np.asarray(session_hours(self.exchange, days)[CLOSE] + self.lead)
+        return self._planned_closing(days)
+
+    def _planned_closing(self, days: Array) -> Array:
         if not len(self.early_hours):
             return np.full(len(days), self.closes)
         nearest = np.searchsorted(self.early_closes, days).clip(max=len(self.early_closes) - 1)
@@ -238,7 +247,7 @@ class Calendar:
             days = np.arange(blocks[0] * DAYS_A_BLOCK, blocks[1] * DAYS_A_BLOCK)
             midnight, ends = weekday_of(days) * DAY, np.full(len(days), DAY)
             if self.clock.kind == "time":
-                closing = self.closing(days)
+                closing = self._planned_closing(days)
                 # Bars after the close, such as the auction's or the evening's, move with it.
                 overhang = max(0, int((self.slots % DAY).max()) + 1 - self.closes)
                 ends = np.where(closing < self.closes, closing + overhang, ends)
