@@ -59,11 +59,11 @@ def test_a_split_column_is_applied_only_if_the_prices_lack_it():
 
 
 @pytest.mark.parametrize(("rows", "factor"), [(slice(0, 199), 4), (slice(300, 302), 100)])
-def test_a_missed_split_or_a_wrong_unit_is_no_gain_or_loss(market, rows, factor):
+def test_a_named_split_or_a_wrong_unit_is_no_gain_or_loss(market, rows, factor):
     right = with_signal(market[market["symbol"] == "SIM0"])
     wrong = right.copy()
     wrong.loc[rows, ["open", "high", "low", "close"]] *= factor
-    assert curve(wrong, cost_bps=5) == pytest.approx(curve(right, cost_bps=5), rel=1e-12)
+    assert curve(wrong, cost_bps=5, jumps="split") == pytest.approx(curve(right, cost_bps=5), rel=1e-12)
 
 
 def test_an_open_in_another_unit_is_not_filled_at():

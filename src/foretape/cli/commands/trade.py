@@ -34,6 +34,10 @@ class Dealing:
     drift: Annotated[float, _option("Trade a position back to its size once it is off by this share.")] = 0.2
     trials: Annotated[int | None, _option("How many variants you have tried in all, these included.")] = None
     bars_a_year: Annotated[float | None, _option("For yearly figures. Default: counted.")] = None
+    jumps: Annotated[
+        list[str] | None,
+        _option("What the quiet jumps by a split's ratio are. Repeat it as SYMBOL@DATE=real for one.", "real|split"),
+    ] = None
 
 
 def trade(

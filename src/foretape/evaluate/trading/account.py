@@ -46,11 +46,11 @@ class Account:
 
     @staticmethod
     def run(market: Market, signal: Array, budget: Array, terms: Terms) -> Account:
-        """What is decided at one bar's close is filled in that symbol's next bar."""
-        size = market.previous(budget)
-        side = market.previous(signal).astype(np.int8) * (size > 0)
+        """What is decided at one bar's close is filled in that symbol's next bar that trades."""
+        size = market.once_filled(budget)
+        side = market.once_filled(signal).astype(np.int8) * (size > 0)
         prices = market.fill, market.close, terms.unit_costs(market), terms.short_costs(market)
-        rows = *market.by_date, market.panel.symbol_index
+        rows = *market.by_date, market.panel.symbol_index, market.is_idle
         kept = bookkeeper(len(side))(*rows, *prices, side * size, float(terms.drift), not market.in_points)
         return Account(market, side, size, kept[0], kept[1], kept[2], kept[3])
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
-from foretape.data.jumps import wrong_runs
 from foretape.data.panel import Panel
-from foretape.data.readers.names import folded, role_of
+from foretape.data.readers.names import folded
+from foretape.data.splits import listed_splits
 
 DIVIDEND_NAMES = ("dividends", "dividend", "dividendamount", "cashdividend", "divcash", "exdividend", "divamt", "div")
 YFINANCE_NAMES = {"dividends", "stocksplits"}  # it leaves out the adjusted close only when the close is adjusted
@@ -18,31 +18,10 @@ MOST_PAYDAYS = 0.5  # of the bars; a column with more is a running yearly figure
 
 
 def with_adjusted_close(panel: Panel) -> Panel:
-    return _without_false_jumps(_with_listed_actions(panel))
-
-
-def _without_false_jumps(panel: Panel) -> Panel:
-    """What `check` takes for a missed split or a 100× error would make or lose a fortune."""
-    if not (runs := list(wrong_runs(panel))):
-        return panel
-    price = panel.column("price").copy()
-    for run in runs:
-        price[run.first : run.last + 1] /= run.factor
-    first = runs[0]
-    span = " to ".join(panel.clock.text(int(panel.time[row])) for row in (first.first, first.last))
-    more = f" (one of {len(runs):,} such stretches)" if len(runs) > 1 else ""
-    note(
-        f"For this test, the prices of {panel.symbols[panel.symbol_index[first.first]]} from {span} are divided by "
-        f"{first.factor:g}{more}, so that a likely split or 100× error is no gain or loss. See foretape check."
-    )
-    return panel.with_columns({"adj_close": price})
-
-
-def _with_listed_actions(panel: Panel) -> Panel:
     """The bars, with `adj_close` as the worth of each symbol's first share, wherever it was the close or absent."""
-    splits = [values for name, values in panel.columns.items() if "." not in name and role_of(name) == "split"]
+    splits = listed_splits(panel)
     dividends = [values for name, values in panel.columns.items() if folded(name) in DIVIDEND_NAMES]
-    if not (splits or dividends) or "close" not in panel.columns:
+    if (splits is None and not dividends) or "close" not in panel.columns:
         return panel
     close, price = panel.columns["close"], panel.column("price")
     has_its_own = np.bincount(panel.symbol_index, (np.abs(price - close) > 0) | (close < 0)) > 0
@@ -50,8 +29,8 @@ def _with_listed_actions(panel: Panel) -> Panel:
     if not len(rows):
         return panel
     plain, growth = panel.take(rows), np.zeros(len(rows))
-    if splits:  # in more than one column where the files come from more than one vendor
-        growth += _missing_splits(plain, np.fmax.reduce(splits)[rows])
+    if splits is not None:
+        growth += _missing_splits(plain, splits[rows])
     if dividends:
         growth += _missing_dividends(plain, np.fmax.reduce(dividends)[rows], growth)
     if not growth.any():
@@ -62,10 +41,10 @@ def _with_listed_actions(panel: Panel) -> Panel:
     return panel.with_columns({"adj_close": price})
 
 
-def _missing_splits(panel: Panel, ratio: Array) -> Array:
+def _missing_splits(panel: Panel, listed: Array) -> Array:
     """The log of each split's ratio, for the symbols whose prices fall by most of it."""
     falls, symbol = np.log(_last_close(panel) / panel.columns["close"]), panel.symbol_index
-    splits = np.log(np.where(np.isfinite(ratio + falls) & (ratio > 0), ratio, 1))
+    splits = np.where(np.isfinite(falls), listed, 0)
     missing = np.bincount(symbol, splits * np.nan_to_num(falls)) > np.bincount(symbol, splits**2) / 2
     if names := [panel.symbols[each] for each in np.flatnonzero(missing)]:
         others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""

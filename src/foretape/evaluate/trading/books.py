@@ -9,6 +9,7 @@ import numpy as np
 from foretape.core.arrays import Array, kernel
 
 MOST_PLAIN_ROWS = 40_000  # Python gets through about this many in the time that Numba takes to load
+DUST = 1e-12  # of the equity: what rounding leaves of a total loss
 _rows_kept = 0
 
 
@@ -28,6 +29,7 @@ def _keep_books(
     order: Array,
     starts: Array,
     symbol: Array,
+    is_idle: Array,
     fill: Array,
     close: Array,
     unit_cost: Array,
@@ -42,15 +44,18 @@ def _keep_books(
     due = np.empty(symbols, np.int64)
     worth = 1.0 if compounds else 0.0
     for date in range(dates):
+        ruin = DUST * worth
         for at in range(starts[date], starts[date + 1]):
             row = order[at]
             worth += held[symbol[row]] * (fill[row] - mark[symbol[row]]) + min(held[symbol[row]], 0) * short_cost[row]
-        if compounds and worth <= 0:
+        if compounds and worth <= ruin:
             break
         orders = 0
         for at in range(starts[date], starts[date + 1]):
             row = order[at]
             now = units[row] = held[symbol[row]]
+            if is_idle[row]:
+                continue
             wanted = target[row] * worth / fill[row] if compounds else target[row]
             if now != wanted and (now * wanted <= 0 or abs(now - wanted) > drift * abs(wanted)):
                 due[orders] = row
@@ -72,7 +77,7 @@ def _keep_books(
             worth += units[row] * (close[row] - fill[row])
             held[symbol[row]], mark[symbol[row]] = units[row], close[row]
         costs[date] = paid
-        if compounds and worth <= 0:
+        if compounds and worth <= ruin:
             break
         equity[date] = worth
     return units, equity, costs, traded

@@ -63,7 +63,7 @@ def trade_table(account: Account, terms: Terms) -> pd.DataFrame:
 def vectorbt_orders(account: Account, terms: Terms) -> dict[str, Any]:
     market = account.market
     change = account.units - market.previous(account.units)
-    fees = terms.unit_costs(market) / market.fill
+    fees = terms.unit_costs(market) / np.where(market.fill > 0, market.fill, np.inf)
     cash = 1 - np.cumsum(market.date_sums(change * market.fill) + account.costs)
 
     def wide(values: Array) -> pd.DataFrame:

@@ -7,12 +7,14 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, offsets_of
-from foretape.core.errors import InputError, note
+from foretape.core.errors import InputError
 from foretape.data.clock import DAY
 from foretape.data.panel import Panel
+from foretape.data.splits import SMALLEST_SPLIT
+from foretape.evaluate.trading.prints import nothing_traded
 
-MOST_ZEROS = 0.03  # the share of prices that may be strays; with more, zero is a real price
 FARTHEST_OPEN = np.log(50)  # from its own close; one that is further off is in another unit
+FARTHEST_GAP = np.log(2)  # unless it is this near the close before, and the bar itself is a crash
 USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of one of these is taken to be it
 
 
@@ -26,30 +28,29 @@ class Market:
     fill: Array
     close: Array
     at_open: Array
+    is_idle: Array  # nothing traded, so nothing fills
     in_points: bool
 
     @staticmethod
-    def of(panel: Panel, *, use_opens: bool = True) -> Market:
+    def of(panel: Panel, *, in_points: bool, use_opens: bool = True) -> Market:
+        """Unless gains are in points, a price of zero is a symbol's end."""
         close = panel.column("price")
         known = np.isfinite(close)
-        zeros = int((close == 0).sum())
-        in_points = bool((close < 0).any() or zeros > MOST_ZEROS * known.sum())
-        if zeros and not in_points:
-            note(f"Zero prices count as missing ({zeros:,} of them), so nothing is traded at them.")
-            known &= close != 0
         if not known.any():
             raise InputError("The bars have no prices to trade at; a trading test needs a close.")
         rows = np.flatnonzero(known)
         panel, close = panel.take(rows), close[rows]
         opens = _adjusted_opens(panel, close, in_points) if use_opens else np.full(len(rows), np.nan)
-        at_open = np.isfinite(opens)
+        is_idle = nothing_traded(panel)
+        at_open = np.isfinite(opens) & ~is_idle
+        fill = np.where(at_open, opens, close)
         quoted = replace(panel, columns={"close": panel.columns.get("close", close)})
-        return Market(quoted, rows, np.where(at_open, opens, close), close, at_open, in_points)
+        return Market(quoted, rows, fill, close, at_open, is_idle | ((fill == 0) & (not in_points)), in_points)
 
     def since(self, start: int) -> tuple[Market, Array]:
         """The market from an instant on, and which of this one's rows that is."""
         kept = np.flatnonzero(self.panel.time >= start)
-        prices = self.fill[kept], self.close[kept], self.at_open[kept]
+        prices = self.fill[kept], self.close[kept], self.at_open[kept], self.is_idle[kept]
         return Market(self.panel.take(kept), self.rows[kept], *prices, self.in_points), kept
 
     @cached_property
@@ -94,7 +95,18 @@ class Market:
         return np.divide(self.close, quoted, out=np.ones(len(quoted)), where=(quoted > 0) & (not self.in_points))
 
     def change(self, before: Array, after: Array) -> Array:
-        return np.asarray(after - before if self.in_points else after / before - 1)
+        if self.in_points:
+            return np.asarray(after - before)
+        return np.asarray(np.divide(after, before, out=np.ones(len(after)), where=before != 0) - 1)
+
+    def once_filled(self, orders: Array) -> Array:
+        """What is ordered at each close, as it stands after each bar's fill. An order waits for a bar that trades."""
+        standing = self.previous(orders)
+        if not self.is_idle.any():
+            return standing
+        fills = np.where(self.is_idle, 0, np.arange(len(orders)))
+        fills[self.first_rows] = self.first_rows
+        return np.asarray(standing[np.maximum.accumulate(fills)])
 
     def previous(self, values: Array, first: float = 0) -> Array:
         """Each row's predecessor within its symbol."""
@@ -126,9 +138,17 @@ def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:
     if "open" not in panel.columns or "close" not in panel.columns:
         return np.full(len(panel), np.nan)
     opens, close = panel.columns["open"], panel.columns["close"]
+    if in_points:  # only subtraction, as in a back-adjusted future, can take a price below zero
+        return np.asarray(opens + (price - close))
     with np.errstate(all="ignore"):
-        # Only subtraction, as in a back-adjusted future, can take a price below zero.
-        adjusted = opens + (price - close) if in_points else opens * (price / close)
-        return np.where(
-            np.isfinite(adjusted) & (in_points | (np.abs(np.log(opens / close)) < FARTHEST_OPEN)), adjusted, np.nan
-        )
+        scale = price / close
+        earlier, last = np.roll(scale, 1), np.roll(price, 1)
+        earlier[panel.offsets[:-1][panel.lengths > 0]] = np.nan
+        adjusted = opens * scale
+        # The open is still in the old shares where a split falls inside a long bar, or the close has gone to zero.
+        rows = np.flatnonzero((np.abs(np.log(scale / earlier)) > SMALLEST_SPLIT) | (close == 0))
+        old, new = opens[rows] * earlier[rows], adjusted[rows]
+        fits = [np.abs(np.log(old / end)) < np.abs(np.log(new / end)) for end in (last[rows], price[rows])]
+        adjusted[rows] = np.where((fits[0] & fits[1]) | (close[rows] == 0), old, new)
+        is_near = (np.abs(np.log(adjusted / price)) < FARTHEST_OPEN) | (np.abs(np.log(adjusted / last)) < FARTHEST_GAP)
+    return np.where(is_near & (adjusted > 0), adjusted, np.nan)

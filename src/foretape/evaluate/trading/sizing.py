@@ -17,6 +17,7 @@ def trailing_volatility(market: Market) -> Array:
     """The standard deviation of the next bar's return, or of its change in points, from the bars so far."""
     symbols, offsets = len(market.panel.symbols), market.panel.offsets
     squares = market.change(market.previous(market.close, np.nan), market.close)[:, None] ** 2
+    squares[market.is_idle & (squares[:, 0] == 0)] = np.nan  # a halt is no calm
     variance = ExponentialMeans(symbols, 1, VOLATILITY_SPANS).feed(squares, offsets)[:, 0] @ VOLATILITY_MIX
     seen = RunningCount(symbols, 1).feed(squares, offsets)[:, 0]
     return np.where(seen >= VOLATILITY_WARM_UP, np.sqrt(variance), np.nan)
@@ -32,7 +33,7 @@ def budgets(market: Market, volatility: Array, risk: float | None, bars_a_year: 
     if not market.in_points:
         typical = same_time_means(volatility[:, None], market.panel.time)[:, 0]
         volatility = np.maximum(volatility, LOWEST_RELATIVE_VOLATILITY * typical)
-    inverse = np.nan_to_num(1 / volatility)
+    inverse = np.nan_to_num(1 / volatility) * (market.in_points | (market.close > 0))
     if risk is None:
         shares, whole = inverse, _over_listed(market, inverse)
     else:

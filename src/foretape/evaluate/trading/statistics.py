@@ -61,7 +61,8 @@ def timing_returns(account: Account, terms: Terms) -> tuple[Array, Array]:
     sized = size > 0
     switches = np.abs(side - market.previous(side)) * market.previous(sized)
     costs = switches * terms.unit_costs(market) + (market.previous(side) < 0) * terms.short_costs(market)
-    costs /= 1 if market.in_points else market.fill
+    if not market.in_points:
+        costs /= np.where(market.fill > 0, market.fill, np.inf)
     overall = np.bincount(symbol, side * size) / np.bincount(symbol, size).clip(1e-300)
 
     def so_far(values: Array) -> Array:

@@ -1,7 +1,7 @@
 """`trade`: would this signal have made money, and can that be told from luck?"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, require_between
 from foretape.core.threads import thread_map
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
 from foretape.evaluate.trading.account import Account, Terms
 from foretape.evaluate.trading.adjusting import with_adjusted_close
+from foretape.evaluate.trading.doubts import refusal, settle_jumps, without_jumps
 from foretape.evaluate.trading.judging import Judgement
 from foretape.evaluate.trading.market import Market
+from foretape.evaluate.trading.prints import without_bad_prints
 from foretape.evaluate.trading.result import TradingTest
 from foretape.evaluate.trading.signals import Signals, values_of
 from foretape.evaluate.trading.statistics import SURE, Sharpe, sharpe_ratio
 
 MOST_VARIANTS = 10_000
+SAME_SIZE = 0.05  # positions that differ by less than this share are the same for the result
 BORROW_BPS = 50  # a year, for shares that are easy to borrow
 POINTS_RISK = 0.1  # points of different series cannot be added, so a panel of them is sized to this yearly volatility
 
@@ -41,6 +44,7 @@ def trade(
     trials: int | None = None,
     start: Any = None,
     bars_a_year: float | None = None,
+    jumps: str | Sequence[str] | None = None,
     models: Any = None,
     refit: int | None = None,
     events: Any = None,
@@ -55,27 +59,36 @@ def trade(
     `risk` sizes positions for that yearly volatility, by a trailing estimate or by `volatility`, a formula or a
     forecaster. A position is traded back to its size once it is off by the share `drift`.
 
+    A quiet jump by a split's ratio, which the bars do not explain, is refused if the result depends on it. `jumps` says
+    what such jumps are: "real", "split", or a list that also names single ones, as in ["split", "ABC@2020-03-02=real"].
+
     Formulas may read the outputs of `models`, which are walked forward as by `walk_forward`. A model that is only
     named, as in `trend.p_up`, has its defaults and those of the `settings` that apply to it.
     """
     requests = list(signal) if isinstance(signal, list | tuple) else [signal]
     terms = _terms(cost_bps, cost_points, borrow_bps, drift)
     _check(len(requests), fill, risk, trials, bars_a_year)
-    panel = with_adjusted_close(as_panel(bars))
+    panel, in_points = without_bad_prints(as_panel(bars))
+    panel, doubts = settle_jumps(with_adjusted_close(panel), jumps)
     first = EARLIEST if start is None else panel.clock.instant(start, "--start")
-    whole = Market.of(panel, use_opens=fill == "open")
-    year = bars_a_year or whole.bars_a_year
-    if volatility is not None and risk is None and len(whole.first_rows) == 1:
+    if volatility is not None and risk is None and np.count_nonzero(panel.lengths) == 1:
         raise InputError("--volatility sizes nothing for one symbol without --risk. Add --risk 0.1, or leave it out.")
-    if whole.in_points:
-        note("Prices go to zero or below, so gains are counted in points and are not compounded.")
 
-    wanted = Signals(panel, models, settings or {})
-    formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
-    sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * whole.in_points)
-    panel = wanted.bars(start, refit, events)
-    market, sides, budget, plain = _orders(panel, whole, formulas, sizer, risk, year, first)
-    del whole  # on millions of bars it holds a fifth of the memory
+    def orders_on(panel: Panel) -> Orders:
+        whole = Market.of(panel, in_points=in_points, use_opens=fill == "open")
+        wanted = Signals(panel, models, settings or {})
+        formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
+        sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * in_points)
+        year = bars_a_year or whole.bars_a_year
+        return _orders(wanted.bars(start, refit, events), whole, formulas, sizer, risk, year, first)
+
+    orders = orders_on(panel)
+    market, formulas, sides, budget, plain, year = orders
+    if doubts:
+        # Buy-and-hold meets every jump in the test. An earlier one can still reach the signal, or the sizes.
+        is_met = any(panel.time[jump.before] >= market.times[0] for jump in doubts)
+        if is_met or not orders.agrees_with(orders_on(without_jumps(panel, doubts))):
+            raise refusal(panel, doubts)
     tried = max(trials or 1, len(formulas))
 
     @lru_cache(maxsize=1)
@@ -104,9 +117,17 @@ class Orders(NamedTuple):
     """The bars that are tested, and what is decided at the close of each."""
 
     market: Market
+    formulas: list[str]
     sides: list[Array]  # of each variant
     budget: Array
     plain_budget: Array  # without a target for the risk, as buy-and-hold has it
+    bars_a_year: float
+
+    def agrees_with(self, other: Orders) -> bool:
+        if not all(map(np.array_equal, self.sides, other.sides)):
+            return False
+        sizes = ((self.budget, other.budget), (self.plain_budget, other.plain_budget))
+        return all(np.allclose(mine, theirs, rtol=SAME_SIZE, atol=0) for mine, theirs in sizes)
 
 
 def _orders(
@@ -135,7 +156,7 @@ def _orders(
         since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
         raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
     market, kept = whole.since(begin)
-    return Orders(market, [side[kept] for side in sides], budget[kept], plain[kept])
+    return Orders(market, formulas, [side[kept] for side in sides], budget[kept], plain[kept], year)
 
 
 def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift: float) -> Terms:
