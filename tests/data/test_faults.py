@@ -104,3 +104,24 @@ def test_strict_and_the_mention_in_other_commands(cli, bars, tmp_path):
         "SIM0 has a likely unadjusted split up to 2010-05-21"
         in cli("features", tmp_path / "bad.csv", "-f", "close").err
     )
+
+
+@pytest.mark.parametrize("factor", [2, 10, 100])
+def test_a_crash_of_any_size_on_heavy_volume_is_no_fault(bars, factor):
+    bars.loc[:99, PRICES] *= factor
+    bars.loc[100, "volume"] *= 30
+    assert faults(bars) == []
+
+
+@pytest.mark.parametrize("columns", [["close"], [*PRICES, "volume"]])
+def test_a_thin_market_is_not_splitting(bars, columns):
+    bars.loc[:99, PRICES] *= 3
+    idle = bars.index % 4 > 0
+    bars.loc[idle, PRICES], bars.loc[idle, "volume"] = np.nan, 0
+    assert not ft.check(bars.ffill()[["time", *columns]]).faults["serious"].any()
+
+
+def test_a_lone_price_that_triples_and_comes_back_is_not_splitting():
+    prices = ft.simulate_market(1000)[["time", "close"]]
+    prices.loc[100:103, "close"] *= 3
+    assert faults(prices) == []

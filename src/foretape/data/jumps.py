@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
     is_on_its_date: Array
     is_inside: Array  # the price travelled within the bar
     is_heavy: Array
-    is_frenzied: Array
+    surge: Array  # the volume over the usual
 
 
 def scale_jumps(panel: Panel) -> Iterator[Jump]:
@@ -127,7 +127,9 @@ def _weighed(seen: Evidence, at: Array, moves: Array, is_lone: bool) -> tuple[Ar
             ends = [jump, other]
             if not 0 <= other < len(moves) or is_paired[ends].any() or abs(moves[other] + factor) >= slack:
                 continue
-            is_real = seen.is_frenzied[ends].any() or seen.is_inside[ends].all()
+            # A vendor that applies a split to the wrong bars scales their volume too.
+            frenzy = FRENZY * (np.exp(abs(factor)) if seen.is_listed[jump] else 1)
+            is_real = (seen.surge[ends] > frenzy).any() or seen.is_inside[ends].all()
             if (seen.is_unit[jump] or seen.is_listed[jump]) and not is_real:
                 steps[ends] = factor, -factor
                 is_proved[ends] = is_paired[ends] = True
@@ -168,9 +170,7 @@ def _evidence(
     surge = _volume_surge(columns, at, moves, around, exists)
     is_heavy = surge > np.where(sizes < HALVING, HEAVY_FOR_A_SMALL_JUMP, HEAVY_VOLUME)
     is_inside = _is_inside(columns, at, moves)
-    # A vendor that applies a split to the wrong bars scales their volume too.
-    is_frenzied = (surge > FRENZY * np.where(declared > 0, np.exp(sizes), 1)) & ~is_on_its_date
-    return Evidence(factor, unit > 0, declared > 0, is_on_its_date, is_inside, is_heavy, is_frenzied)
+    return Evidence(factor, unit > 0, declared > 0, is_on_its_date, is_inside, is_heavy, surge)
 
 
 def _declared(listed: Array | None, at: Array, sizes: Array, noise: Array) -> tuple[Array, Array]:

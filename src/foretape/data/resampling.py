@@ -11,6 +11,7 @@ from foretape.core.errors import InputError
 from foretape.data.calendar import MONDAY, is_stamped_at_end, usual_gap, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.panel import Panel
+from foretape.data.splits import in_closing_shares
 
 UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
@@ -87,9 +88,7 @@ class Resampler:
             last_days = np.full(len(distinct), np.iinfo(np.int64).min)
             np.maximum.at(last_days, period, np.maximum.reduceat(wall, starts) // DAY * DAY)
             clock, time = Clock("date"), last_days[period]
-        columns = dict(panel.columns)
-        if "close" in columns:
-            columns = {name: columns.get(name, columns["close"]) for name in ("open", "high", "low")} | columns
+        columns = in_closing_shares(panel, starts)
         combined = {name: _combined(name, values, starts) for name, values in columns.items()}
         return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
 

@@ -35,12 +35,12 @@ def without_jumps(panel: Panel, jumps: Sequence[Jump]) -> Panel:
 
 
 def refusal(panel: Panel, doubts: Sequence[Jump]) -> InputError:
-    jump, price = doubts[0], panel.columns.get("close", panel.column("price"))
+    jump, price = doubts[0], panel.column("price")
     symbol, date = _place(panel, jump)
     message = (
-        f"{symbol} goes from {price[jump.before]:.6g} to {price[jump.row]:.6g} on {date}, with no sign of heavy "
-        "trading, and the result depends on why. Give --jumps split if that is a split or a change of unit, or "
-        "--jumps real if a holder gained or lost it."
+        f"{symbol} jumps to {price[jump.row] / price[jump.before]:.3g} times its price on {date}, as at a split, and "
+        "the result depends on whether it was one. Give --jumps split if it was a split or a change of unit, or "
+        "--jumps real if a holder gained or lost that much."
     )
     if len(doubts) > 1:
         message += (

@@ -9,8 +9,8 @@ import numpy as np
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
 from foretape.data.clock import DAY
+from foretape.data.jumps import SMALLEST_JUMP
 from foretape.data.panel import Panel
-from foretape.data.splits import SMALLEST_SPLIT
 from foretape.evaluate.trading.prints import nothing_traded
 
 FARTHEST_OPEN = np.log(50)  # from its own close; one that is further off is in another unit
@@ -146,7 +146,7 @@ def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:
         earlier[panel.offsets[:-1][panel.lengths > 0]] = np.nan
         adjusted = opens * scale
         # The open is still in the old shares where a split falls inside a long bar, or the close has gone to zero.
-        rows = np.flatnonzero((np.abs(np.log(scale / earlier)) > SMALLEST_SPLIT) | (close == 0))
+        rows = np.flatnonzero((np.abs(np.log(scale / earlier)) > np.log(SMALLEST_JUMP)) | (close == 0))
         old, new = opens[rows] * earlier[rows], adjusted[rows]
         fits = [np.abs(np.log(old / end)) < np.abs(np.log(new / end)) for end in (last[rows], price[rows])]
         adjusted[rows] = np.where((fits[0] & fits[1]) | (close[rows] == 0), old, new)

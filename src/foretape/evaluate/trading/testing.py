@@ -124,7 +124,7 @@ class Orders(NamedTuple):
     bars_a_year: float
 
     def agrees_with(self, other: Orders) -> bool:
-        if not all(map(np.array_equal, self.sides, other.sides)):
+        if not all(map(np.array_equal, self.sides, other.sides, strict=True)):
             return False
         sizes = ((self.budget, other.budget), (self.plain_budget, other.plain_budget))
         return all(np.allclose(mine, theirs, rtol=SAME_SIZE, atol=0) for mine, theirs in sizes)
