@@ -20,11 +20,14 @@ def run_backtesting(case: str, cost: str, path: str, out: str) -> None:
     from backtesting import Backtest, Strategy
 
     bars = pd.read_csv(path, sep="|" if "=F" in path else ",", index_col="Date", parse_dates=True)
+    volume = bars["Volume"]
     factor = bars.get("Adj Close", bars["Close"]) / bars["Close"]
     bars = bars[["Open", "High", "Low", "Close"]].mul(factor, axis=0).dropna()
     side = np.sign(SIGNALS[case](bars["Close"]))
     first = int(side.notna().argmax())
-    bars = bars.assign(side=side)[first - 1 :]  # it places no order on its first bar
+    # It would fill where nothing traded, so it is told to send no order into such a bar.
+    waits = volume.reindex(bars.index).shift(-1) == 0
+    bars = bars.assign(side=side, waits=waits)[first - 1 :]  # it places no order on its first bar
 
     class Follow(Strategy):
         def init(self) -> None:
@@ -32,7 +35,7 @@ def run_backtesting(case: str, cost: str, path: str, out: str) -> None:
 
         def next(self) -> None:
             wanted = self.data.side[-1]
-            if wanted != np.sign(self.position.size):
+            if wanted != np.sign(self.position.size) and not self.data.waits[-1]:
                 self.position.close()
                 if wanted:
                     (self.buy if wanted > 0 else self.sell)(size=1 - 1e-12)

@@ -16,7 +16,7 @@ USUAL_SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 35
 UNIT_ERRORS = np.log([100, 1000, 10_000])
 HALVING = np.log(1.9)
 NEIGHBOURS = np.array([*range(-15, 0), *range(1, 16)])
-HEAVY_VOLUME, HEAVY_FOR_A_SMALL_JUMP, FRENZY = 3, 1.5, 10  # times the usual volume
+HEAVY_VOLUME, FRENZY = 3, 10  # times the usual volume
 LEAST_ACTIVITY = 0.6  # the share of nearby bars that trade and move; with less, a market is thin and leaps by itself
 LONG_BAR = 5 * DAY  # from here on a bar holds nights, and so can hold a split
 LONGEST_SPIKE = 5  # bars
@@ -47,7 +47,6 @@ class Evidence(NamedTuple):
     is_listed: Array  # the factor is that of a split in the split column, nearby
     is_on_its_date: Array
     is_inside: Array  # the price travelled within the bar
-    is_heavy: Array
     surge: Array  # the volume over the usual
 
 
@@ -116,7 +115,7 @@ def _judged(panel: Panel, span: slice, listed: Array | None, at: Array) -> tuple
 
 def _weighed(seen: Evidence, at: Array, moves: Array, is_lone: bool) -> tuple[Array, Array]:
     """A jump on heavy volume or inside a bar is real, unless it is declared, or is one end of a run that comes back."""
-    is_proved, is_loud = seen.is_on_its_date.copy(), seen.is_heavy | seen.is_inside
+    is_proved, is_loud = seen.is_on_its_date.copy(), (seen.surge > HEAVY_VOLUME) | seen.is_inside
     steps = seen.factor * (is_proved | ~is_loud)
     is_paired = np.zeros(len(moves), bool)
     for jump in np.flatnonzero(seen.factor).tolist():
@@ -168,9 +167,8 @@ def _evidence(
     usual *= may_split & is_liquid & is_telling & ~is_wild
     factor = np.sign(moves) * np.where(declared > 0, declared, np.where(unit > 0, unit, usual))
     surge = _volume_surge(columns, at, moves, around, exists)
-    is_heavy = surge > np.where(sizes < HALVING, HEAVY_FOR_A_SMALL_JUMP, HEAVY_VOLUME)
     is_inside = _is_inside(columns, at, moves)
-    return Evidence(factor, unit > 0, declared > 0, is_on_its_date, is_inside, is_heavy, surge)
+    return Evidence(factor, unit > 0, declared > 0, is_on_its_date, is_inside, surge)
 
 
 def _declared(listed: Array | None, at: Array, sizes: Array, noise: Array) -> tuple[Array, Array]:

@@ -213,7 +213,7 @@ def test_sizing_meets_the_target_volatility():
     frame = with_signal(ft.simulate_market(3000)).assign(s=1.0)
     assert ft.trade(frame, "s", risk=0.08).summary()["annual_volatility"] == pytest.approx(0.08, rel=0.1)
     sized = ft.trade(frame.assign(v=0.01), "s", risk=0.1, volatility="v", drift=0, cost_bps=0, fill="close")
-    assert sized.positions["weight"].iloc[-1] == pytest.approx(0.1 / (0.01 * np.sqrt(252)))
+    assert sized.positions["weight"].iloc[-1] == pytest.approx(0.1 / (0.01 * np.sqrt(261)))
 
 
 def test_later_bars_change_no_earlier_equity(ragged):
@@ -238,7 +238,8 @@ def test_nothing_is_left_at_the_break_even_cost():
 @pytest.mark.parametrize(
     ("times", "expected"),
     [
-        (pd.bdate_range("2020-01-01", periods=300), 252),
+        (pd.bdate_range("2020-01-01", periods=300), 261),
+        (pd.bdate_range("2020-01-01", periods=300).delete(slice(10, None, 29)), 252),
         (pd.date_range("2020-01-01", periods=300), 365),
         (pd.date_range("2020-01-01", periods=300, freq="W"), 52),
         (pd.date_range("2000-01-01", periods=300, freq="MS"), 12),

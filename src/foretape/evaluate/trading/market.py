@@ -15,7 +15,7 @@ from foretape.evaluate.trading.prints import nothing_traded
 
 FARTHEST_OPEN = np.log(50)  # from its own close; one that is further off is in another unit
 FARTHEST_GAP = np.log(2)  # unless it is this near the close before, and the bar itself is a crash
-USUAL_YEARS = (1, 4, 12, 52, 252, 365)  # bars in a year; a count within 5% of one of these is taken to be it
+USUAL_YEARS = (1, 4, 12, 52, 252, 261, 365)  # bars in a year; a count within 5% of the nearest is taken to be it
 
 
 @final
@@ -129,7 +129,8 @@ class Market:
             days_a_year = (252.0, 313.0, 365.0)[weekend_days]
         else:
             days_a_year = (len(days) - 1) * 365.25 / span
-        usual = next((count for count in USUAL_YEARS if abs(days_a_year / count - 1) < 0.05), days_a_year)
+        nearest = min(USUAL_YEARS, key=lambda count: abs(count - days_a_year))
+        usual = nearest if abs(days_a_year / nearest - 1) < 0.05 else days_a_year
         return float(usual * len(self.times) / len(days))
 
 
