@@ -14,8 +14,9 @@ from foretape.core.modelfile import require_shape
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.exchange_rules import rules_of
 from foretape.data.exchange_rules import weekday_of as weekday_of
-from foretape.data.hours import CLOSE, OPEN, session_hours
+from foretape.data.hours import CLOSE, OPEN, session_hours, unlisted_closes
 from foretape.data.panel import Panel
+from foretape.data.weeks import MONDAY_TO_FRIDAY, TradingWeeks
 
 MONDAY = 4 * DAY  # the first one after the epoch
 HALF_HOUR = HOUR // 2
@@ -82,6 +83,12 @@ def period_ends(dates: Array, gap: int) -> Array:
     return np.where(days - months.astype("datetime64[D]").astype(np.int64) < 7, ends * DAY, dates)
 
 
+def _day_in(months: Array, month_day: Array | int) -> Array:
+    """That day of each month, or its last."""
+    first, following = ((months + n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (0, 1))
+    return np.asarray(np.minimum(first + month_day, following) - 1)
+
+
 class Days(NamedTuple):
     """For each day of a stretch: how many bars come before it, and where its own start among the slots."""
 
@@ -97,12 +104,13 @@ class Calendar:
 
     `weekly` bars fall on fixed `slots` of the week, less holidays. `monthly` ones come every so many `months`, with
     their time of day as the one slot. `spaced` ones follow each other by `spacing`, in their one slot of the week if
-    they have it. Days are counted from the epoch, and are stored so that a saved model does not depend on a library's
-    tables. In a panel of several markets, this is the calendar of the largest, and `others` has the rest.
+    they have it. `semimonthly` ones fall on `month_day` and `second_day`. Days are counted from the epoch, and are
+    stored so that a saved model's future times do not depend on a library's tables. In a panel of several markets,
+    this is the calendar of the largest, and `others` has the rest.
     """
 
     clock: Clock
-    rule: Literal["weekly", "monthly", "spaced"]
+    rule: Literal["weekly", "monthly", "semimonthly", "spaced"]
     spacing: int
     slots: Array = field(default_factory=_nothing)  # microseconds after Monday midnight
     exchange: str | None = None
@@ -112,7 +120,7 @@ class Calendar:
     zone: str | None = None  # of the market, whose wall clock the slots and hours are on
     shift: int | None = None  # added to times that have no zone, to make them UTC; None if they are the market's
     lead: int = 0  # how far such times are ahead of the market's, if they keep its daylight saving on another clock
-    opens: int = 0
+    opens: int = 0  # at the end of the training bars, as is `closes`; `opening` and `closing` go by date
     closes: int = 16 * HOUR
     stamped_at_end: bool = False  # whether a bar's time is that of its end
     months: int = 0
@@ -121,6 +129,9 @@ class Calendar:
     phase: int = 0  # of bars that are several weeks or months apart: the first from the epoch on that has one
     symbols: tuple[str, ...] = ()  # that follow it, if it is among another's `others`
     others: tuple[Calendar, ...] = ()
+    second_day: int = 31
+    changes: Array = field(default_factory=_nothing)  # the days on which the trading week or the session moved
+    eras: tuple[Array, ...] = ()  # the week's slots before, between and after those days, if `slots` do not say all
 
     @staticmethod
     def learn(panel: Panel, exchange: str | None = None) -> Calendar:
@@ -132,14 +143,14 @@ class Calendar:
     def check_saved(self) -> None:
         for name in ("slots", "holidays", "early_closes"):
             require_shape(name, getattr(self, name), (None,), "i")
+        for slots in self.eras:
+            require_shape("eras", slots, (None,), "i")
         require_shape("early_hours", self.early_hours, self.early_closes.shape, "i")
+        require_shape("changes", self.changes, (len(self.eras[1:]),), "i")
         Clock("time", self.zone).check_saved()
-        in_week = (np.diff(self.slots, prepend=-1, append=WEEK) > 0).all()
-        if (
-            self.spacing <= 0
-            or not in_week
-            or {"weekly": len(self.slots), "monthly": self.months}.get(self.rule, 1) < 1
-        ):
+        in_week = all((np.diff(slots, prepend=-1, append=WEEK) > 0).all() for slots in (self.slots, *self.eras))
+        has_bars = {"weekly": len(self.slots), "monthly": self.months}.get(self.rule, 1) > 0
+        if self.spacing <= 0 or not in_week or not has_bars or not all(map(len, self.eras)):
             raise InputError("its calendar is incomplete")
 
     def require_like(self, panel: Panel) -> None:
@@ -148,12 +159,19 @@ class Calendar:
         if self.clock.kind == "count" or len(gaps := _gaps(panel)) < FEWEST_GAPS_JUDGED:
             return
         gap = _median(gaps)
-        ratio = min(max(gap / market.spacing, market.spacing / gap) for market in self.markets)
+        ratio = min(max(gap / usual, usual / gap) for market in self.markets for usual in market._usual_gaps)
         is_regular = np.mean(np.abs(gaps - gap) <= gap / 8) > 0.5  # ticks come faster on some days than on others
         if ratio >= (2 if is_regular else 20):
             ours, theirs = length_text(self.spacing), length_text(gap)
             way_out = f"Add --resample {ours}, or fit" if gap < self.spacing else "Fit"
             raise InputError(f"The model was fitted on {ours} bars, but these are {theirs}. {way_out} it on these.")
+
+    @property
+    def _usual_gaps(self) -> tuple[int, ...]:
+        """Daily bars on two or three weekdays are mostly more than a day apart."""
+        if self.rule == "weekly" and self.spacing == DAY and len(self.slots) < 5:
+            return DAY, *np.diff(self.slots, append=self.slots[0] + WEEK).tolist()
+        return (self.spacing,)
 
     @property
     def markets(self) -> tuple[Calendar, ...]:
@@ -182,11 +200,11 @@ class Calendar:
         if self.rule != "weekly":
             distinct, which = np.unique(self.period_of(instants), return_inverse=True)
             return np.asarray(self.time_of(distinct[:, None] + counts)[which])
-        wall = self.wall(instants)
+        wall = self.wall(instants) + self._eve
         day = wall // DAY
         days = self._days(int(day.min()), int(day.max()) + 14 * (steps // len(self.slots) + 5))
         today = day - days.first
-        passed = np.searchsorted(self.slots, (wall - MONDAY) % WEEK, "right") - days.first_slot[today]
+        passed = np.searchsorted(self._all_slots, self._midnights(day) + wall % DAY, "right") - days.first_slot[today]
         following = np.minimum(days.before[today] + passed, days.before[today + 1])
         lowest, span = following.min(), np.ptp(following) + steps
         if span < len(instants) * steps:  # bars share their futures, so each time is worked out once
@@ -203,8 +221,14 @@ class Calendar:
 
     @cached_property
     def weekmask(self) -> Array:
-        """Which weekdays, from Monday, have bars."""
-        return np.isin(np.arange(7), self.slots // DAY) if self.rule == "weekly" else np.ones(7, bool)
+        """Which weekdays, from Monday, have bars in any era."""
+        return np.asarray(self._weeks.weekmasks.any(0)) if self.rule == "weekly" else np.ones(7, bool)
+
+    def business_days(self, *, holidays: bool) -> np.busdaycalendar:
+        """The days that have bars, by the trading week of each date; less the holidays, or with them."""
+        if self.rule != "weekly":
+            return np.busdaycalendar(self.weekmask, self.holidays.astype("datetime64[D]") if holidays else [])
+        return self._weeks.business_days(self.holidays if holidays else _nothing())
 
     def opening(self, days: Array) -> Array:
         """When each day's session opened, after that day's midnight: negative if on the evening before."""
@@ -215,7 +239,10 @@ class Calendar:
     def closing(self, days: Array) -> Array:
         """When each day's session closed, after midnight: by the hours of that date, surprises included."""
         if self.exchange and rules_of(self.exchange):
-            return np.asarray(session_hours(self.exchange, days)[CLOSE] + self.lead)
+            closes = session_hours(self.exchange, days)[CLOSE]
+            if self.spacing >= DAY:  # shorter bars show for themselves where a session ends
+                closes = np.minimum(closes, unlisted_closes(self.exchange, days))
+            return np.asarray(closes + self.lead)
         return self._planned_closing(days)
 
     def _planned_closing(self, days: Array) -> Array:
@@ -225,12 +252,35 @@ class Calendar:
         return np.where(self.early_closes[nearest] == days, self.early_hours[nearest], self.closes)
 
     def open_day(self, days: Array, direction: Literal["forward", "backward"]) -> Array:
-        """Each day, or the nearest weekday that is no holiday."""
+        """Each day, or the nearest one on which the market trades."""
         return np.busday_offset(days.astype("datetime64[D]"), 0, direction, busdaycal=self._weekdays).astype(np.int64)
 
     @cached_property
     def _weekdays(self) -> np.busdaycalendar:
-        return np.busdaycalendar(holidays=self.holidays.astype("datetime64[D]"))
+        return self._weeks.business_days(self.holidays)
+
+    @cached_property
+    def _weeks(self) -> TradingWeeks:
+        if not self.eras and self.rule != "weekly":
+            return TradingWeeks(self.changes, MONDAY_TO_FRIDAY[None])
+        weekmasks = [np.isin(np.arange(7), slots // DAY) for slots in self.eras or (self.slots,)]
+        return TradingWeeks(self.changes, np.array(weekmasks))
+
+    @cached_property
+    def _eve(self) -> int:
+        """How long before midnight a session starts, if the bars show it: it has the next day's holidays."""
+        has_evening = self.opens >= self.closes and self.slots[-1] >= 6 * DAY + self.opens
+        return DAY - self.opens if has_evening else 0
+
+    @cached_property
+    def _all_slots(self) -> Array:
+        """Every era's slots as one week after another, on a clock whose midnight is never inside a session."""
+        weeks = [np.sort((slots + self._eve) % WEEK) for slots in self.eras or (self.slots,)]
+        return np.concatenate([era * WEEK + slots for era, slots in enumerate(weeks)])
+
+    def _midnights(self, days: Array) -> Array:
+        """Where each day starts among `_all_slots`."""
+        return np.asarray(np.searchsorted(self.changes, days, "right") * WEEK + weekday_of(days) * DAY)
 
     @cached_property
     def _wall_clock(self) -> Clock:
@@ -245,22 +295,21 @@ class Calendar:
         blocks = first // DAYS_A_BLOCK, last // DAYS_A_BLOCK + 1
         if blocks not in self._known_days:
             days = np.arange(blocks[0] * DAYS_A_BLOCK, blocks[1] * DAYS_A_BLOCK)
-            midnight, ends = weekday_of(days) * DAY, np.full(len(days), DAY)
+            midnight, ends = self._midnights(days), np.full(len(days), DAY)
             if self.clock.kind == "time":
                 closing = self._planned_closing(days)
                 # Bars after the close, such as the auction's or the evening's, move with it.
-                overhang = max(0, int((self.slots % DAY).max()) + 1 - self.closes)
-                ends = np.where(closing < self.closes, closing + overhang, ends)
-            first_slot, stop_slot = np.searchsorted(self.slots, [midnight, midnight + ends])
+                overhang = max(0, int(((self.slots + self._eve) % DAY).max()) + 1 - self._eve - self.closes)
+                ends = np.where(closing < self.closes, np.minimum(closing + self._eve + overhang, DAY), ends)
+            first_slot, stop_slot = np.searchsorted(self._all_slots, [midnight, midnight + ends])
             counts = np.where(np.isin(days, self.holidays), 0, stop_slot - first_slot)
             self._known_days[blocks] = Days(int(days[0]), offsets_of(counts), first_slot)
         return self._known_days[blocks]
 
     def _times(self, days: Days, ranks: Array) -> Array:
         day = np.searchsorted(days.before, ranks, "right") - 1
-        return self.from_wall(
-            (days.first + day) * DAY + self.slots[days.first_slot[day] + ranks - days.before[day]] % DAY
-        )
+        slots = self._all_slots[days.first_slot[day] + ranks - days.before[day]]
+        return self.from_wall((days.first + day) * DAY + slots % DAY - self._eve)
 
     @cached_property
     def _market_numbers(self) -> dict[str, int]:
@@ -273,12 +322,15 @@ class Calendar:
     def unit_of(self, instants: Array) -> Array:
         """Months from the epoch if the bars are monthly, else weeks."""
         wall = self.wall(instants)
-        if self.rule == "monthly":
+        if self.rule in ("monthly", "semimonthly"):
             return wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64)
         return np.asarray((wall - MONDAY) // WEEK)
 
     def period_of(self, instants: Array) -> Array:
         """Each bar's number, for bars of a week or more. An unfinished one has the number that it will keep."""
+        if self.rule == "semimonthly":
+            nearby = 2 * self.unit_of(instants)[:, None] + np.arange(-1, 3)  # a roll can cross the month's end
+            return np.asarray(nearby[:, 0] + (self.time_of(nearby) < instants[:, None]).sum(1))
         units = self.unit_of(instants) - self.phase
         return np.asarray((units + (self.units_a_bar - 1) * self.stamped_at_end) // self.units_a_bar)
 
@@ -286,11 +338,10 @@ class Calendar:
         """The regular time of the bars with these numbers."""
         units = periods * self.units_a_bar + self.phase
         weekday, hour = divmod(int(self.slots.sum()), DAY)
-        if self.rule == "monthly":
-            first, following = (
-                (units + n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (0, 1)
-            )
-            days = np.minimum(first + self.month_day, following) - 1
+        if self.rule == "semimonthly":
+            days = _day_in(periods // 2, np.where(periods % 2, self.second_day, self.month_day))
+        elif self.rule == "monthly":
+            days = _day_in(units, self.month_day)
         else:
             days = MONDAY // DAY + 7 * units + weekday
         days = self.open_day(days, "forward" if self.roll > 0 else "backward") if self.roll else days

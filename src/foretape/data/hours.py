@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
+from foretape.data.clock import DAY, HOUR, MINUTE, Clock
 from foretape.data.exchange_rules import (
     Years,
     days_in,
@@ -26,6 +27,18 @@ def session_hours(exchange: str, days: Array) -> Array:
         return np.empty((2, 0), np.int64)
     first, hours = _hours(exchange, decades_of(days.min(), days.max()))
     return hours.take(days - first, 1, mode="clip")
+
+
+def unlisted_closes(exchange: str, days: Array) -> Array:
+    """Closes that were earlier than `exchange_calendars` has them; midnight on the other days."""
+    closes = np.full(len(days), DAY)
+    if exchange == "XIST":
+        closes[days < listed_days(["2016-11-14"])] = 17 * HOUR + 30 * MINUTE
+        closes[days < listed_days(["2009-10-19"])] = 17 * HOUR
+    if exchange == "BVMF":  # it runs until 18:00 only while New York is on winter time
+        noon = days * DAY + 12 * HOUR
+        closes[noon - Clock("time", "America/New_York").local(noon) == 4 * HOUR] = 17 * HOUR
+    return closes
 
 
 @lru_cache(maxsize=32)

@@ -21,8 +21,8 @@ class CalendarInputs:
 
     def __init__(self, calendar: Calendar) -> None:
         self._calendar = calendar
-        self._open = np.busdaycalendar(calendar.weekmask, calendar.holidays.astype("datetime64[D]"))
-        self._weekdays = np.busdaycalendar(calendar.weekmask)
+        self._open = calendar.business_days(holidays=True)
+        self._weekdays = calendar.business_days(holidays=False)
         self._days = 0, np.empty((0, 0), np.float32)  # the first day of a table that is worked out once, and that table
         zero = np.zeros(1, np.int64)
         columns = {} if calendar.clock.kind == "count" else self._by_day(zero) | self._by_time(zero)
