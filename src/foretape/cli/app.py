@@ -18,8 +18,10 @@ from foretape.cli.catalogue import command_names, function_of
 from foretape.cli.configuring import defaults_from
 from foretape.cli.groups import flattened
 from foretape.cli.helping import command_help, reference, root_help
+from foretape.cli.named_files import NamedFiles
 from foretape.cli.terminal import say
 from foretape.core.errors import LOG, InputError, suggestion
+from foretape.core.files import guarded_by
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -27,6 +29,10 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 class _Command(TyperCommand):
     def get_help(self, ctx: Any) -> str:
         return command_help(self)
+
+    def invoke(self, ctx: Any) -> Any:
+        with guarded_by(NamedFiles(ctx).require_sole_use):
+            return super().invoke(ctx)
 
 
 class _Root(TyperGroup):
@@ -56,12 +62,13 @@ def command_named(name: str) -> Any:
     """A command, with `--config` added."""
     function = flattened(function_of(name))
 
-    def configure(context: typer.Context, path: Path | None) -> None:
+    def configure(context: typer.Context, path: Path | None) -> Path | None:
         if path is not None and not context.resilient_parsing:
             context.default_map = defaults_from(path, name, command_named)
+        return path
 
     @wraps(function)
-    def call(config: None, **values: Any) -> None:
+    def call(config: Path | None, **values: Any) -> None:
         function(**values)
 
     option = typer.Option(help="Take options from a TOML file.", is_eager=True, callback=configure)

@@ -55,7 +55,7 @@ def _usage(command: Any) -> str:
         if each.param_type_name == "argument":
             words.append(_shown(each) if each.required else f"[{_shown(each)}]")
         elif each.required:
-            words.append(f"{long_name(each)} {_placeholder(each)}")
+            words.append(f"{long_name(each)} {placeholder(each)}")
     return " ".join([*words, "[OPTIONS]"])
 
 
@@ -76,10 +76,10 @@ def _shown(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         return f"{parameter.metavar or parameter.name.upper()}{'...' * (parameter.nargs != 1)}"
     names = ", ".join([*sorted(parameter.opts, key=len), *parameter.secondary_opts])
-    return names if parameter.is_flag else f"{names} {_placeholder(parameter)}{'...' * parameter.multiple}"
+    return names if parameter.is_flag else f"{names} {placeholder(parameter)}{'...' * parameter.multiple}"
 
 
-def _placeholder(option: Any) -> str:
+def placeholder(option: Any) -> str:
     kind = option.type_descriptor.annotation
     while get_args(kind) and get_origin(kind) is not Literal:
         kind = get_args(kind)[0]

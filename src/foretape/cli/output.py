@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ import typer
 
 from foretape.cli.terminal import say, show_table
 from foretape.core.errors import InputError
-from foretape.core.files import require_writable
+from foretape.core.files import guarded_by, require_writable
 from foretape.core.registry import public_object
 
 if TYPE_CHECKING:
@@ -31,7 +32,12 @@ class Output:
         if self.out is not None:
             from foretape.data.writing import require_table_path
 
-            (require_writable if self._is_page else require_table_path)(self.out)
+            with self._guard():
+                (require_writable if self._is_page else require_table_path)(self.out)
+
+    def _guard(self) -> AbstractContextManager[None]:
+        """Appending keeps every row, so its file may be an input too."""
+        return guarded_by(None) if self.append else nullcontext()
 
     @property
     def _is_page(self) -> bool:
@@ -73,7 +79,9 @@ class Output:
         if self.out is not None and self.append:
             from foretape.data.appending import append_table
 
-            say(f"Added {append_table(whole(table()), self.out):,} rows to {self.out}")
+            rows = whole(table())
+            with self._guard():
+                say(f"Added {append_table(rows, self.out):,} rows to {self.out}")
         elif self.out is not None:
             if self._is_page:
                 public_object("write_page")(whole(table()) if result is None else result, self.out, bars)

@@ -4,8 +4,9 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,14 @@ from foretape.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 LOCK_SECONDS = 600
+_GUARD: ContextVar[Callable[[Path], None] | None] = ContextVar("guard", default=None)
+
+
+@contextmanager
+def guarded_by(guard: Callable[[Path], None] | None) -> Iterator[None]:
+    """Within the block, `guard` sees every destination before it is written, and refuses one by raising."""
+    with _GUARD.set(guard):
+        yield
 
 
 def require_writable(path: PathLike) -> None:
@@ -22,6 +31,8 @@ def require_writable(path: PathLike) -> None:
         raise InputError(f"{target} is a folder; name a file to write.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist. Create it first.")
+    if guard := _GUARD.get():
+        guard(target)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from typing import cast
 
 from foretape.core.errors import InputError
 from foretape.core.formula_text import USER_FUNCTIONS
@@ -33,7 +34,7 @@ LEAST_LIKENESS = 0.75  # among hundreds of short names, some name is a little li
 def find(name: str, user_functions: Collection[str] = ()) -> Function | None:
     """The user's function if the name is among `user_functions`, else the built-in one."""
     if name in user_functions:
-        return USER_FUNCTIONS.get(name)
+        return cast("Function | None", USER_FUNCTIONS.get(name))
     name = ALIASES.get(name, name)
     if function := OURS.get(name):
         return function

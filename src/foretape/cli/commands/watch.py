@@ -10,6 +10,7 @@ from foretape.cli.formulas import FormulaOptions
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import say
 from foretape.core.errors import InputError, require_between
+from foretape.core.files import require_writable
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -42,6 +43,8 @@ def watch(
 
     if out and out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError(f"watch writes JSON lines, so end the name of {out} in .jsonl.")
+    if out:
+        require_writable(out)
     if not follow and Path("-") in source.files:
         raise InputError("Standard input carries the new bars, so the history must be a file.")
     if wait is not None:
