@@ -1,12 +1,18 @@
-"""Columns that know too much. A leak that was made before the file was written passes every truncation test."""
+"""Columns and event values that know too much.
 
-from typing import NamedTuple
+A leak that was made before the file was written passes every truncation test.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array, distinct
+from foretape.data.calendar import Calendar
 from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.data.timeline import Timeline
 
 # Each is the return from the close of one bar ahead to that of another.
 SPANS = (*((0, last) for last in (1, 2, 3, 5, 10, 20, 60)), *((first, first + 1) for first in range(1, 21)))
@@ -21,22 +27,46 @@ class Foresight(NamedTuple):
     z: float
     correlation: float
     column: str
-    form: str
+    form: str  # what was tested, such as `the change in oil`
     span: tuple[int, int]
 
     def __str__(self) -> str:
         first, last = self.span
         bars = f"of the bar {last} ahead" if first else f"over the next {last} bars" if last > 1 else "of the next bar"
         return (
-            f"{self.form.format(self.column)} has a rank correlation of {self.correlation:+.2f} with the return {bars}"
+            f"{self.form} has a rank correlation of {self.correlation:+.2f} with the return {bars}"
             ", beyond what past prices explain. Check when its values became known"
         )
 
 
 def supplied_columns(panel: Panel) -> list[str]:
     """The columns besides the bars' own. There are none to judge without a price."""
-    has_price = "close" in panel.columns or "adj_close" in panel.columns
-    return [name for name in panel.columns if name not in BAR_COLUMNS] if has_price else []
+    return [name for name in panel.columns if name not in BAR_COLUMNS] if _has_price(panel) else []
+
+
+def event_values(panel: Panel, events: Any) -> dict[str, Array]:
+    """For each kind of event that has values, a column that holds them on the events' own bars."""
+    if events is None or not _has_price(panel):
+        return {}
+    timeline, columns = Timeline.place(events, Calendar.learn(panel)), {}
+    for kind in sorted(set(timeline.kinds)):
+        column, by_symbol = np.full(len(panel), np.nan), timeline.rows_by_symbol(kind, panel.symbols)
+        for symbol, rows in panel.segments():
+            own = by_symbol[symbol][np.isfinite(timeline.value[by_symbol[symbol]])]
+            bars = rows.start + np.searchsorted(panel.time[rows], timeline.at[own])
+            is_inside = (bars > rows.start) & (bars < rows.stop)  # all earlier events would land on the first bar
+            column[bars[is_inside]] = timeline.value[own[is_inside]]
+        if np.isfinite(column).any():
+            columns[kind] = column
+    return columns
+
+
+def find_event_foresight(panel: Panel, values: dict[str, Array]) -> list[Foresight]:
+    """`find_foresight` for the columns of `event_values`."""
+    kinds = {f"the value of the {kind} events": kind for kind in values}
+    own = {name: column for name, column in panel.columns.items() if name in BAR_COLUMNS}
+    found = find_foresight(replace(panel, columns=own | {label: values[kind] for label, kind in kinds.items()}))
+    return [sign._replace(column=kinds[sign.column]) for sign in found]
 
 
 def find_foresight(panel: Panel) -> list[Foresight]:
@@ -64,13 +94,17 @@ def find_foresight(panel: Panel) -> list[Foresight]:
             values = panel.columns[name]
             forms = {"{}": values, "the change in {}": change(values, -1, 0), "{} over the close": values / close}
             signs = [
-                Foresight(*_partial(form, future[:, place], past, panel.time, span), name, label, span)
+                Foresight(*_partial(form, future[:, place], past, panel.time, span), name, label.format(name), span)
                 for label, form in zip(forms, _ranks(list(forms.values()), panel).T, strict=True)
                 for place, span in enumerate(SPANS)
             ]
             if strong := [sign for sign in signs if sign.z >= LEAST_Z and abs(sign.correlation) >= LEAST_CORRELATION]:
                 found.append(max(strong, key=lambda sign: abs(sign.correlation)))
     return found
+
+
+def _has_price(panel: Panel) -> bool:
+    return "close" in panel.columns or "adj_close" in panel.columns
 
 
 def _shifted(values: Array, panel: Panel, bars: int) -> Array:

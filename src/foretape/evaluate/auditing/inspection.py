@@ -13,7 +13,7 @@ from foretape.core.plotting import Plottable
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
-from foretape.evaluate.auditing.foresight import find_foresight, supplied_columns
+from foretape.evaluate.auditing.foresight import event_values, find_event_foresight, find_foresight, supplied_columns
 from foretape.evaluate.auditing.parts import Narrowed, TableFunction
 from foretape.evaluate.laws import Subject, live_equals_batch, no_look_ahead, repeatable
 from foretape.features.computing import Features
@@ -53,7 +53,7 @@ def audit(
     model: Any = None,
     events: Any = None,
 ) -> Audit:
-    """Look for reading of the future: truncate and perturb later bars, replay live, and test the supplied columns.
+    """Look for reading of the future: truncate and perturb later bars, replay live, and test columns and event values.
 
     Each of `formulas` is a formula, or a function from the bars table to a value or a row for each of its rows.
     `model` is a model to fit on the earlier bars, or a fitted one.
@@ -84,8 +84,12 @@ def audit(
     if supplied := supplied_columns(panel):
         findings += [("foresight", sign.column, None, None, str(sign)) for sign in find_foresight(panel)]
         checked.append(f"{len(supplied)} supplied column{'s' * (len(supplied) > 1)} against later returns")
+    if values := event_values(panel, events):
+        signs = find_event_foresight(panel, values)
+        findings += [("foresight", sign.column, None, None, f"{sign}, and give that as their timing") for sign in signs]
+        checked.append(f"the values of {len(values)} kind{'s' * (len(values) > 1)} of event against later returns")
     if not checked:
-        raise InputError("There is nothing to audit: the bars have no extra columns. Give formulas or a model.")
+        raise InputError("There is nothing to audit: no extra columns and no event values. Give formulas or a model.")
     return Audit(pd.DataFrame(findings, columns=FINDING_COLUMNS), tuple(checked))
 
 
