@@ -1,8 +1,10 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -244,3 +246,71 @@ def test_daily_bars_become_the_batchs_weeks(watch):
     ran = watch(LINES, *OPTIONS, "--resample", "1w", "--since", "2010-01-01")
     weeks = ft.compute(ft.read(BARS, resample="1w"), FORMULAS)
     assert_batch(ran.out, weeks[weeks["time"] < weeks["time"].max()], "2010-01-01")
+
+
+def ticks_of_equal_times(count=400):
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2024-03-04 10:00") + pd.to_timedelta(np.sort(rng.integers(0, 100, count)), unit="s")
+    columns = {"close": rng.integers(90, 99, count), "volume": rng.integers(1, 1000, count)}
+    return pd.DataFrame({"symbol": rng.choice(["A", "B"], count), "time": times, **columns})
+
+
+@pytest.mark.parametrize("rule", ["keep", "first", "last"])
+@pytest.mark.parametrize("resample", [None, "10s"])
+@pytest.mark.parametrize("resent", [0, 30, 201])
+def test_repeats_are_settled_as_in_batch(rule, resample, resent, watch, history):
+    ticks, formulas = ticks_of_equal_times(), ["x = sum(volume, 2)", "y = close"]
+    assert ticks["time"][200] == ticks["time"][201]  # the history ends partway through a time
+    ticks[:201].to_csv(history, index=False)
+    options = "--repeats", rule, "-f", formulas[0], "-f", formulas[1], *(["--resample", resample] if resample else [])
+    ran = watch(ticks[201 - resent :].to_csv(index=False, header=False), *options, "--since", "2024-01-01")
+    batch = ft.compute(ft.read(ticks, repeats=rule, resample=resample), formulas)
+    batch = batch[batch["time"] < batch["time"].max()] if resample else batch
+    live = pd.DataFrame(map(json.loads, ran.out.splitlines())).sort_values("symbol", kind="stable")
+    live = live.assign(time=pd.to_datetime(live["time"], format="ISO8601"))
+    live = live[live["time"] <= batch["time"].max()]
+    assert live["time"].tolist() == batch["time"].tolist()
+    np.testing.assert_array_equal(live[["x", "y"]].astype(float), batch[["x", "y"]])
+    assert resent == 30 or "Ignored" not in ran.err
+
+
+def test_with_repeats_last_the_historys_last_bar_gets_a_row_only_if_it_is_replaced(watch, history):
+    history.write_text("time,close\n2024-03-04,1\n2024-03-05,2\n")
+    for lines, closes in (("2024-03-06,4\n", [4]), ("2024-03-05,2\n", []), ("2024-03-05,3\n2024-03-06,4\n", [3, 4])):
+        ran = watch(lines, "--repeats", "last", "-f", "close")
+        assert [json.loads(line)["close"] for line in ran.out.splitlines()] == closes
+
+
+def test_a_late_tick_costs_no_other_and_a_grid_never_ends_a_bar_whose_time_may_repeat(watch, history):
+    history.write_text("time,close,volume\n" + "".join(f"2024-03-04 10:00:0{second},9,1\n" for second in range(8)))
+    lines = [
+        f"2024-03-04 10:00:{second:02},9,{volume}\n" for second, volume in ((9, 10), (9, 10), (8, 7), (9, 100), (10, 1))
+    ]
+    ran = watch(lines, "--repeats", "keep", "--resample", "5s", "-f", "volume")
+    assert json.loads(ran.out)["volume"] == 123
+    assert "it is late" in ran.err
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+@pytest.mark.parametrize("rotation", ["rename", "delete", "copy"])
+def test_no_line_written_just_before_a_rotation_is_lost(rotation, has_begun, tmp_path):
+    (path := tmp_path / "feed.csv").write_text("a\n")
+    (stale := tmp_path / "feed.csv.bak").write_text("a\nstale\n")
+    os.utime(stale, (0, 0))
+    chunks = followed(path, b"" if has_begun else b"a\n")
+    assert not has_begun or next(chunks) == b"a\n"
+    path.write_text("a\nb\n")
+    moves = {"rename": Path.rename, "delete": lambda path, _: path.unlink(), "copy": Path.copy}
+    moves[rotation](path, tmp_path / "feed.csv.1")
+    path.write_text("c\n")
+    assert next(chunks) == b"b\n"
+    assert next(chunks) == b"c\n"
+
+
+def test_a_writer_may_go_on_with_the_rotated_file_until_it_takes_up_the_new_one(tmp_path, monkeypatch):
+    (path := tmp_path / "feed.csv").touch()
+    chunks, old = followed(path), path.rename(tmp_path / "old")
+    path.touch()
+    writes = iter([(old, "a\n"), (path, "b\n")])
+    monkeypatch.setattr(time, "sleep", lambda _: Path.write_text(*next(writes)))
+    assert [next(chunks), next(chunks)] == [b"a\n", b"b\n"]

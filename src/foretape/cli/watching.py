@@ -16,6 +16,7 @@ from foretape.data.live import Stream, with_symbols
 from foretape.data.live_bars import Bar
 from foretape.data.live_feeds import followed, lines_of, piped, whole_lines
 from foretape.data.live_journal import Journal
+from foretape.data.live_repeats import RULES
 from foretape.data.live_resampling import LiveResampler
 from foretape.data.panel import Panel
 from foretape.data.readers.lines import LineReader
@@ -31,18 +32,30 @@ class Feed:
             written, self._reader, self.chunks = _history_and_tail(plain, follow)
         else:
             (written, self._reader), self.chunks = plain.read_live(), piped(sys.stdin.fileno())
-        own, self._columns = with_symbols(written, expected), list(written.columns)
-        self._resampler = LiveResampler(own, source.resample) if source.resample else None
-        own = self._resampler.history if self._resampler else own
+        written, self._columns = with_symbols(written, expected), list(written.columns)
+        self._repeats = RULES[source.repeats](written)
+        self._resampler, own = _resampled(self._repeats.settled, source)
+        is_reopened = len(self._repeats.settled) < len(written)
+        self._reopened_until = int(_resampled(written, source)[1].time.max()) if is_reopened else None
         self.history = source.trimmed(source.joined(own))
         self.joined_columns = [name for name in self.history.columns if name not in own.columns]
 
+    @property
+    def old_until(self) -> int | None:
+        """Up to this time, the bars given are the history's own, which were held in case the feed replaced them."""
+        return None if self._repeats.has_revised_history else self._reopened_until
+
     def bars(self, lines: list[str]) -> list[Bar]:
-        bars = [bar for line in lines for bar in self._bars_on(line)]
-        return self._resampler.update(bars) if self._resampler else bars
+        return self._longer(self._repeats.update([bar for line in lines for bar in self._bars_on(line)]))
+
+    def held_bars(self) -> list[Bar]:
+        return self._longer(self._repeats.flush())
 
     def last_bars(self) -> list[Bar]:
-        return self._resampler.finish() if self._resampler else []
+        return self.held_bars() + (self._resampler.finish() if self._resampler else [])
+
+    def _longer(self, bars: list[Bar]) -> list[Bar]:
+        return self._resampler.update(bars) if self._resampler else bars
 
     def _bars_on(self, line: str) -> list[Bar]:
         try:
@@ -61,11 +74,12 @@ class Watcher:
         self._source, self._happenings, self._feed, self._journal = source, happenings, feed, journal
         self._alarms = alarms
         self._stream: Stream
+        self._since: int | None = None
         self._event_files = _Files([*(happenings.events or ()), *(happenings.schedule or ())])
 
     def start(self, model: Any, since: int | None) -> None:
         """Take in the history, and write its rows from `since` on."""
-        history, joined = self._feed.history, self._feed.joined_columns
+        history, joined, self._since = self._feed.history, self._feed.joined_columns, since
         earlier, whole = (history, None) if since is None else _split(history, since, model)
         self._stream = model.stream(earlier, events=self._happenings.read())
         if joined:
@@ -81,6 +95,7 @@ class Watcher:
         """Until the input ends. After `patience` seconds of silence, missing symbols are given up."""
         for lines in lines_of(self._feed.chunks, patience):
             if lines is None:
+                self._take(self._feed.held_bars())
                 self._write(self._stream.flush(leaps=False))
             else:
                 self._take(self._feed.bars(lines))
@@ -93,7 +108,10 @@ class Watcher:
             self._write(self._stream.update(bars))
 
     def _write(self, table: pd.DataFrame) -> None:
-        self._journal.write(table[table["alarm"]] if self._alarms else table)
+        after = self._feed.old_until
+        if after is not None and self._since is not None:
+            after = min(after, self._since - 1)
+        self._journal.write(table[table["alarm"]] if self._alarms else table, after)
 
     def _learn_events(self) -> None:
         try:
@@ -142,17 +160,27 @@ class _Joiner:
         return self._join(panel)
 
 
+def _resampled(short: Panel, source: Source) -> tuple[LiveResampler | None, Panel]:
+    """What makes the longer bars, if any are asked for, and the history's finished ones."""
+    if not source.resample:
+        return None, short
+    resampler = LiveResampler(short, source.resample, times_repeat=source.repeats == "keep")
+    return resampler, resampler.history
+
+
 def _history_and_tail(source: Source, path: Path) -> tuple[Panel, LineReader, Iterator[bytes]]:
     """The history, the reader of its lines, and the bytes of the followed file, which may be the history itself."""
     if not path.is_file():
         raise InputError(f"{path}: no such file to follow.")
     if not (len(source.files) == 1 and source.files[0].exists() and source.files[0].samefile(path)):
-        return *source.read_live(), followed(path)
+        chunks = followed(path)  # first, since it may be rotated while the history is read
+        return *source.read_live(), chunks
     content = whole_lines(path.read_bytes())  # half a line would pass for a bar with a wrong last number
+    chunks = followed(path, content)
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder) / path.name).write_bytes(content)
         try:
-            return *replace(source, files=[copy]).read_live(), followed(path, content)
+            return *replace(source, files=[copy]).read_live(), chunks
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(path))) from None
 

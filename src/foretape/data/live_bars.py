@@ -144,6 +144,11 @@ def _number(name: str, value: Any) -> float:
         raise InputError(f"The bar's {name} is {str(value)[:40]!r}; give a number, or NaN.") from None
 
 
+def are_alike(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Not exact: two parsers of the same digits may differ in the last bit."""
+    return one == other or np.allclose(one, other, rtol=1e-12, atol=0, equal_nan=True)
+
+
 def panel_of(rows: list[tuple[int, int, tuple[float, ...]]], like: Panel) -> Panel:
     """From rows of (position of the symbol, time, values) that are in order of time for each symbol."""
     symbols, times, values = zip(*sorted(rows, key=itemgetter(0)), strict=True) if rows else ((), (), ())

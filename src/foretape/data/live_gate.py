@@ -8,7 +8,7 @@ import numpy as np
 from foretape.core.arrays import distinct
 from foretape.core.errors import note
 from foretape.data.clock import DAY, EARLIEST, LATEST
-from foretape.data.live_bars import Bar
+from foretape.data.live_bars import Bar, are_alike
 from foretape.data.panel import Panel
 
 type Row = tuple[int, int, tuple[float, ...]]  # the position of the symbol, the time, the values
@@ -116,8 +116,7 @@ class Gate:
         return note(f"Ignored {self.name(row)}: it is late, as the bar of {latest} has come.")
 
     def _compare(self, row: Row, first: tuple[float, ...]) -> None:
-        # Not exact: two parsers of the same digits may differ in the last bit.
-        if row[2] != first and not np.allclose(row[2], first, rtol=1e-12, atol=0, equal_nan=True):
+        if not are_alike(row[2], first):
             note(f"Ignored a revised {self.name(row)}: the first bar of a time stands.")
 
     def _history_values(self, row: int) -> tuple[float, ...]:

@@ -49,12 +49,15 @@ class Journal:
         if self._columns not in (None, list(table)):
             raise InputError(f"{self._name} holds the results of another kind of model. Name another file.")
 
-    def write(self, table: pd.DataFrame) -> None:
+    def write(self, table: pd.DataFrame, after: int | None = None) -> None:
+        """The rows that the file lacks; with `after`, those of later bars only."""
         if table.empty:
             return
         lines, when = json_rows(table, self._clock), table[bar_time_column(table)].array
         times = np.asarray(when if self._clock.kind == "count" else when.as_unit("us").asi8)
         order = np.argsort(times, kind="stable").tolist()
+        if after is not None:
+            order = [row for row in order if times[row] > after]
         if self._written:
             symbols = table["symbol"].tolist()
             order = [row for row in order if self._is_new(symbols[row], int(times[row]))]

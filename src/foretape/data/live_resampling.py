@@ -18,9 +18,11 @@ from foretape.data.resampling import Resampler
 class LiveResampler:
     """A symbol's longer bar is over when its last short one comes, or when any symbol has a bar of a later period."""
 
-    def __init__(self, short: Panel, length: str) -> None:
+    def __init__(self, short: Panel, length: str, *, times_repeat: bool = False) -> None:
+        """Where `times_repeat`, no short bar is known to be the last of its period."""
         self._like, self._resampler, self._gate = short, Resampler.learn(short, length), Gate(short, pooled=False)
-        self._grid = math.gcd(int(np.gcd.reduce(short.time)), DAY)  # every time so far is a multiple of this
+        # Every time so far is a multiple of this.
+        self._grid = 1 if times_repeat else math.gcd(int(np.gcd.reduce(short.time)), DAY)
         periods = self._resampler.periods(short.time, short.symbol_index)
         self._period = int(periods.max())
         self._open: dict[int, list[Row]] = {}  # the short bars of that period, by symbol
