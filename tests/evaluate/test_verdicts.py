@@ -123,5 +123,5 @@ def test_a_short_test_says_that_it_cannot_tell():
 
 def test_skill_on_a_smoothed_random_walk_vanishes_on_the_raw_series():
     verdict = judged(ft.simulate_market(900), target="sma(close, 10)").verdicts["sma(close, 10)"]
-    assert (verdict.verdict, verdict.raw.verdict, verdict.raw.against) == ("edge", "worse", "no change in close")
+    assert (verdict.verdict, verdict.raw.verdict, verdict.raw.against) == ("no edge", "worse", "no change in close")
     assert "On the raw series: worse" in verdict.sentence

@@ -1,4 +1,4 @@
-"""Two ways in which a forecast looks better than it is: it copies its input, or its target is smoothed."""
+"""Ways in which a forecast looks better than it is: it copies its input, or its target is partly known already."""
 
 from dataclasses import dataclass, replace
 from typing import Any, final
@@ -8,8 +8,10 @@ import numpy as np
 from foretape.evaluate.comparisons import Comparison, beyond_drift, json_ready, percent
 from foretape.evaluate.record import Record
 from foretape.forecast.channels import is_formula
+from foretape.forecast.logs import transformed
 
 COPIES = ("the last value", "the last change")
+RANDOM_WALKS = ("it would on a random walk", "it would on a random walk with drift")
 NEAR = 0.5  # a forecast copies when it is this much nearer to the copy than the truth is
 
 
@@ -54,13 +56,50 @@ def lagged_copy(record: Record, model: int, target: str) -> LaggedCopy:
     return LaggedCopy(is_copy, COPIES[nearest], float(distances[nearest]), gain)
 
 
+def on_random_walk(record: Record, model: int, target: str) -> Comparison | None:
+    """A formula target's median, against the same median's error had the price been a random walk from each origin."""
+    panel, groups = record.truth.panel, record.course.groups
+    if not is_formula_target(record, target):
+        return None
+    from foretape.evaluate.random_walks import random_walk_outcomes
+
+    origins = np.concatenate([cases.rows for cases in record.cases(model, target)])
+    if (outcomes := random_walk_outcomes(target, panel, origins, groups.horizon)) is None:
+        return None
+    losses = np.zeros((1 + len(outcomes.walks), len(groups.dates)))
+    for cases in record.cases(model, target):
+        found, at = outcomes.find(cases.rows)
+        median, weight = (cases.last + cases.median)[found], cases.weight[found]
+        errors = np.stack(
+            [
+                np.abs(transformed(paths, cases.channel.log) - median).mean(0) * weight
+                for paths in (outcomes.truth[None, at], *outcomes.walks[:, :, at])
+            ]
+        )
+        errors[:, np.isnan(errors).any(0)] = np.nan
+        losses += [groups.by_date(cases.forecasts.origin[found], error) for error in errors]
+    return Comparison.of(groups, "error", losses[0], dict(zip(RANDOM_WALKS, losses[1:], strict=False)))
+
+
+def is_formula_target(record: Record, target: str) -> bool:
+    return target != "return" and is_formula(target, record.truth.panel)
+
+
+def hint_for(record: Record, target: str) -> str | None:
+    if not is_formula_target(record, target):
+        return None
+    from foretape.evaluate.random_walks import return_hint
+
+    return return_hint(target, record.truth.panel)
+
+
 def on_raw_series(record: Record, model: int, target: str) -> Comparison | None:
     """A smoothed target's median as a forecast of the series beneath it, against no change in that series.
 
     Much of a moving average's future is bars that have already happened, so skill on it can be arithmetic alone.
     """
-    panel, groups = record.truth.panel, record.course.groups
-    if target == "return" or not is_formula(target, panel):
+    groups = record.course.groups
+    if not is_formula_target(record, target):
         return None
     from foretape.features.program import unsmoothed
 

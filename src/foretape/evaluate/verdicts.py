@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, final
 
 from foretape.core.bootstrap import Outcome
-from foretape.evaluate.comparisons import Comparison, beyond_drift
-from foretape.evaluate.illusions import LaggedCopy, lagged_copy, on_raw_series
+from foretape.evaluate.comparisons import Comparison, beyond_drift, percent
+from foretape.evaluate.illusions import LaggedCopy, hint_for, lagged_copy, on_random_walk, on_raw_series
 from foretape.evaluate.record import Record
 from foretape.evaluate.tallies import ABSOLUTE, DRIFTING, PINBALL, STILL, WIDTH
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
@@ -25,10 +25,12 @@ class Verdict:
     model: str
     on_direction: bool  # whether the target is a walk, so that the headline judges the median alone
     headline: Comparison
-    band: Comparison | None  # for a walk
+    band: Comparison | None  # for a walk that is no formula
     baseline: Comparison
     raw: Comparison | None  # for a smoothed formula
     lagged_copy: LaggedCopy
+    random_walk: Comparison | None  # for a formula of a walk
+    hint: str | None  # where another target is surely meant
 
     @property
     def verdict(self) -> Outcome:
@@ -38,7 +40,8 @@ class Verdict:
     def sentence(self) -> str:
         on = " on direction" * self.on_direction
         raw = f" On the raw series: {self.raw.verdict}, with {self.raw}." if self.raw else ""
-        return f"{self.target}: {self.verdict}{on}. {self.model} has {self.headline}.{raw}"
+        hint = f" {self.hint}" if self.hint else ""
+        return f"{self.target}: {self.verdict}{on}. {self.model} has {self.headline}.{raw}{hint}"
 
     @property
     def details(self) -> list[str]:
@@ -52,6 +55,7 @@ class Verdict:
 
     def summary(self) -> dict[str, Any]:
         others = {"band": self.band, "baseline": self.baseline, "raw": self.raw, "lagged_copy": self.lagged_copy}
+        others["random_walk"] = self.random_walk
         own = {"sentence": self.sentence, "model": self.model, "on_direction": self.on_direction}
         return self.headline.summary() | own | {name: each and each.summary() for name, each in others.items()}
 
@@ -78,16 +82,33 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         headline = settled(_on_direction(record, model, target))
     else:
         headline = against(SIMPLE, PINBALL, "pinball loss")
+    if random_walk := on_random_walk(record, model, target):
+        headline = settled(_beyond_arithmetic(headline, random_walk))
     return Verdict(
         target,
         record.names[model],
         is_walk,
         headline,
-        against((Naive,), WIDTH, "width loss") if is_walk else None,
+        # A formula's band can beat the naive one by arithmetic too.
+        against((Naive,), WIDTH, "width loss") if is_walk and not random_walk else None,
         against(FITTED, PINBALL, "pinball loss", itself=False),
         on_raw_series(record, model, target),
         lagged_copy(record, model, target),
+        random_walk,
+        hint_for(record, target),
     )
+
+
+def _beyond_arithmetic(simple: Comparison, random_walk: Comparison) -> Comparison:
+    """A formula's edge must hold against both. For worse, it must lose to the simple forecasts."""
+    if random_walk.verdict == "edge":
+        return random_walk if simple.verdict == "edge" else simple
+    if simple.verdict == "worse":
+        return simple
+    caveat = random_walk.caveat
+    if simple.verdict == "edge" and not caveat:
+        caveat = f"its gain of {percent(simple.gain)} over {simple.against} may be the formula's arithmetic alone"
+    return replace(random_walk, verdict="no edge", caveat=caveat)
 
 
 def _on_direction(record: Record, model: int, target: str) -> Comparison:

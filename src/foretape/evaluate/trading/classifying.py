@@ -14,9 +14,10 @@ from foretape.core.errors import InputError
 from foretape.core.plotting import Plottable
 from foretape.data.panel import Panel
 from foretape.data.reading import as_panel
+from foretape.evaluate.random_walks import random_walk_outcomes, return_hint
 from foretape.evaluate.trading.columns import default_start, walk
 from foretape.evaluate.trading.outputs import rows_of
-from foretape.forecast.channels import series_of
+from foretape.forecast.channels import is_formula, series_of
 from foretape.forecast.coding.classifier import Classifier
 from foretape.forecast.coding.codes import bits_of, later, outcomes
 from foretape.forecast.coding.fitted import FittedClassifier
@@ -59,22 +60,29 @@ class Classification(Plottable):
 
     @property
     def verdict(self) -> Outcome:
-        """Whether the calls that it acts on beat the best of the simple guesses on those same bars."""
-        return self._gain.outcome if self._acts.sum() >= FEWEST_CALLS else "no edge"
+        """Whether the calls that it acts on beat the simple guesses on those bars and, for a formula, a random walk."""
+        if self._acts.sum() < FEWEST_CALLS:
+            return "no edge"
+        if self._simple_gain.outcome == "worse":
+            return "worse"
+        return "edge" if self._gain.outcome == "edge" else "no edge"
 
     @property
     def explanation(self) -> str:
         found = self.summary()
+        hint = f" {self._hint}" if self._hint else ""
         if not self._acts.any():
-            return f"No edge. It acts on none of the {found['bars']:,} bars whose outcome is known."
+            return f"No edge. It acts on none of the {found['bars']:,} bars whose outcome is known.{hint}"
         rival = "" if found["persistence"] is None else f", and assuming no change {found['persistence']:.1%}"
-        model, raw = self.fitted.model, ""
+        model, raw, chance = self.fitted.model, "", ""
+        if found["random_walk"] is not None:
+            chance = f"On a random walk, the same calls would get {found['random_walk']:.1%}. "
         if not model.is_direction and 0 in model.thresholds and found["price_accuracy"] is not None:
             raw = f" The raw price goes the way of its signal {found['price_accuracy']:.1%} of the time."
         return (
             f"{self.verdict.capitalize()}. It acts on {found['acts']:.1%} of {found['bars']:,} bars, and is right on "
             f"{found['accuracy']:.1%} of those; the commonest class would get {found['base_rate']:.1%}{rival}. "
-            f"Made to answer on every bar, it is right on {found['accuracy_all']:.1%}.{raw}"
+            f"{chance}Made to answer on every bar, it is right on {found['accuracy_all']:.1%}.{raw}{hint}"
         )
 
     @cached_property
@@ -89,7 +97,7 @@ class Classification(Plottable):
         return table[cases > 0].reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
-        """Every figure, ready for JSON. `base_rate`, `persistence` and `accuracy` are for the bars where it acts."""
+        """Every figure, ready for JSON. `accuracy` and its three rivals are for the bars where it acts."""
         acts, bins, (said, happened) = self._acts, self.calibration, self._probabilities
         model, gain = self.fitted.model, self._gain
         errors = np.repeat((bins["predicted"] - bins["observed"]).abs().to_numpy(), bins["cases"])
@@ -102,6 +110,7 @@ class Classification(Plottable):
             "accuracy": _mean(self._hits[acts]),
             "base_rate": _mean(self._rivals["base_rate"]),
             "persistence": _mean(self._rivals.get("persistence", np.empty(0))),
+            "random_walk": self._random_walk_accuracy(),
             "gain_interval": [bound if math.isfinite(bound) else None for bound in (gain.low, gain.high)],
             "accuracy_all": _mean(self._hits),
             "base_rate_all": _mean(self._truth == _commonest(self._truth)),
@@ -143,10 +152,47 @@ class Classification(Plottable):
         return rivals
 
     @cached_property
+    def _simple_gain(self) -> Interval:
+        return self._gain_over(max(self._rivals.values(), key=np.count_nonzero))
+
+    @cached_property
     def _gain(self) -> Interval:
-        gains = self._hits[self._acts].astype(float) - max(self._rivals.values(), key=np.count_nonzero)
+        """The gain that decides: an edge over the simple guesses must hold against a random walk too."""
+        if self._simple_gain.outcome != "edge":
+            return self._simple_gain
+        return self._random_walk_gain or self._simple_gain
+
+    def _gain_over(self, rival: Array) -> Interval:
         time = self.bars.time[self._scored["row"].to_numpy()[self._acts]]
-        return mean_interval(gains, time, overlap=self.fitted.model.horizon)
+        return mean_interval(self._hits[self._acts].astype(float) - rival, time, overlap=self.fitted.model.horizon)
+
+    @property
+    def _is_formula(self) -> bool:
+        return not self.fitted.model.is_direction and is_formula(self.fitted.model.target, self.bars)
+
+    @cached_property
+    def _hint(self) -> str | None:
+        return return_hint(self.fitted.model.target, self.bars) if self._is_formula else None
+
+    @cached_property
+    def _random_walk_gain(self) -> Interval | None:
+        """Over the same calls' accuracy, had the price been a random walk from each one's bar."""
+        model, acted = self.fitted.model, self._scored[self._acts]
+        if not self._is_formula or acted.empty:
+            return None
+        rows = acted["row"].to_numpy()
+        if (found := random_walk_outcomes(model.target, self.bars, rows, model.horizon)) is None:
+            return None
+        (tried, at), hits = found.find(rows), np.full((len(found.walks), len(rows)), np.nan)
+        levels = bits_of(model, found.walks[:, :, at, -1]).sum(-1)
+        hits[:, tried] = np.where(np.isnan(levels), np.nan, levels == acted["level"].to_numpy()[tried]).mean(1)
+        return min(map(self._gain_over, hits), key=lambda gain: gain.low)
+
+    def _random_walk_accuracy(self) -> float | None:
+        """By its difference from `accuracy`, since a long test's calls are sampled."""
+        if (gain := self._random_walk_gain) is None or math.isnan(gain.estimate):
+            return None
+        return float(self._hits[self._acts].mean() - gain.estimate)
 
     def _price_accuracy(self) -> float | None:
         """How often the raw price went the way of `signal`, which is what a smoothed target hides."""
