@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,6 +45,7 @@ class Source:
     resample: Annotated[str | None, _reading("--resample", "Make longer bars: 5min, 1d, 1w, 1mo.", "LENGTH")] = None
     others: Annotated[list[str] | None, _reading("--with", "Join a series: oil=wti.csv.", "NAME=FILE")] = None
     closes: Annotated[list[str] | None, _reading("--closes", "Closing times: oil=14:30,bars=16:00.", "TIMES")] = None
+    stamps: Annotated[list[str] | None, _reading("--stamps", "What joined dates mark: oil=start|end.", "SIDES")] = None
     with_age: Annotated[str | None, _reading("--with-age", "How old a joined value may be: 7d.", "LENGTH")] = None
     max_age: Annotated[str | None, _reading("--max-age", "Refuse bars that end longer ago: 3d.", "LENGTH")] = None
     latest: Annotated[int | None, _reading("--latest", "Keep each symbol's last N bars, to fit in memory.", "N")] = None
@@ -98,9 +98,9 @@ class Source:
         """New bars, with the columns of `--with`, whose files are read afresh."""
         return self._joined(panel, self._read_others())
 
-    def joiner(self) -> Callable[[Panel], Panel]:
-        """What `joined` does, with the files as they are now."""
-        return partial(self._joined, others=self._read_others())
+    def joiner(self, history: Panel) -> Callable[[Panel], Panel]:
+        """What `joined` does to the bars that follow these, with the files as they are now."""
+        return self._join(history, self._read_others())
 
     def _options(self) -> ReadOptions:
         from foretape.data.readers.options import ReadOptions
@@ -126,12 +126,14 @@ class Source:
         return {name: load(file, options).panel for name, file in self.other_files.items()}
 
     def _joined(self, panel: Panel, others: dict[str, Panel]) -> Panel:
-        if not others and not self.closes:
-            return panel
-        from foretape.data.joining import OWN, joined
+        return self._join(panel, others)(panel) if others or self.closes or self.stamps else panel
+
+    def _join(self, like: Panel, others: dict[str, Panel]) -> Callable[[Panel], Panel]:
+        from foretape.data.joining import OWN, Join
 
         named = [part if "=" in part else f"{OWN}={part}" for text in self.closes or [] for part in text.split(",")]
-        return joined(panel, others, _pairs(named, "--closes", "oil=14:30"), self.with_age)
+        closes, stamps = _pairs(named, "--closes", "oil=14:30"), _pairs(self.stamps, "--stamps", "oil=end")
+        return Join(like, others, closes, stamps, self.with_age)
 
     def trimmed(self, panel: Panel) -> Panel:
         if self.latest is None:

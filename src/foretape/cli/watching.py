@@ -27,7 +27,7 @@ class Feed:
     """The history as the batch commands read it, and later lines as bars like its own, less any `--with` columns."""
 
     def __init__(self, source: Source, follow: Path | None, expected: Iterable[str]) -> None:
-        plain = replace(source, resample=None, others=None, closes=None, latest=None)
+        plain = replace(source, resample=None, others=None, closes=None, stamps=None, latest=None)
         if follow:
             written, self._reader, self.chunks = _history_and_tail(plain, follow)
         else:
@@ -83,7 +83,7 @@ class Watcher:
         earlier, whole = (history, None) if since is None else _split(history, since, model)
         self._stream = model.stream(earlier, events=self._happenings.read())
         if joined:
-            self._stream.derive(joined, _Joiner(self._source, joined))
+            self._stream.derive(joined, _Joiner(self._source, history, joined))
         nothing = self._stream.update()
         self._journal.require_columns(nothing)
         if self._alarms and "alarm" not in nothing:
@@ -144,15 +144,15 @@ class _Files:
 class _Joiner:
     """Gives new bars their `--with` columns, from the files as they last were when they could be read."""
 
-    def __init__(self, source: Source, columns: list[str]) -> None:
-        self._source, self._columns = source, columns
-        self._files, self._join = _Files(source.other_files.values()), source.joiner()
+    def __init__(self, source: Source, history: Panel, columns: list[str]) -> None:
+        self._source, self._history, self._columns = source, history, columns
+        self._files, self._join = _Files(source.other_files.values()), source.joiner(history)
 
     def __call__(self, panel: Panel) -> Panel:
         panel = panel.with_columns(dict.fromkeys(self._columns, np.full(len(panel), np.nan)))
         if self._files.have_changed():
             try:
-                join = self._source.joiner()
+                join = self._source.joiner(self._history)
                 panel, self._join = join(panel), join
                 return panel
             except InputError as error:

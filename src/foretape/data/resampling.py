@@ -8,15 +8,15 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.data.calendar import MONDAY, is_stamped_at_end, usual_gap, weekday_of
+from foretape.data.calendar import MONDAY, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
+from foretape.data.known_at import EVENING, last_moments
 from foretape.data.panel import Panel
 from foretape.data.splits import in_closing_shares
 
 UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
 ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "1q", "yearly": "1y"}
-EVENING = 14 * HOUR  # New York's 17:00, as far west as Los Angeles
 SUMMED = re.compile(r"vol(ume)?($|_)|_volume|tickvol|dividend|trade|count|turnover|amount")
 
 
@@ -43,7 +43,7 @@ def resample(panel: Panel, length: str) -> Panel:
 @final
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Periods follow the local clock, and those without a bar are left out.
+    """Periods follow the local clock, and those without a bar are left out. A short bar counts where it ends.
 
     A bar shorter than a day is stamped with its start; a longer one, with its period's last day in the data.
     """
@@ -51,7 +51,8 @@ class Resampler:
     micros: int
     months: int
     clock: Clock  # of the short bars
-    shift: int  # their length, if they are stamped at their end
+    shift: int  # from a short bar's stamp to a moment in the period that it counts in
+    phase: int  # by which periods under a day start late, so that no short bar lies across two
     sunday_is_monday: Array  # by symbol
 
     @staticmethod
@@ -62,13 +63,14 @@ class Resampler:
         if 0 < micros < DAY and panel.clock.kind == "date":
             raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
         wall = panel.clock.local(panel.time)
-        shift = gap if "high" in panel.columns and is_stamped_at_end(wall, gap := usual_gap(panel)) else 0
+        shift, short = last_moments(panel)
+        phase = int(np.quantile(wall % short, 0.5, method="lower")) if short and 0 < micros < DAY else 0
         opens_in_the_evening = np.zeros(len(panel.symbols), bool)
         if not 0 < micros < DAY and panel.clock.kind == "time":
             # Currencies and futures open on Sunday evening, which is no day of its own, nor the end of the last week.
-            by_day = (wall - shift - MONDAY - 6 * DAY) % WEEK < EVENING
+            by_day = (wall + min(shift, 0) - MONDAY - 6 * DAY) % WEEK < EVENING
             opens_in_the_evening = np.bincount(panel.symbol_index, by_day, len(panel.symbols)) == 0
-        return Resampler(micros, months, panel.clock, shift, opens_in_the_evening)
+        return Resampler(micros, months, panel.clock, shift, phase, opens_in_the_evening)
 
     def periods(self, time: Array, symbol_index: Array) -> Array:
         """Rising numbers, equal within one longer bar."""
@@ -94,7 +96,7 @@ class Resampler:
 
     def _wall(self, time: Array, symbol_index: Array) -> Array:
         """The wall-clock time at which each short bar counts."""
-        wall = self.clock.local(time - self.shift)
+        wall = self.clock.local(time + self.shift)
         if not self.sunday_is_monday.any():
             return wall
         days = wall // DAY
@@ -106,9 +108,9 @@ class Resampler:
         if self.micros >= DAY:
             return np.asarray((wall - MONDAY) // self.micros)
         if HOUR % self.micros:
-            return np.asarray(wall - wall % DAY % self.micros)
+            return np.asarray(wall - (wall - self.phase) % DAY % self.micros)
         # By instant, so that the hour which autumn repeats stays two hours.
-        return np.asarray(time - self.shift - wall % self.micros)
+        return np.asarray(time + self.shift - (wall - self.phase) % self.micros)
 
 
 def _combined(name: str, values: Array, starts: Array) -> Array:

@@ -74,12 +74,12 @@ class Subject:
         return self.bars.assign(**{name: self.bars[name].mask(later) for name in self.unknown_ahead})
 
     def events_at(self, moment: Any) -> Timeline | None:
-        """The events as they were known at a bar: no later surprises, and no values of what had yet to happen."""
+        """The events as they were known at a bar: no later surprises, and no values that were yet to come out."""
         if self.events is None:
             return None
         panel, timeline = self._placed
         now = panel.clock.instant(moment)
-        hidden = replace(timeline, value=np.where(timeline.at <= now, timeline.value, np.nan))
+        hidden = replace(timeline, value=np.where(timeline.published <= now, timeline.value, np.nan))
         return hidden.take(np.flatnonzero(timeline.known <= now))
 
     @cached_property

@@ -25,11 +25,15 @@ class Block:
     time: Array
     clock: Clock
     complete: set[int] = field(default_factory=set)  # the ids of columns that have no gap
+    cohorts: Array | None = None  # by symbol: only those whose bars of one time end together are pooled
 
     @cached_property
     def moments(self) -> Array:
-        """A small number for each row, equal where the times are."""
-        return np.asarray(pd.factorize(self.time)[0])
+        """A small number for each row, equal where the bars end together."""
+        moments = np.asarray(pd.factorize(self.time)[0])
+        if self.cohorts is None or not self.cohorts.any():
+            return moments
+        return np.asarray(pd.factorize(moments + len(moments) * self.cohorts.repeat(np.diff(self.offsets)))[0])
 
     def known(self, inputs: Sequence[Array]) -> Array | None:
         """The rows at which all inputs are known; None if that is all of them."""

@@ -1,4 +1,4 @@
-"""Statistics across the symbols that have a value at the same time."""
+"""Statistics across the symbols that have a value at the same time, in bars of the same length."""
 
 from collections.abc import Callable
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.threads import thread_map
+from foretape.data.known_at import symbol_cohorts
 from foretape.data.panel import Panel
 from foretape.features.actions import Block, without_infinities
 from foretape.features.columns import column_for, feedable
@@ -46,6 +47,7 @@ class FormulaRun:
         self._slots = [slots.get(name, Slot(np.nan)) for name in self.names]
         self.steps = program.steps_for(fed)
         self.pools_symbols = any(step.function.pools_symbols for step in self.steps)
+        self._cohorts = symbol_cohorts(like) if self.pools_symbols else None
         actions = [(step.function.action, step) for step in self.steps]
         self._workers = [action.start(step.settings, step.outputs, resumable) for action, step in actions if action]
         last_use = {slot.source: step for step in self.steps for slot in step.inputs}
@@ -100,7 +102,8 @@ class FormulaRun:
 
     def _run(self, panel: Panel, first: int, last: int) -> list[Any]:
         rows = slice(panel.offsets[first], panel.offsets[last])
-        block = Block(first, panel.offsets[first : last + 1] - rows.start, panel.time[rows], panel.clock)
+        offsets = panel.offsets[first : last + 1] - rows.start
+        block = Block(first, offsets, panel.time[rows], panel.clock, cohorts=self._cohorts)
         held: dict[Any, Any] = {}
 
         def values_of(slots: Iterable[Slot]) -> list[Any]:

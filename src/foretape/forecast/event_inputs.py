@@ -1,4 +1,4 @@
-"""Events as model inputs. An origin sees an event's date once it is known, and its value once it has happened."""
+"""Events as model inputs. An origin sees an event's date once it is known, and its value once it is published."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -39,7 +39,8 @@ class EventKind:
                 mine, time = by_symbol[symbol], panel.time[rows]
                 mine = mine[(events.at[mine] >= time[0]) & (events.at[mine] <= time[-1])]
                 gaps += np.diff([*np.searchsorted(time, events.at[mine]), len(time)]).tolist()
-                values += events.value[mine][np.isfinite(events.value[mine])].tolist()
+                published = events.value[mine[events.published[mine] <= time[-1]]]
+                values += published[np.isfinite(published)].tolist()
             if gaps:
                 counts[name] = len(gaps)
                 centre, spread = (float(np.mean(values)), float(np.std(values))) if values else (0.0, 0.0)
@@ -99,7 +100,8 @@ class EventRun:
         value = np.nan_to_num((events.value[rows] - self._kind.value_centre) / (self._kind.value_spread or 1)).clip(
             -5, 5
         )
-        self._events = offsets_of([len(part) for part in by_symbol]), events.at[rows], events.known[rows], value
+        starts = offsets_of([len(part) for part in by_symbol])
+        self._events = starts, events.at[rows], events.known[rows], events.published[rows], value
 
     def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
         """Past and ahead inputs. `next_times` holds one more step than the horizon, for the flag of the bar before."""
@@ -120,11 +122,11 @@ def _fill(
     offsets: Array,
     origins: Array,
     next_times: Array,
-    events: tuple[Array, Array, Array, Array],
+    events: tuple[Array, Array, Array, Array, Array],
     state: Array,
     settings: tuple[Array, int, bool],
 ) -> None:
-    (starts, at, known, values), (shapes, spacing, summed) = events, settings
+    (starts, at, known, published, values), (shapes, spacing, summed) = events, settings
     oldest, count = shapes.shape[0] - 1, shapes.shape[1]
     block, asked, sums = count * (1 + summed), 0, np.zeros((2, count))
     for symbol in range(len(offsets) - 1):
@@ -138,7 +140,12 @@ def _fill(
                 latest = at[coming - 1]
                 age = 0 if EARLIEST < before < latest else min((now - latest) // spacing, NEVER)
             state[symbol, 0], state[symbol, 1], state[symbol, 2] = now, latest, age
-            value = values[coming - 1] if coming > first else 0.0
+            out_by_now = coming - 1
+            while out_by_now >= first and published[out_by_now] > now:
+                out_by_now -= 1
+            # While the latest event's value is awaited, an earlier one's counts only on the bar that brings it.
+            is_shown = out_by_now >= first and (out_by_now == coming - 1 or published[out_by_now] > before)
+            value = values[out_by_now] if is_shown else 0.0
             for shape in range(count):
                 past[row, shape] = shapes[min(age, oldest), shape]
             if past.shape[1] > count:
