@@ -294,7 +294,8 @@ def test_resampling_matches_pandas():
     )
     how = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
     for ours, theirs in (("30min", "30min"), ("1d", "D")):
-        expected = bars.resample(theirs, on="time").agg(how).dropna()
+        last_moments = bars.assign(time=bars["time"] + pd.Timedelta("6min 59s"))  # a short bar counts where it ends
+        expected = last_moments.resample(theirs, on="time").agg(how).dropna()
         found = ft.read(bars, resample=ours)
         np.testing.assert_allclose(found[list(how)], expected)
         assert [text[:16] for text in iso(found)] == [time.isoformat()[:16] for time in expected.index]

@@ -29,9 +29,10 @@ def test_an_unscheduled_event_reaches_no_forecast_made_before_it(model, change):
         "revalued": EVENTS.assign(value=EVENTS["value"].mask(late, -9)),
     }[change]
     first, second = forecasts(EVENTS, model, **settings), forecasts(other, model, **settings)
-    before = first["origin"] < LATE
+    known = DAYS[ROWS[-2] + (change == "revalued")]  # a value with a date alone is known after that day
+    before = first["origin"] < known
     pd.testing.assert_frame_equal(first[before], second[before], check_exact=True)
-    assert not first[first["origin"] == LATE].equals(second[second["origin"] == LATE])
+    assert not first[first["origin"] == known].equals(second[second["origin"] == known])
 
 
 def test_a_scheduled_events_date_is_seen_ahead_but_not_its_value():
@@ -47,7 +48,7 @@ def test_a_scheduled_events_date_is_seen_ahead_but_not_its_value():
 
 
 def test_an_announced_event_is_seen_from_its_announcement():
-    told = forecasts(EVENTS.assign(announced=DAYS[ROWS - 2].to_numpy()))
+    told = forecasts(EVENTS.assign(announced=DAYS[ROWS - 3].to_numpy()))
     medians = told[(told["time"] == LATE) & (told["symbol"] == "SIM0")].set_index("step")["q50"]
     assert medians[[1, 2]].min() > 1.8 * medians[[4, 5]].max()
 

@@ -54,7 +54,7 @@ def column_known(time: Array, clock: Clock, stamping: Stamping | None = None) ->
     at = time + length
     # A change of the clocks lengthens a bar, and so does a weekend or holiday inside one of several days.
     slack = np.where(is_long, LONGEST_CLOSURE, np.minimum(HOUR, length // 2))
-    following = np.append(time[1:], time[-1])
+    following = np.append(time[1:], time[-1] + _longest_gap(time, length[-1]) * is_long[-1])
     if (monthly := np.flatnonzero(length >= 27 * DAY)).size:
         wall = clock.local(time[monthly])
         if stamping is None and clock.kind == "date" and _are_month_edges(wall, 1):
@@ -80,6 +80,14 @@ def _lengths(time: Array, clock: Clock) -> Array:
         first = lengths[: len(ahead)]
         first[:] = np.where(ahead >= np.maximum(2 * first, 5 * DAY), ahead, first)
     return lengths
+
+
+def _longest_gap(time: Array, length: int) -> int:
+    """How long the last bar may be. Bars of so many trading days vary, while the calendar's periods do not."""
+    gaps = np.diff(time)
+    if length >= 27 * DAY or not len(gaps) or np.mean((time - time[-1] + HOUR) % length <= 2 * HOUR) > 0.5:
+        return 0
+    return int(gaps[gaps <= length + LONGEST_CLOSURE].max())
 
 
 def _are_month_edges(wall: Array, direction: int) -> bool:
@@ -207,18 +215,20 @@ def events_known(dates: pd.Series, timing: pd.Series | None, zones: pd.Series, c
     is_before_close = (words == "bmo") | (words == "intraday")
     out_by = np.select([is_exact, is_before_close], [when, closing - 1], np.maximum(day_over, closing))
     at = _first_bar(when, is_timed | (words != ""), calendar, calendar.stamped_at_end)
-    published = _first_bar(out_by, np.True_, calendar, not _is_stamped_at_start(calendar))
+    as_starts, as_ends = (_first_bar(out_by, np.True_, calendar, at_end) for at_end in (False, True))
+    published = np.where(_is_stamped_at_start(calendar, opening, closing - midnight), as_starts, as_ends)
     return Placed(when, at, np.maximum(at, published))
 
 
-def _is_stamped_at_start(calendar: Calendar) -> bool:
-    """Whether the bars prove it: their session's first is stamped with the open, or its last before the close."""
+def _is_stamped_at_start(calendar: Calendar, opening: Array, closing: Array) -> Array:
+    """Whether the bars prove it, by each day's hours: as starts, their stamps just cover the session."""
     if calendar.stamped_at_end or calendar.rule != "weekly" or calendar.spacing >= DAY:
-        return False
-    hours = calendar.slots % DAY
-    if calendar.exchange:
-        return bool(hours.max() < calendar.closes or hours.min() == calendar.opens)
-    return bool(calendar.spacing < HALF_HOUR and hours.min() % HALF_HOUR == 0 and np.ptp(hours) < DAY - HOUR)
+        return np.zeros(len(opening), bool)
+    hours, length = calendar.slots % DAY, calendar.spacing
+    first, last = hours.min(), hours.max()
+    covers = (first <= opening) & (opening < first + length) & (last < closing) & (closing <= last + length)
+    starts_on_the_dot = length < HALF_HOUR and first % HALF_HOUR == 0 and last - first < DAY - HOUR
+    return np.asarray((covers & (calendar.exchange is not None)) | starts_on_the_dot)
 
 
 def _first_bar(wall: Array, is_moment: Array | np.bool_, calendar: Calendar, stamped_at_end: bool) -> Array:

@@ -64,7 +64,8 @@ class Resampler:
             raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
         wall = panel.clock.local(panel.time)
         shift, short = last_moments(panel)
-        phase = int(np.quantile(wall % short, 0.5, method="lower")) if short and 0 < micros < DAY else 0
+        is_multiple = short and 0 < micros < DAY and micros % short == 0
+        phase = int(np.quantile(wall % short, 0.5, method="lower")) if is_multiple else 0
         opens_in_the_evening = np.zeros(len(panel.symbols), bool)
         if not 0 < micros < DAY and panel.clock.kind == "time":
             # Currencies and futures open on Sunday evening, which is no day of its own, nor the end of the last week.

@@ -32,7 +32,7 @@ def settle(stamps: Stamps, codes: Array, tz: str | None, *, typed: bool, notes: 
         return Clock("date"), wall
     if tz and stamps.in_utc:
         wall = Clock("time", tz).local(stamps.micros)
-    if all_midnight(wall) or (not typed and _is_daily(wall, codes)):
+    if all_midnight(wall) or (not typed and _is_daily(wall, codes) and not _outlasts_its_date(wall, stamps)):
         return Clock("date"), wall - wall % DAY
     zone = tz or stamps.zone or (None if stamps.offsets is None else zone_of(stamps, notes))
     return Clock("time", zone), on_clock(stamps, codes, Clock("time", zone))
@@ -75,6 +75,14 @@ def _is_daily(wall: Array, codes: Array) -> bool:
             return False
     # An evening stamp on a Sunday opens Monday's bar: its date would put that bar a day early.
     return len(pd.unique(days)) > 2 and not (usual >= 15 * HOUR and (days % 7 == SUNDAY).any())
+
+
+def _outlasts_its_date(wall: Array, stamps: Stamps) -> bool:
+    """In UTC, bars of several days, or of a market that never closes, start and end at another zone's midnight."""
+    if not stamps.in_utc or (wall != stamps.micros).any():
+        return False
+    days = np.unique(wall // DAY)
+    return bool(np.median(wall % DAY) >= HOUR and (np.diff(days).min() > 1 or (days % 7 == SUNDAY).any()))
 
 
 def _localised(wall: Array, codes: Array, zone: str) -> Array:
