@@ -69,20 +69,6 @@ def is_stamped_at_end(wall: Array, gap: int) -> bool:
     return bool(fits.mean() > 0.5)
 
 
-def period_ends(dates: Array, gap: int) -> Array:
-    """The last day that each bar may cover. A date early in its week or month may be that of the period's start."""
-    days = dates // DAY
-    if gap < 5 * DAY:
-        return dates
-    if gap < 27 * DAY:
-        return np.asarray(
-            dates + np.select([weekday_of(days) == 6, weekday_of(days) < 3], [gap - 2 * DAY, gap - DAY], 0)
-        )
-    months = days.astype("datetime64[D]").astype("datetime64[M]")
-    ends = (months + np.timedelta64(round(gap / MONTH), "M")).astype("datetime64[D]").astype(np.int64) - 1
-    return np.where(days - months.astype("datetime64[D]").astype(np.int64) < 7, ends * DAY, dates)
-
-
 def _day_in(months: Array, month_day: Array | int) -> Array:
     """That day of each month, or its last."""
     first, following = ((months + n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (0, 1))
