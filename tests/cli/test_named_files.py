@@ -84,6 +84,7 @@ def test_a_file_in_a_folder_the_config_and_what_it_names_and_standard_input(cli,
 
 
 def test_two_outputs_cannot_share_a_file(cli):
+    assert_refused(cli, "trade", "bars.csv", "--signal", "close", "--positions", "new.csv", "--trades", "new.csv")
     assert_refused(cli, "check", "bars.csv", "-o", "new.csv", "--faults", "data/../new.csv")
     assert_refused(cli, "check", "bars.csv", "-o", "x.csv", "--append", "--faults", "x.csv")
 

@@ -33,8 +33,8 @@ class UserCode:
         except InputError:
             raise
         except Exception as error:
-            places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-            places += [(str(error.filename), error.lineno)] if isinstance(error, SyntaxError) else []
+            places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+            places += [(str(error.filename), error.lineno or 1)] if isinstance(error, SyntaxError) else []
             if not (own := [place for place in places if place[0] in files]):
                 raise
             raise InputError(f"{own[-1][0]}, line {own[-1][1]}: {type(error).__name__}: {error}") from None

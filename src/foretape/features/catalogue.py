@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
-from typing import cast
 
 from foretape.core.errors import InputError
 from foretape.core.formula_text import USER_FUNCTIONS
@@ -10,7 +9,7 @@ from foretape.features import arithmetic, codes, cross_section, filters, signals
 from foretape.features.function import Function
 
 _MODULES = (arithmetic, transforms, filters, signals, codes, cross_section)
-OURS = {function.name: function for module in _MODULES for function in module.FUNCTIONS}
+OURS: dict[str, Function] = {function.name: function for module in _MODULES for function in module.FUNCTIONS}
 ALIASES = {"realized_vol": "realised_vol", "if": "where", "std": "stddev", "mean": "sma", "shift": "lag"}
 # What other libraries call some functions. Their arguments differ, so these are only suggested.
 KNOWN_AS = {
@@ -34,7 +33,7 @@ LEAST_LIKENESS = 0.75  # among hundreds of short names, some name is a little li
 def find(name: str, user_functions: Collection[str] = ()) -> Function | None:
     """The user's function if the name is among `user_functions`, else the built-in one."""
     if name in user_functions:
-        return cast("Function | None", USER_FUNCTIONS.get(name))
+        return USER_FUNCTIONS.get(name)
     name = ALIASES.get(name, name)
     if function := OURS.get(name):
         return function

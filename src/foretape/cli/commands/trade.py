@@ -11,7 +11,6 @@ from foretape.cli.output import Json, Output
 from foretape.cli.sources import EventSource, Source
 from foretape.cli.terminal import say, show_table, show_text
 from foretape.cli.walking import Walk
-from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
     from foretape.evaluate.trading.result import TradingTest
@@ -66,9 +65,6 @@ def trade(
     files = {name: path for name, path in (("positions", positions), ("trades", trades)) if path is not None}
     for path in files.values():
         require_table_path(path)
-    paths = [path.resolve() for path in (*files.values(), output.out) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise InputError("-o, --positions and --trades write different tables; give each a file of its own.")
     bars = source.read()
     inputs = formulas.chosen(bars)
     models, settings, events = walk.models(inputs), walk.settings(inputs), happenings.read()
