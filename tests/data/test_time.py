@@ -342,3 +342,99 @@ def test_a_joined_value_grows_too_old(cli, tmp_path):
         "",
     ]
     cli("check", tmp_path / "a.csv", "--closes", "gas=14:30").refused("'gas'", "--with")
+
+
+def first_seen(joined, column="x.close", value=1):
+    return str(joined["time"][joined[column] == value].iloc[0].date())
+
+
+@pytest.mark.parametrize(
+    ("frequency", "stamps", "expected"),
+    [
+        ("3D", None, "2024-01-07"),
+        ("W-MON", None, "2024-01-15"),
+        ("W-FRI", None, "2024-01-19"),
+        ("W-FRI", "end", "2024-01-13"),
+        ("MS", None, "2024-03-01"),
+        ("BMS", None, "2024-03-01"),
+        ("ME", None, "2024-03-01"),
+        ("ME", "start", "2024-03-31"),
+        ("QS", None, "2024-07-01"),
+    ],
+)
+def test_a_long_bar_comes_as_soon_as_it_has_surely_ended(frequency, stamps, expected, caplog):
+    days, other = series(pd.date_range("2024", periods=300)), series(pd.date_range("2024", periods=20, freq=frequency))
+    assert first_seen(ft.join(days, {"x": other}, stamps=stamps and {"x": stamps})) == expected
+    assert ("--stamps x=end" in caplog.text) == (stamps is None and frequency != "ME")
+
+
+def test_a_column_may_change_its_spacing():
+    days = pd.date_range("2023", "2024-06-01")
+    stamps = days[(days.day == 1) | (days < "2023-03") | (days >= "2024")]
+    joined = ft.join(series(days), {"x": series(stamps)})
+    seen = [first_seen(joined, value=stamps.get_loc(day)) for day in ("2023-02-20", "2023-03-01", "2024-05-01")]
+    assert seen == ["2023-02-21", "2023-04-01", "2024-05-02"]
+
+
+def test_a_week_dated_sunday_does_not_see_fridays_other_close():
+    days = series(pd.bdate_range("2024-01-01", periods=50))
+    weeks = days.resample("W", on="time").last().reset_index()
+    assert (ft.join(weeks, {"x": days})["x.close"] == weeks["close"] - 1).all()
+
+
+def test_stamps_on_the_command_line(cli, tmp_path):
+    series(pd.date_range("2024", periods=40)).to_csv(tmp_path / "a.csv", index=False)
+    series(pd.date_range("2024", periods=5, freq="W-FRI")).to_csv(tmp_path / "b.csv", index=False)
+    command = "check", tmp_path / "a.csv", "--with", f"x={tmp_path / 'b.csv'}", "--stamps"
+    assert cli(*command, "x.close=end").out.split()[6] == "a,2024-01-06,5,0"
+    cli(*command, "x=middle").refused("start or end")
+    cli(*command, "y=end").refused("'y'", "--with")
+
+
+@pytest.mark.parametrize(
+    ("bars", "told", "its_bar", "its_values_bar"),
+    [
+        ("new york", {}, "2023-06-29", "2023-06-30"),
+        ("new york", {"timing": "bmo"}, "2023-06-29", "2023-06-29"),
+        ("new york", {"timing": "bmo", "announced": "2023-07-06 09:00"}, "2023-07-06", "2023-07-06"),
+        ("session", {}, "2023-06-29T09:30", "2023-06-30T09:30"),
+        ("session", {"timing": "14:10"}, "2023-06-29T14:00", "2023-06-29T14:00"),
+        ("currency", {"timing": "14:10"}, "2023-06-29T14:00", "2023-06-29T15:00"),  # 14:00 may be a bar's end
+    ],
+)
+def test_an_events_value_may_come_after_its_bar(bars, told, its_bar, its_values_bar, learned):
+    panel, calendar = learned(bars)
+    events = Timeline.place(pd.DataFrame([{"date": "2023-06-29", "value": 2.0, **told}]), calendar)
+    found = [
+        panel.clock.text(panel.time[np.searchsorted(panel.time, times[0])]) for times in (events.at, events.published)
+    ]
+    assert found[0].startswith(its_bar) and found[1].startswith(its_values_bar)
+
+
+def test_bmo_is_on_its_own_day_where_the_session_opens_the_evening_before():
+    panel = panel_at(schedule("CMES").index)
+    events = Timeline.place(pd.DataFrame({"date": ["2023-06-29"], "timing": "bmo"}), Calendar.learn(panel, "CMES"))
+    assert panel.clock.text(events.at[0]) == panel.clock.text(events.published[0]) == "2023-06-29"
+
+
+def test_a_timeline_saved_without_times_of_publication_gets_them(learned):
+    told = pd.DataFrame({"date": ["2023-06-28", "2023-06-29"], "timing": [None, "08:30"], "value": [1.0, 2.0]})
+    new = Timeline.place(told, learned("new york")[1])
+    old = Timeline(new.kinds, new.symbols, new.at, new.known, new.value, new.when)
+    assert old.published.tolist() == new.published.tolist() != new.at.tolist()
+
+
+def test_an_event_passed_again_takes_its_new_bar(learned):
+    new = Timeline.place(pd.DataFrame({"date": ["2023-06-28 16:00"]}), learned("new york")[1])
+    day_early = new.at - 86_400_000_000
+    both = Timeline(new.kinds, new.symbols, day_early, day_early, new.value, new.when).joined(new)
+    assert both.at.tolist() == both.known.tolist() == new.at.tolist()
+
+
+def test_daily_values_with_a_date_alone_reach_the_next_bar():
+    rng = np.random.default_rng(0)
+    bars, mood = ft.simulate_market(600), rng.standard_normal(600)
+    bars["volume"] = np.exp(9 + np.roll(mood, 2) + 0.1 * rng.standard_normal(600))
+    events = pd.DataFrame({"date": bars["time"], "event": "mood", "value": mood})
+    table = ft.Linear(target="volume", horizon=1).fit(bars, events=events, until=bars["time"][500]).predict(bars)
+    assert np.corrcoef(np.log(table["q50"][-90:]), mood[-91:-1])[0, 1] > 0.9

@@ -66,7 +66,7 @@ class InputRun:
         self._formulas = FormulaColumns(recipe.formulas, like)
         self.pools_symbols = recipe.pools_symbols or self._formulas.pools_symbols
         self._parts = PartRun(recipe, len(like.symbols))
-        self._surroundings = Surroundings(recipe, len(like.symbols), window)
+        self._surroundings = Surroundings(recipe, like, window)
         self._flags = FlagRun(recipe, len(like.symbols))
         self._earlier = Previous(len(like.symbols), 1), Previous(len(like.symbols), 1)
         self._block_rows = max(BLOCK_CELLS // (len(recipe.parts) * (window + 15 + len(recipe.columns))), 1000)
@@ -101,4 +101,4 @@ def no_inputs(recipe: Recipe, window: int) -> Inputs:
     """Inputs of the right widths, for no bars."""
     columns = {name: np.empty(0) for name in recipe.columns}
     panel = Panel(("",), np.zeros(2, np.int64), np.empty(0, np.int64), recipe.calendar.clock, columns)
-    return Surroundings(recipe, 1, window).feed(panel, PartRun(recipe, 1).feed(panel))
+    return Surroundings(recipe, panel, window).feed(panel, PartRun(recipe, 1).feed(panel))

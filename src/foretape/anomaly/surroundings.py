@@ -7,6 +7,7 @@ import numpy as np
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.recipe import Recipe
 from foretape.core.arrays import Array
+from foretape.data.known_at import pool_keys, symbol_cohorts
 from foretape.data.panel import Panel
 from foretape.features.calendar_inputs import CalendarInputs
 from foretape.features.robust import SlotMeans, others_means
@@ -36,8 +37,9 @@ class Inputs(NamedTuple):
 
 @final
 class Surroundings:
-    def __init__(self, recipe: Recipe, symbols: int, window: int) -> None:
-        self._recipe, parts = recipe, len(recipe.parts)
+    def __init__(self, recipe: Recipe, like: Panel, window: int) -> None:
+        self._recipe, parts, symbols = recipe, len(recipe.parts), len(like.symbols)
+        self._cohorts = symbol_cohorts(like)
         self._lags = [Previous(symbols, parts) for _ in range(window - 1)]
         self._habits = _Before(symbols, 2 * parts, (HABIT_SPAN,))
         self._slots = SlotMeans(symbols, recipe.slots, 2 * parts, SLOT_SPAN)
@@ -66,7 +68,7 @@ class Surroundings:
 
     def _peers(self, panel: Panel, both: Array) -> list[Array]:
         """The others' mean parts, those times this symbol's trailing beta, and how far it has lately been ahead."""
-        others = others_means(both, panel.time)
+        others = others_means(both, pool_keys(panel.time, panel.offsets, self._cohorts))
         count = both.shape[1] // 2
         bar, market = both[:, :count], others[:, :count]
         moments = self._betas.feed(np.concatenate([bar * market, market * market + 0 * bar], 1), panel.offsets)

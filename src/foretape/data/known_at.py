@@ -26,6 +26,7 @@ GAPS_BEHIND, GAPS_AHEAD = 8, 3  # around a stamp, that give its bar's length
 LONGEST_CLOSURE = 10 * DAY  # by which a bar of several trading days may outlast the usual one
 MOST = 0.8  # of the stamps, for a pattern to hold despite holidays
 FEWEST_GAPS = 4  # that show a symbol's bars to be longer than the others'
+TIME_BITS = 57  # that hold any time in microseconds
 
 
 # Values in a column
@@ -175,6 +176,11 @@ def symbol_cohorts(panel: Panel) -> Array:
     return cohorts
 
 
+def pool_keys(time: Array, offsets: Array, cohorts: Array) -> Array:
+    """A number for each row, equal where bars end together. Pool symbols by this, and never by their stamps."""
+    return time + (cohorts << TIME_BITS).repeat(np.diff(offsets)) if cohorts.any() else time
+
+
 # Events
 
 
@@ -184,12 +190,14 @@ class Placed(NamedTuple):
     when: Array  # the event's moment, on the market's wall clock
     at: Array
     published: Array  # by the last moment at which the value may have come out
+    is_late_reading: Array  # the value waits for the next bar, since the bars' stamps may be their ends
 
 
 def events_known(dates: pd.Series, timing: pd.Series | None, zones: pd.Series, calendar: Calendar) -> Placed:
     """`dates` may hold times of day, and `timing` gives a time or a word to those that do not."""
     if calendar.clock.kind == "count":
-        return Placed(*(np.array(dates, np.int64) for _ in range(3)))
+        numbers = np.array(dates, np.int64)
+        return Placed(numbers, numbers.copy(), numbers.copy(), np.zeros(len(dates), bool))
     wall = np.array(pd.DatetimeIndex(dates).as_unit("us").asi8)
     words = np.full(len(wall), "", object) if timing is None else timing.fillna("").to_numpy(object)
     words = np.where(wall % DAY, "", words)
@@ -217,7 +225,7 @@ def events_known(dates: pd.Series, timing: pd.Series | None, zones: pd.Series, c
     at = _first_bar(when, is_timed | (words != ""), calendar, calendar.stamped_at_end)
     as_starts, as_ends = (_first_bar(out_by, np.True_, calendar, at_end) for at_end in (False, True))
     published = np.where(_is_stamped_at_start(calendar, opening, closing - midnight), as_starts, as_ends)
-    return Placed(when, at, np.maximum(at, published))
+    return Placed(when, at, np.maximum(at, published), (published > as_starts) & (not calendar.stamped_at_end))
 
 
 def _is_stamped_at_start(calendar: Calendar, opening: Array, closing: Array) -> Array:

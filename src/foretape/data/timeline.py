@@ -81,7 +81,7 @@ class Timeline:
         return len(self.at)
 
     def joined(self, newer: Timeline) -> Timeline:
-        """Both timelines. An event in both takes the newer one's value, and is known from the earlier time."""
+        """Both timelines. An event in both takes the newer one's bar and value, and keeps any notice given of it."""
         if not len(newer):
             return self
         arrays = [np.concatenate([getattr(self, name), getattr(newer, name)]) for name in ARRAYS]
@@ -117,22 +117,26 @@ class Timeline:
     def _once(self, *, is_update: bool = False) -> Timeline:
         """In order, with an event that is listed twice, as in a schedule and then with its value, made one."""
         value, known, published = self.value.copy(), self.known.copy(), self.published.copy()
-        latest: dict[tuple[int, str, str, int], int] = {}
-        for row, key in enumerate(zip(self.at.tolist(), self.kinds, self.symbols, self.when.tolist(), strict=True)):
+        latest: dict[tuple[str, str, int], int] = {}
+        for row, key in enumerate(zip(self.kinds, self.symbols, self.when.tolist(), strict=True)):
             if (earlier := latest.get(key)) is not None:
-                known[row] = min(known[row], known[earlier])
+                if known[earlier] < self.at[earlier]:
+                    known[row] = min(known[row], known[earlier])
                 if np.isnan(value[row]):
                     value[row], published[row] = value[earlier], published[earlier]
                 elif not is_update and abs(value[row] - value[earlier]) > 0:
-                    note(f"Some {key[1]} events share a time but differ in value; the last value of each is used.")
+                    note(f"Some {key[0]} events share a time but differ in value; the last value of each is used.")
             latest[key] = row
         rows = np.array([latest[key] for key in sorted(latest)], np.int64)
+        rows = rows[np.argsort(self.at[rows], kind="stable")]
         return Timeline(self.kinds, self.symbols, self.at, known, value, self.when, published).take(rows)
 
 
 def _times(table: pd.DataFrame, calendar: Calendar) -> tuple[Array, Array]:
     """The `when` of events in one market; and their `at`, `known` and `published`, as columns."""
-    when, at, published = events_known(table["date"], table["timing"], table["zone"], calendar)
+    when, at, published, is_late_reading = events_known(table["date"], table["timing"], table["zone"], calendar)
+    if table["value"][is_late_reading].notna().any():
+        note("The bars' stamps may be their ends, so an event's value waits for the first stamp after it.")
     known = np.where(table["scheduled"], EARLIEST, at)
     if (told := table["announced"].notna().to_numpy()).any():
         news = events_known(table["announced"][told], None, table["zone"][told], calendar)

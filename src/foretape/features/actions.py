@@ -11,6 +11,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.data.clock import Clock
+from foretape.data.known_at import pool_keys
 
 type Feeder = Callable[..., Sequence[Array]]  # one symbol's next known values in, an array for each output out
 
@@ -30,10 +31,8 @@ class Block:
     @cached_property
     def moments(self) -> Array:
         """A small number for each row, equal where the bars end together."""
-        moments = np.asarray(pd.factorize(self.time)[0])
-        if self.cohorts is None or not self.cohorts.any():
-            return moments
-        return np.asarray(pd.factorize(moments + len(moments) * self.cohorts.repeat(np.diff(self.offsets)))[0])
+        keys = self.time if self.cohorts is None else pool_keys(self.time, self.offsets, self.cohorts)
+        return np.asarray(pd.factorize(keys)[0])
 
     def known(self, inputs: Sequence[Array]) -> Array | None:
         """The rows at which all inputs are known; None if that is all of them."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.data.known_at import pool_keys, symbol_cohorts
 from foretape.evaluate.trading.market import Market
 from foretape.features.trailing import ExponentialMeans, RunningCount, same_time_means
 
@@ -31,7 +32,8 @@ def budgets(market: Market, volatility: Array, risk: float | None, bars_a_year: 
     """
     volatility = np.where(np.isfinite(volatility) & (volatility > 0), volatility, np.nan)
     if not market.in_points:
-        typical = same_time_means(volatility[:, None], market.panel.time)[:, 0]
+        together = pool_keys(market.panel.time, market.panel.offsets, symbol_cohorts(market.panel))
+        typical = same_time_means(volatility[:, None], together)[:, 0]
         volatility = np.maximum(volatility, LOWEST_RELATIVE_VOLATILITY * typical)
     inverse = np.nan_to_num(1 / volatility) * (market.in_points | (market.close > 0))
     if risk is None:
