@@ -85,16 +85,17 @@ class _Close(NamedTuple):
     zone: str | None
 
 
-class _Series(NamedTuple):
-    """One symbol's values in one column, after a first one that is missing."""
+class _Columns(NamedTuple):
+    """One symbol's columns that have values at the same stamps. Each array starts with a value that is missing."""
 
     known: Array
     expires: Array
-    values: Array
+    values: dict[str, Array]
 
-    def as_of(self, times: Array) -> Array:
+    def as_of(self, times: Array) -> dict[str, Array]:
         latest = np.searchsorted(self.known, times, "right") - 1
-        return np.where(times <= self.expires[latest], self.values[latest], np.nan)
+        latest[times > self.expires[latest]] = 0
+        return {column: values[latest] for column, values in self.values.items()}
 
 
 @final
@@ -116,18 +117,19 @@ class _Source:
         self._own_close, self._its_close = (_closing(closes.get(key), key) for key in (OWN, name))
         self._settle_clocks()
         self._column_names = list(other.columns)
-        self._series: dict[str, dict[str, _Series]] = {}
+        self._series: dict[str, list[_Columns]] = {}
         read_late: dict[str, None] = {}
         for index, rows in other.segments():
-            series = self._series[other.symbols[index]] = {}
+            groups = self._series[other.symbols[index]] = []
             last = None  # neighbouring columns mostly have the same stamps
             for column, values in other.columns.items():
                 has_value = ~np.isnan(values[rows])
                 stamping = stampings.get(f"{name}.{column}", stampings.get(name))
                 if last is None or stamping != last[0] or not np.array_equal(has_value, last[1]):
                     known = column_known(other.time[rows][has_value], other.clock, stamping)
-                    last, times = (stamping, has_value), self._valid(known.at, known.length, age)
-                series[column] = _Series(*times, np.append(np.nan, values[rows][has_value]))
+                    groups.append(_Columns(*self._valid(known.at, known.length, age), {}))
+                    last = stamping, has_value
+                groups[-1].values[column] = np.append(np.nan, values[rows][has_value])
                 if known.is_late_reading:
                     read_late[f"{name}.{column}"] = None
         self._by_symbol = len(self._series) > 1 and bool(set(self._series) & set(like.symbols))
@@ -143,14 +145,16 @@ class _Source:
         asked = self._own_moments(ends)
         if not self._by_symbol:
             return {
-                f"{self._prefix(symbol)}.{column}": series.as_of(asked)
-                for symbol, columns in self._series.items()
-                for column, series in columns.items()
+                f"{self._prefix(symbol)}.{column}": values
+                for symbol, groups in self._series.items()
+                for group in groups
+                for column, values in group.as_of(asked).items()
             }
         found = {column: np.full(len(panel), np.nan) for column in self._column_names}
         for index, rows in panel.segments():
-            for column, series in self._series.get(panel.symbols[index], {}).items():
-                found[column][rows] = series.as_of(asked[rows])
+            for group in self._series.get(panel.symbols[index], ()):
+                for column, values in group.as_of(asked[rows]).items():
+                    found[column][rows] = values
         return {f"{self.name}.{column}": values for column, values in found.items()}
 
     def _prefix(self, symbol: str) -> str:
