@@ -24,7 +24,9 @@ def verdicts(case: World, model: str) -> dict[str, str]:
     classifier = ft.Classifier(target=case.formula or "direction", thresholds=thresholds, members=1, **task)
     runs = {
         "backtest": lambda: ft.backtest(forecaster, case.bars, **shared),
-        "trade": lambda: ft.trade(case.bars, case.signal, cost_bps=0, **({} if isinstance(case.signal, str) else shared)),
+        "trade": lambda: ft.trade(
+            case.bars, case.signal, cost_bps=0, **({} if isinstance(case.signal, str) else shared)
+        ),
         "classify": lambda: ft.classify(case.bars, classifier, **shared),
     }
     return {command: verdict_of(run) for command, run in runs.items()}
