@@ -8,7 +8,7 @@ from harness import arguments
 from nab_scoring import bars_of, read_files
 
 import foretape as ft
-from foretape.data.samples import demo_bars
+from foretape.io.samples import demo_bars
 
 RATES = (0.001, 0.005, 0.02, 0.05)
 

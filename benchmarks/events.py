@@ -7,8 +7,8 @@ import pandas as pd
 from harness import arguments
 
 import foretape as ft
-from foretape.data.reading import as_panel
 from foretape.forecast.catalogue import model_named
+from foretape.io.reading import as_panel
 
 HORIZON, TEST_BARS, CUTOFF = 20, 1000, "2017-01-01"
 

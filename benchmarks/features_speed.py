@@ -10,8 +10,8 @@ import talib
 from harness import FORETAPE, arguments, timed
 
 import foretape as ft
-from foretape.data.reading import as_panel
-from foretape.features.running import FormulaRun
+from foretape.features.language.running import FormulaRun
+from foretape.io.reading import as_panel
 
 LENGTHS = (5, 10, 14, 20, 60)
 TEMPLATES = (

@@ -15,8 +15,8 @@ import pandas as pd
 from harness import FORETAPE, arguments
 
 import foretape as ft
-from foretape.data.live import bar_time_column
-from foretape.evaluate.differences import first_difference
+from foretape.audit.differences import first_difference
+from foretape.live.stream import bar_time_column
 
 LIVE_BARS = 1000
 

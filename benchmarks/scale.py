@@ -15,7 +15,7 @@ import pandas as pd
 from harness import FORETAPE, apart, arguments, timed
 
 import foretape as ft
-from foretape.data.writing import write_table
+from foretape.io.writing import write_table
 
 SIZES = {"300 bars": (300, 1), "one stock": (5000, 1), "500 symbols": (5000, 500), "5M minutes": (5_000_000, 1)}
 TENTHS = {"500 symbols": (5000, 50), "5M minutes": (500_000, 1)}

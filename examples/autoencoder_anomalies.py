@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import foretape as ft
-from foretape.data.samples import demo_bars
+from foretape.io.samples import demo_bars
 
 
 def main() -> None:

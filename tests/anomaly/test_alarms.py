@@ -4,7 +4,7 @@ import pytest
 import foretape as ft
 from foretape.anomaly.episodes import Episodes
 from foretape.anomaly.threshold import Crowding, fault_share, threshold_for
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 
 SCORES = np.abs(np.random.default_rng(0).normal(size=(20_000, 6))).max(1)
 HEAVY = np.abs(np.random.default_rng(0).standard_t(10, size=(20_000, 6))).max(1)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.samples import demo_bars
+from foretape.io.samples import demo_bars
 
 PRICES = ["open", "high", "low", "close"]
 BARS = ft.simulate_market(2000, 6, seed=3)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from foretape.cli import app, helping
+from foretape.cli import app
 from foretape.cli.catalogue import command_names, topic_of
-from foretape.cli.sources import Source
+from foretape.cli.options.sources import Source
+from foretape.cli.render import help as helping
 
 
 def python(*arguments, **variables):

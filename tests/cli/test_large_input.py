@@ -7,9 +7,9 @@ import pytest
 from distributed import LocalCluster
 
 import foretape as ft
-from foretape.cli.sources import Source
+from foretape.cli.options.sources import Source
 from foretape.core import executors
-from foretape.data import batches
+from foretape.io import batches
 
 BARS = ft.simulate_market(200, 6)
 

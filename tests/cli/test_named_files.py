@@ -9,7 +9,7 @@ import pytest
 import foretape as ft
 from foretape.cli import app
 from foretape.cli.catalogue import command_names
-from foretape.cli.helping import long_name, placeholder
+from foretape.cli.render.help import long_name, placeholder
 
 FEATURES = ["features", "-f", "close"]
 READ = {"--events", "--schedule", "--with", "--import", "--config", "--load", "--follow", "--learn"}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.cli.terminal import show_table, show_text
+from foretape.cli.render.terminal import show_table, show_text
 
 
 @pytest.fixture(autouse=True)

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.live_bars import Bar
-from foretape.data.live_feeds import followed, lines_of
-from foretape.data.live_resampling import LiveResampler
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
+from foretape.live.bars import Bar
+from foretape.live.feeds import followed, lines_of
+from foretape.live.resampling import LiveResampler
 
 BARS = ft.simulate_market(330, 2).sort_values("time", kind="stable")
 HISTORY, LATER = BARS[:600], BARS[600:]

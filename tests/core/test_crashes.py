@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.appending import append_table
+from foretape.io.appending import append_table
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
 NAMES = ("model.foretape", "out.csv", "out.json", "out.parquet")
@@ -18,7 +18,7 @@ import json, os, resource, signal, sys
 from pathlib import Path
 import pandas as pd
 import foretape as ft
-from foretape.data.appending import append_table
+from foretape.io.appending import append_table
 
 folder = Path(sys.argv[1])
 model, table = ft.load(folder / "other.foretape"), pd.DataFrame({"symbol": "A", "time": range(5000), "x": 0.1})

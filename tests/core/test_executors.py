@@ -8,7 +8,7 @@ import pytest
 
 import foretape as ft
 from foretape.core import executors
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 
 
 def test_results_keep_their_order_and_items_are_drawn_only_as_needed():

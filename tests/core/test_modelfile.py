@@ -70,7 +70,7 @@ def test_a_foreign_file_is_named_as_such(tmp_path, content, words):
         (lambda header: header["fields"].update(model=None), "model of its forecast.forecaster has the wrong type"),
         (lambda header: header["fields"]["model"]["fields"].update(quantiles=["a"]), "quantiles of"),
         (lambda header: header["fields"]["model"]["fields"].update(horizon=-1), "horizon is -1"),
-        (lambda header: header["fields"].pop("recipe"), "damaged"),
+        (lambda header: header["fields"].pop("schema"), "damaged"),
         (lambda header: header.update(header["fields"]["model"]), "one whole model"),
     ],
 )

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.calendar import Calendar
+from foretape.data.calendar.calendar import Calendar
 from foretape.data.clock import DAY, HOUR
-from foretape.data.reading import as_panel
-from foretape.features.calendar_inputs import CalendarInputs
+from foretape.inputs.calendar import CalendarInputs
+from foretape.io.reading import as_panel
 
 
 @cache

@@ -9,11 +9,11 @@ import pytest
 import typer
 
 import foretape as ft
-from foretape.cli.groups import flattened
-from foretape.cli.sources import EventSource, Source
-from foretape.data.calendar import Calendar
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
+from foretape.cli.options.groups import flattened
+from foretape.cli.options.sources import EventSource, Source
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.events import Timeline
+from foretape.io.reading import as_panel
 
 NEW_YORK = "America/New_York"
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.reading import as_panel
-from foretape.features import running
-from foretape.features.program import columns_read, unsmoothed
-from foretape.features.running import FormulaRun
+from foretape.features.language import running
+from foretape.features.language.program import columns_read, unsmoothed
+from foretape.features.language.running import FormulaRun
+from foretape.io.reading import as_panel
 
 
 def test_outputs_are_named_as_typed(market):

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import foretape as ft
-from foretape.features import catalogue
-from foretape.features.syntax import BINDING, Call, Name, Part, parse, written
+from foretape.features.functions import catalogue
+from foretape.features.language.syntax import BINDING, Call, Name, Part, parse, written
 
 QUICK = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 BARS = ft.simulate_market(40)

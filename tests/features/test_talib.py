@@ -5,7 +5,7 @@ import talib
 from talib import abstract
 
 import foretape as ft
-from foretape.features import catalogue
+from foretape.features.functions import catalogue
 
 BARS = ft.simulate_market(400).assign(periods=5.0 + np.arange(400) % 9)
 H, L, C = (BARS[name].to_numpy() for name in ("high", "low", "close"))

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.audit import laws
 from foretape.core.formula_text import USER_FUNCTIONS
-from foretape.evaluate import laws
 from tests.laws.test_features import price_powers
 
 BARS = ft.simulate_market(200, 2)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
-from foretape.forecast.inputs import InputRun
+from foretape.data.events import Timeline
+from foretape.inputs.running import InputRun
+from foretape.io.reading import as_panel
 
 QUANTILES = [f"q{level}" for level in range(10, 100, 10)]
 QUICK = {"training": ft.Training(steps=20, checks=2), "members": 1}
@@ -78,7 +78,7 @@ def test_a_constant_series_is_forecast_as_itself(values):
 @pytest.mark.parametrize("columns", [["close"], ["high", "low", "close"]])
 def test_a_short_walk_is_not_taken_for_a_series_that_reverts(columns):
     def is_walk(bars):
-        return ft.Naive().fit(bars).recipe.channels[0].is_walk
+        return ft.Naive().fit(bars).schema.transforms[0].is_walk
 
     assert all(is_walk(ft.simulate_market(60, seed=seed)[["time", *columns]]) for seed in range(30))
     assert not is_walk(series(100 + np.random.default_rng(0).normal(size=60)))
@@ -88,7 +88,7 @@ def test_a_spread_that_crosses_zero_is_forecast_in_points():
     bars = series(np.random.default_rng(0).normal(size=600).cumsum() - 3)
     fitted = ft.Auto(horizon=2).fit(bars)
     first = fitted.forecast(bars).iloc[0]
-    assert not fitted.recipe.channels[0].log
+    assert not fitted.schema.transforms[0].log
     assert first["q10"] < bars["close"].iloc[-1] < first["q90"]
     assert first["q90"] - first["q10"] == pytest.approx(2.56, rel=0.3)
 
@@ -140,7 +140,7 @@ def test_one_bad_print_does_not_blow_up_the_band_a_month_later():
 
 def periods_of(values, frequency):
     bars = pd.DataFrame({"ds": pd.date_range("2010-01-01", periods=len(values), freq=frequency), "y": values})
-    return ft.Naive(horizon=6).fit(bars).recipe.channels[0].periods
+    return ft.Naive(horizon=6).fit(bars).schema.transforms[0].periods
 
 
 def test_four_years_of_growing_sales_show_their_season_and_a_drifting_walk_shows_none():
@@ -158,11 +158,11 @@ def test_a_cycle_that_the_calendar_lacks_is_found():
 
 def test_a_panels_model_does_not_take_one_symbol_for_the_whole_market():
     bars = ft.simulate_market(300, 6)
-    recipe = ft.Naive(target="range").fit(bars).recipe
+    schema = ft.Naive(target="range").fit(bars).schema
     alone = as_panel(bars[bars["symbol"] == bars["symbol"][0]])
-    inputs = InputRun(recipe, alone, Timeline.place(None, recipe.calendar)).feed(alone, np.arange(len(alone)))
-    own = inputs.past[:, recipe.past_names.index("range: mean 8")]
-    others = inputs.shared[:, recipe.shared_names.index("other symbols: range: mean 8")]
+    inputs = InputRun(schema, alone, Timeline.place(None, schema.calendar)).feed(alone, np.arange(len(alone)))
+    own = inputs.past[:, schema.past_names.index("range: mean 8")]
+    others = inputs.shared[:, schema.shared_names.index("other symbols: range: mean 8")]
     assert 0.2 < others.std() / own.std() < 0.5
 
 
@@ -200,7 +200,7 @@ def test_a_new_listing_is_left_out_with_a_note_and_the_others_go_on(market, capl
 def test_any_scikit_learn_regressor_is_a_lawful_predictor(market, tmp_path):
     from sklearn.ensemble import ExtraTreesRegressor
 
-    from foretape.evaluate import laws
+    from foretape.audit import laws
 
     model = ft.Regressor(estimator=ExtraTreesRegressor(5, max_depth=4), target="volume", horizon=2)
     subject = laws.Subject(model, market, market["time"][500], tolerance=1e-5)

@@ -10,8 +10,8 @@ import pandas as pd
 
 import foretape as ft
 from foretape.core.modelfile import FORMAT
-from foretape.data.live import bar_time_column
-from foretape.data.writing import write_table
+from foretape.io.writing import write_table
+from foretape.live.stream import bar_time_column
 from tests.laws import test_models
 
 HERE = Path(__file__).parent

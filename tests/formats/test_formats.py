@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.audit.differences import first_difference
 from foretape.core.modelfile import FORMAT, packed, unpacked
-from foretape.evaluate.differences import first_difference
 from tests.formats.specimens import HERE, kinds, last_rows
 
 # No other array says how long these must be, but for a timeline's `when`, which is rebuilt if it does not fit.

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import foretape as ft
-from foretape.data.reading import as_panel
-from foretape.evaluate.laws import LAWS, Subject
-from foretape.features import catalogue
-from foretape.features.program import Program
+from foretape.audit.laws import LAWS, Subject
+from foretape.features.functions import catalogue
+from foretape.features.language.program import Program
+from foretape.features.language.running import FormulaRun
 from foretape.features.reference import example, output_names
-from foretape.features.running import FormulaRun
+from foretape.io.reading import as_panel
 
 SMOOTH = ft.simulate_market(330, 3)
 # Whole-number prices tie, and a suspension leaves them flat with no volume. One symbol lists late.

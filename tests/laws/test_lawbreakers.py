@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.calendar import Calendar
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
-from foretape.evaluate import laws
+from foretape.audit import laws
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.events import Timeline
+from foretape.io.reading import as_panel
 
 BARS = ft.simulate_market(200)
 CALLS = itertools.count()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.evaluate.laws import LAWS, Subject
+from foretape.audit.laws import LAWS, Subject
 
 BARS = ft.simulate_market(420, 5)
 CUTOFF = BARS["time"][340]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.evaluate import surveying
+from foretape.report import survey as surveying
 from foretape.report.digits import numbers
 
 
@@ -33,7 +33,7 @@ def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed, bars):
 def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monkeypatch):
     for name, value in {"TREND_BLOCK_ROWS": 200, "MOST_TEST_BARS": 30, "AMPLE_TEST_TIMES": 40}.items():
         monkeypatch.setattr(surveying, name, value)
-    monkeypatch.setattr("foretape.evaluate.record.TABLE_ROWS", 100)
+    monkeypatch.setattr("foretape.backtest.record.TABLE_ROWS", 100)
     bars = bars[:-7]
     found = ft.survey(bars, ft.HAR(target=("price", "volume"), horizon=3, quantiles=(0.05, 0.95)), windows=(10, 20))
     called = ft.detect_trend(bars, (10, 20)).query("label != 'none'")[list(found.trending)]
@@ -131,7 +131,7 @@ def test_digits_suit_the_level(values, texts):
 
 def test_the_demo_shows_real_expiries_and_simulated_reprints(cli, tmp_path, monkeypatch):
     bars = ft.demo_bars()
-    monkeypatch.setattr("foretape.data.samples.demo_bars", lambda: bars[bars["time"].between("2010-01", "2011-10")])
+    monkeypatch.setattr("foretape.io.samples.demo_bars", lambda: bars[bars["time"].between("2010-01", "2011-10")])
     assert cli("demo", "-o", tmp_path / "new" / "demo").code == 0
     said = words((tmp_path / "new" / "demo" / "report.html").read_text("utf-8"))
     assert all(each in said for each in ("NASDAQ and SP500", "Volume around option expiry", "Price around reprint"))

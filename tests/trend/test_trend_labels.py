@@ -5,7 +5,7 @@ import pytest
 import foretape as ft
 from benchmarks.trend_families import families, labels
 from examples.natural_trend_net import curves, rise_score, trained_net
-from foretape.evaluate.laws import LAWS, Subject
+from foretape.audit.laws import LAWS, Subject
 
 
 def test_the_two_curve_net_sorts_the_twelve_curves():

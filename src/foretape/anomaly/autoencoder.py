@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, ClassVar, final
 
 import numpy as np
 
+from foretape.anomaly.context import Inputs
 from foretape.anomaly.model import AnomalyModel
-from foretape.anomaly.rebuilder import Rebuilder, Rebuilding
-from foretape.anomaly.recipe import MOVE, RANGE, Recipe
-from foretape.anomaly.surroundings import Inputs
+from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
+from foretape.anomaly.schema import MOVE, RANGE, PartSchema
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
 from foretape.core.modelfile import require_shape
@@ -58,8 +58,8 @@ class Autoencoder(AnomalyModel):
     def uses_peers(self) -> bool:
         return self.peers
 
-    def window_for(self, recipe: Recipe) -> int:
-        return self.window or max(2, -(-18 // len(recipe.parts)))
+    def window_for(self, schema: PartSchema) -> int:
+        return self.window or max(2, -(-18 // len(schema.parts)))
 
     def new_net(self, like: Inputs, rng: np.random.Generator) -> MaskedAutoencoder:
         from foretape.anomaly.network import MaskedAutoencoder, widths_of
@@ -73,20 +73,20 @@ class Autoencoder(AnomalyModel):
             )
         return MaskedAutoencoder(widths_of(like), tuple(self.layers), code, rng)
 
-    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
         from foretape.anomaly.network import fit_network
         from foretape.nets.weights import weights_of
 
         decay = float(np.clip(DECAY_BARS / len(early.bar), 0.02, 1.5))
         rng, training = np.random.default_rng(self.seed), self.training.or_else(learning_rate=0.02, weight_decay=decay)
-        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(recipe), training, rng)
+        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(schema), training, rng)
         familiar = np.quantile(np.nan_to_num(early.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
         return FittedNetwork(self, weights_of(net), curve, familiar.astype(np.float32))
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class FittedNetwork(Rebuilder):
+class FittedNetwork(Reconstructor):
     model: Autoencoder
     weights: dict[str, Array]
     curve: LossCurve
@@ -96,8 +96,8 @@ class FittedNetwork(Rebuilder):
     def losses(self) -> LossCurve:
         return self.curve
 
-    def check_fits(self, recipe: Recipe, like: Inputs) -> None:
-        require_shape("familiar", self.familiar, (2, len(recipe.parts)))
+    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
+        require_shape("familiar", self.familiar, (2, len(schema.parts)))
         self._net(like)
 
     def _net(self, like: Inputs) -> MaskedAutoencoder:
@@ -105,13 +105,13 @@ class FittedNetwork(Rebuilder):
 
         return with_weights(self.model.new_net(like, np.random.default_rng(0)), self.weights)
 
-    def start(self, recipe: Recipe, like: Inputs) -> Rebuilding:
+    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
         from foretape.anomaly.network import NetworkRun
 
-        run, masks = NetworkRun(self._net(like)), _masks(recipe)
-        own, part = masks.argmax(0), np.arange(len(recipe.parts))
-        weight = _whole_bar_weights(recipe)
-        least = np.array([LEAST_SPREADS.get(each.name, 0) for each in recipe.parts], np.float32)
+        run, masks = NetworkRun(self._net(like)), _masks(schema)
+        own, part = masks.argmax(0), np.arange(len(schema.parts))
+        weight = _whole_bar_weights(schema)
+        least = np.array([LEAST_SPREADS.get(each.name, 0) for each in schema.parts], np.float32)
         past_limits = np.tile(self.familiar, like.past.shape[1] // len(part))
 
         def judge(inputs: Inputs) -> tuple[Array, Array]:
@@ -130,22 +130,22 @@ class FittedNetwork(Rebuilder):
         return Rebuilding(judge, denoise)
 
 
-def _masks(recipe: Recipe) -> Array:
+def _masks(schema: PartSchema) -> Array:
     """(mask, part): the candle, each other column, and last the whole bar."""
-    group = np.maximum(np.arange(len(recipe.parts)) - RANGE * recipe.has_candle, 0)
+    group = np.maximum(np.arange(len(schema.parts)) - RANGE * schema.has_candle, 0)
     masks = np.unique(group)[:, None] == group
     return masks if len(masks) == 1 else np.concatenate([masks, np.ones((1, len(group)), bool)])
 
 
-def _whole_bar_weights(recipe: Recipe) -> Array:
+def _whole_bar_weights(schema: PartSchema) -> Array:
     """How much each part's error counts with the whole bar hidden. It finds large moves that their volume bears out.
 
     News gives gaps and volumes heavy tails. A panel has some on most days, so there only the wildest moves count.
     """
-    weight = WHOLE_BAR_AMONG_PEERS if recipe.pools_symbols else WHOLE_BAR_ALONE
-    weights = np.full(len(recipe.parts), weight, np.float32)
-    if recipe.has_candle and recipe.pools_symbols:
+    weight = WHOLE_BAR_AMONG_PEERS if schema.pools_symbols else WHOLE_BAR_ALONE
+    weights = np.full(len(schema.parts), weight, np.float32)
+    if schema.has_candle and schema.pools_symbols:
         weights[np.arange(len(weights)) != MOVE] = 0
-    elif recipe.has_candle:
+    elif schema.has_candle:
         weights[MOVE : RANGE + 1] = 1
     return weights

@@ -5,10 +5,10 @@ from typing import ClassVar, final
 
 import numpy as np
 
+from foretape.anomaly.context import Inputs
 from foretape.anomaly.model import AnomalyModel
-from foretape.anomaly.rebuilder import Rebuilder, Rebuilding
-from foretape.anomaly.recipe import Recipe
-from foretape.anomaly.surroundings import Inputs
+from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
+from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
 from foretape.core.modelfile import require_shape
@@ -25,7 +25,7 @@ class ZScore(AnomalyModel):
 
     name: ClassVar[str] = "zscore"
 
-    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
         return Projection.learn(early, 0)
 
 
@@ -45,10 +45,10 @@ class PCA(AnomalyModel):
         if self.window is not None:
             require_between("window", self.window, 1, 256)
 
-    def window_for(self, recipe: Recipe) -> int:
-        return self.window or -(-3 * self.code // len(recipe.parts))
+    def window_for(self, schema: PartSchema) -> int:
+        return self.window or -(-3 * self.code // len(schema.parts))
 
-    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
         if self.code >= (values := early.bar.shape[1] + early.past.shape[1]):
             raise InputError(f"{self.code} components of {values} values leave nothing to score. Ask for fewer.")
         return Projection.learn(early, self.code)
@@ -56,7 +56,7 @@ class PCA(AnomalyModel):
 
 @final
 @dataclass(frozen=True, eq=False)
-class Projection(Rebuilder):
+class Projection(Reconstructor):
     """Rebuilds a standardised window from its components. With none, the error is a robust z-score."""
 
     centre: Array
@@ -74,12 +74,12 @@ class Projection(Rebuilder):
         left = (scaled - scaled @ components @ components.T)[:, : scaled.shape[1] // window]
         return Projection(centre, spread, components, _centre_and_spread(left + 0 * bar)[1])
 
-    def check_fits(self, recipe: Recipe, like: Inputs) -> None:
+    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
         for name in ("centre", "spread", "error_spread"):
-            require_shape(name, getattr(self, name), (len(recipe.parts),))
+            require_shape(name, getattr(self, name), (len(schema.parts),))
         require_shape("components", self.components, (like.bar.shape[1] + like.past.shape[1], None))
 
-    def start(self, recipe: Recipe, like: Inputs) -> Rebuilding:
+    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
         def denoise(inputs: Inputs) -> tuple[Array, Array]:
             code = _standardised(inputs, self.centre, self.spread) @ self.components
             return self.centre + self.spread * (code @ self.components[: len(self.centre)].T), code

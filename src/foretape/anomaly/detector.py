@@ -8,17 +8,17 @@ import pandas as pd
 
 from foretape.anomaly.inputs import no_inputs
 from foretape.anomaly.novelty import NOVEL_THRESHOLD
-from foretape.anomaly.rebuilder import Rebuilder
-from foretape.anomaly.recipe import Recipe
+from foretape.anomaly.reconstructor import Reconstructor
 from foretape.anomaly.running import DetectorRun
+from foretape.anomaly.schema import PartSchema
 from foretape.anomaly.threshold import threshold_for
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
-from foretape.data.live import Stream
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
+from foretape.data.events import Timeline
+from foretape.io.reading import as_panel
+from foretape.live.stream import Stream
 
 if TYPE_CHECKING:
     from foretape.anomaly.model import AnomalyModel
@@ -32,8 +32,8 @@ class Detector(Savable):
     """What `AnomalyModel.fit` returns. It has seen no bar after `cutoff`, and scores no bar up to it."""
 
     model: AnomalyModel
-    recipe: Recipe
-    rebuilder: Rebuilder
+    schema: PartSchema
+    reconstructor: Reconstructor
     held_out: Array  # the sorted scores of the latest training bars
     events: Timeline
     watched_from: int  # the time from which errors are followed, to learn each symbol's habits
@@ -44,13 +44,13 @@ class Detector(Savable):
         """Whether a symbol's score may depend on the others' bars."""
         from foretape.features.computing import Features  # it loads TA-Lib
 
-        return self.recipe.pools_symbols or Features(self.model.inputs).pools_symbols
+        return self.schema.pools_symbols or Features(self.model.inputs).pools_symbols
 
     def check_saved(self) -> None:
         require_shape("held_out", self.held_out, (None,))
         if not len(self.held_out):
             raise InputError("it has no held-out scores")
-        self.rebuilder.check_fits(self.recipe, no_inputs(self.recipe, self.model.window_for(self.recipe)))
+        self.reconstructor.check_fits(self.schema, no_inputs(self.schema, self.model.window_for(self.schema)))
 
     @cached_property
     def threshold(self) -> float:

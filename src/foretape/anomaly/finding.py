@@ -14,7 +14,7 @@ from foretape.anomaly.threshold import fault_share
 from foretape.core.errors import InputError, note
 from foretape.core.plotting import Plottable, with_plot
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 
 TRAINING_SHARE = 0.6
 FEWEST_SCORED_BARS = 5
@@ -52,7 +52,7 @@ class Anomalies(Plottable):
     @property
     def losses(self) -> pd.DataFrame:
         """`step, training, validation`. A baseline has no rows."""
-        curve = self.fitted.rebuilder.losses
+        curve = self.fitted.reconstructor.losses
         columns = ((), (), ()) if curve is None else (curve.steps, curve.training, curve.holdout)
         return pd.DataFrame(dict(zip(("step", "training", "validation"), columns, strict=True)))
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from foretape.anomaly.checks import Check
 from foretape.anomaly.parts import Parts
-from foretape.anomaly.recipe import GAP, PRICES, Recipe
+from foretape.anomaly.schema import GAP, PRICES, PartSchema
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
-from foretape.features.robust import SlotMeans, Streaks
-from foretape.features.trailing import RunningCount
+from foretape.stats.robust import SlotMeans, Streaks
+from foretape.stats.trailing import RunningCount
 
 OUTSIDE_TOLERANCE = 0.1  # of the usual move
 STALE_WEIGHT, FAULT_WEIGHT = 0.6, 2.0  # one column may just be quiet; the other flags are faults by their nature
@@ -25,23 +25,23 @@ class Flags(NamedTuple):
     is_blank: Array  # (row,): there is nothing to judge
 
 
-def flag_checks(recipe: Recipe) -> tuple[Check, ...]:
-    columns = range(len(recipe.columns))
+def flag_checks(schema: PartSchema) -> tuple[Check, ...]:
+    columns = range(len(schema.columns))
     frozen = (Check("frozen", column) for column in (*columns, -1))
     return *frozen, *(Check("not positive", column) for column in columns), Check("outside", -1)
 
 
 @final
 class FlagRun:
-    def __init__(self, recipe: Recipe, symbols: int) -> None:
-        self._recipe, checks = recipe, flag_checks(recipe)
+    def __init__(self, schema: PartSchema, symbols: int) -> None:
+        self._schema, checks = schema, flag_checks(schema)
         self._streaks = Streaks(symbols, len(checks))
-        self._hours = SlotMeans(symbols, recipe.slots, len(checks), HOUR_SPAN)
-        self._logs = np.array([part.log for part in recipe.column_parts])
+        self._hours = SlotMeans(symbols, schema.slots, len(checks), HOUR_SPAN)
+        self._logs = np.array([part.log for part in schema.column_parts])
         # A lone column is called close, but one that reverts and keeps touching zero is a count or a load.
-        wanders = [part.kind == "change" for part in recipe.column_parts]
-        self._most_impossible = np.where(np.isin(recipe.columns, PRICES), np.where(wanders, np.inf, FIRST_ZEROS), 0)
-        self._strays = RunningCount(symbols, len(recipe.columns))
+        wanders = [part.kind == "change" for part in schema.column_parts]
+        self._most_impossible = np.where(np.isin(schema.columns, PRICES), np.where(wanders, np.inf, FIRST_ZEROS), 0)
+        self._strays = RunningCount(symbols, len(schema.columns))
         stale = np.array([check.kind == "frozen" and check.subject >= 0 for check in checks])
         self._weights = 2 * np.where(stale, STALE_WEIGHT, FAULT_WEIGHT)
 
@@ -50,7 +50,7 @@ class FlagRun:
         stray = self._logs & (parts.raw <= 0)
         whole = frozen.min(1) if frozen.shape[1] > 1 else np.zeros(len(frozen))
         outside = np.zeros(len(frozen))
-        if self._recipe.has_candle:
+        if self._schema.has_candle:
             opening, high, low, close = parts.series[:, :4].T
             beyond = np.maximum(np.maximum(opening, close) - high, low - np.minimum(opening, close))
             whole = np.where(high == low, 0, whole)  # a flat bar repeats when nothing trades
@@ -58,8 +58,8 @@ class FlagRun:
         raised = np.column_stack([frozen, whole, np.where(np.isnan(parts.raw), np.nan, stray), outside])
         surprise, lengths = self._streaks.feed(raised, panel.offsets)
         squares = self._weights * surprise
-        if self._recipe.slots > 1:  # a market may stand still at the same hour every day
-            slots = self._recipe.slot_of(panel.time)
+        if self._schema.slots > 1:  # a market may stand still at the same hour every day
+            slots = self._schema.slot_of(panel.time)
             squares /= np.fmax(self._hours.feed(squares.clip(0, HOUR_CLIP), slots, panel.offsets), 1)
         impossible, is_blank = np.full(len(panel), -1), np.asarray(np.isnan(parts.values).all(1))
         if stray.any():

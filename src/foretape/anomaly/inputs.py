@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeVar, final
 
 import numpy as np
 
+from foretape.anomaly.context import Inputs, Surroundings
 from foretape.anomaly.flags import FlagRun, Flags
 from foretape.anomaly.parts import PartRun, Parts
-from foretape.anomaly.recipe import Recipe
-from foretape.anomaly.surroundings import Inputs, Surroundings
+from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
-from foretape.features.trailing import Previous
+from foretape.stats.trailing import Previous
 
 BLOCK_CELLS = 3_000_000
 Rows = TypeVar("Rows", Parts, Inputs, Flags)
@@ -48,7 +48,7 @@ class FormulaColumns:
     def __init__(self, formulas: tuple[str, ...], like: Panel) -> None:
         self._run = None
         if formulas:
-            from foretape.features.running import FormulaRun  # loads TA-Lib
+            from foretape.features.language.running import FormulaRun  # loads TA-Lib
 
             self._run = FormulaRun(formulas, like, late_pools=True)
         self.names = self._run.names if self._run else ()
@@ -62,14 +62,14 @@ class FormulaColumns:
 
 @final
 class InputRun:
-    def __init__(self, recipe: Recipe, like: Panel, window: int) -> None:
-        self._formulas = FormulaColumns(recipe.formulas, like)
-        self.pools_symbols = recipe.pools_symbols or self._formulas.pools_symbols
-        self._parts = PartRun(recipe, len(like.symbols))
-        self._surroundings = Surroundings(recipe, like, window)
-        self._flags = FlagRun(recipe, len(like.symbols))
+    def __init__(self, schema: PartSchema, like: Panel, window: int) -> None:
+        self._formulas = FormulaColumns(schema.formulas, like)
+        self.pools_symbols = schema.pools_symbols or self._formulas.pools_symbols
+        self._parts = PartRun(schema, len(like.symbols))
+        self._surroundings = Surroundings(schema, like, window)
+        self._flags = FlagRun(schema, len(like.symbols))
         self._earlier = Previous(len(like.symbols), 1), Previous(len(like.symbols), 1)
-        self._block_rows = max(BLOCK_CELLS // (len(recipe.parts) * (window + 15 + len(recipe.columns))), 1000)
+        self._block_rows = max(BLOCK_CELLS // (len(schema.parts) * (window + 15 + len(schema.columns))), 1000)
 
     def blocks(self, panel: Panel) -> Iterator[Prepared]:
         """The next bars, in stretches of time that are small enough for memory."""
@@ -97,8 +97,8 @@ def _made_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
             yield item
 
 
-def no_inputs(recipe: Recipe, window: int) -> Inputs:
+def no_inputs(schema: PartSchema, window: int) -> Inputs:
     """Inputs of the right widths, for no bars."""
-    columns = {name: np.empty(0) for name in recipe.columns}
-    panel = Panel(("",), np.zeros(2, np.int64), np.empty(0, np.int64), recipe.calendar.clock, columns)
-    return Surroundings(recipe, panel, window).feed(panel, PartRun(recipe, 1).feed(panel))
+    columns = {name: np.empty(0) for name in schema.columns}
+    panel = Panel(("",), np.zeros(2, np.int64), np.empty(0, np.int64), schema.calendar.clock, columns)
+    return Surroundings(schema, panel, window).feed(panel, PartRun(schema, 1).feed(panel))

@@ -8,20 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from foretape.anomaly.context import Inputs
 from foretape.anomaly.detector import Detector
 from foretape.anomaly.inputs import FormulaColumns, InputRun, Prepared
 from foretape.anomaly.parts import WARM_UP
-from foretape.anomaly.rebuilder import Rebuilder
-from foretape.anomaly.recipe import Recipe, default_columns
+from foretape.anomaly.reconstructor import Reconstructor
 from foretape.anomaly.running import DetectorRun
+from foretape.anomaly.schema import PartSchema, default_columns
 from foretape.anomaly.scoring import ScoreRun
-from foretape.anomaly.surroundings import Inputs
 from foretape.core.errors import InputError, require_between, suggestion
 from foretape.core.plotting import with_plot
-from foretape.data.calendar import Calendar
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
+from foretape.io.reading import as_panel
 
 USUAL_RATE = 0.005
 OUTPUTS = ("code", "rebuilt")
@@ -72,12 +72,12 @@ class AnomalyModel(ABC):
     def uses_peers(self) -> bool:
         return False
 
-    def window_for(self, recipe: Recipe) -> int:
+    def window_for(self, schema: PartSchema) -> int:
         """How many bars it reads at once."""
         return 1
 
     @abstractmethod
-    def learn(self, recipe: Recipe, early: Inputs, holdout: Inputs) -> Rebuilder:
+    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
         """Fit on the early bars. The holdout may say when to stop."""
 
     def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> Detector:
@@ -101,26 +101,29 @@ class AnomalyModel(ABC):
                 f"{panel.symbols[longest]} has {panel.lengths[longest]} bars to train on; a detector needs "
                 f"{FEWEST_BARS}. Supply more history, or end training later."
             )
-        recipe, held_from = self._recipe(panel), _holdout_start(panel)
-        window = self.window_for(recipe)
-        inputs = InputRun(recipe, panel, window)
+        schema, held_from = self._schema(panel), _holdout_start(panel)
+        window = self.window_for(schema)
+        inputs = InputRun(schema, panel, window)
         early, holdout, held_blocks = self._samples(inputs, panel, held_from)
-        rebuilder = self.learn(recipe, early, holdout)
-        scoring = ScoreRun(recipe, rebuilder, window, len(panel.symbols))
+        reconstructor = self.learn(schema, early, holdout)
+        scoring = ScoreRun(schema, reconstructor, window, len(panel.symbols))
         scores = np.concatenate([scoring.feed(block)[0].score for block in held_blocks])
         scores = np.sort(scores[np.isfinite(scores)])
         kept = scores[np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)]
-        timeline = Timeline.place(events, recipe.calendar)
-        return Detector(self, recipe, rebuilder, kept, timeline, held_from, int(panel.time.max())), (inputs, scoring)
+        timeline = Timeline.place(events, schema.calendar)
+        return Detector(self, schema, reconstructor, kept, timeline, held_from, int(panel.time.max())), (
+            inputs,
+            scoring,
+        )
 
-    def _recipe(self, panel: Panel) -> Recipe:
+    def _schema(self, panel: Panel) -> PartSchema:
         calendar, sample = Calendar.learn(panel, self.calendar), _latest_of_some_symbols(panel)
         formulas = tuple(text for text in self.inputs if text not in panel.columns)
         computed = FormulaColumns(formulas, sample)
         named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
         pools = self.uses_peers and np.unique(panel.time, return_counts=True)[1].mean() >= FEWEST_PEERS - 0.5
         columns, span = named or default_columns(panel), int(np.ptp(panel.time))
-        return Recipe.learn(computed.feed(sample), columns, formulas, calendar, span, bool(pools))
+        return PartSchema.learn(computed.feed(sample), columns, formulas, calendar, span, bool(pools))
 
     def _samples(self, run: InputRun, panel: Panel, held_from: int) -> tuple[Inputs, Inputs, list[Prepared]]:
         """Samples of the early and the held-out bars to learn from, and all the held-out bars."""

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foretape.anomaly.surroundings import MOST_INPUT, Inputs
+from foretape.anomaly.context import MOST_INPUT, Inputs
 from foretape.core.arrays import Array
 from foretape.nets.layers import Linear, Perceptron
 from foretape.nets.running import by_blocks

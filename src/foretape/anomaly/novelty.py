@@ -7,10 +7,10 @@ import numpy as np
 from foretape.anomaly.checks import Check, Scores
 from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.parts import Parts
-from foretape.anomaly.recipe import Recipe
+from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
-from foretape.features.robust import Extremes, SlotMeans
-from foretape.features.trailing import ExponentialMeans, Previous, RunningCount
+from foretape.stats.robust import Extremes, SlotMeans
+from foretape.stats.trailing import ExponentialMeans, Previous, RunningCount
 
 MEAN_SPANS, SEASON_SPAN, SLOT_SPAN = (12, 48), 48, 8
 RECORD_DELAY = 4  # bars; without it a steady climb would only ever beat its own last step
@@ -29,11 +29,11 @@ class NoveltyRun:
     up by their roots, since records that fall together are better evidence than one that falls far.
     """
 
-    def __init__(self, recipe: Recipe, symbols: int) -> None:
-        self._recipe, self._first = recipe, 3 * recipe.has_candle
-        columns = range(self._first, len(recipe.columns))
+    def __init__(self, schema: PartSchema, symbols: int) -> None:
+        self._schema, self._first = schema, 3 * schema.has_candle
+        columns = range(self._first, len(schema.columns))
         self.checks = (
-            *(Check("bar", part) for part in range(len(recipe.parts))),
+            *(Check("bar", part) for part in range(len(schema.parts))),
             *(Check("record", column) for column in columns),
             *(Check("record", column, span) for column in columns for span in MEAN_SPANS),
             *(Check("season", column, SEASON_SPAN) for column in columns),
@@ -41,7 +41,7 @@ class NoveltyRun:
         )
         self._weights = np.array([FROZEN_WEIGHT if check.kind == "frozen" else 1 for check in self.checks])
         self._means = ExponentialMeans(symbols, len(columns), MEAN_SPANS)
-        self._slots = SlotMeans(symbols, max(recipe.slots, 1), len(columns), SLOT_SPAN)
+        self._slots = SlotMeans(symbols, max(schema.slots, 1), len(columns), SLOT_SPAN)
         self._season = ExponentialMeans(symbols, len(columns), (SEASON_SPAN,))
         self._delays = [Previous(symbols, len(self.checks)) for _ in range(RECORD_DELAY)]
         self._extremes = Extremes(symbols, len(self.checks), FADING)
@@ -51,10 +51,10 @@ class NoveltyRun:
         parts, flags, time, offsets = block.parts, block.flags, block.bars.time, block.bars.offsets
         series = parts.series[:, self._first :]
         means = self._means.feed(series, offsets).reshape(len(series), series.shape[1] * len(MEAN_SPANS))
-        off_season = series - self._slots.feed(series, self._recipe.slot_of(time), offsets)
-        season = self._season.feed(off_season, offsets)[..., 0] * (self._recipe.slots > 1)
+        off_season = series - self._slots.feed(series, self._schema.slot_of(time), offsets)
+        season = self._season.feed(off_season, offsets)[..., 0] * (self._schema.slots > 1)
         signals = [self._misses(parts, expected), parts.raw[:, self._first :], means, season]
-        earlier = now = np.concatenate([*signals, flags.values[:, self._first : len(self._recipe.columns)]], 1)
+        earlier = now = np.concatenate([*signals, flags.values[:, self._first : len(self._schema.columns)]], 1)
         for delay in self._delays:
             earlier = delay.feed(earlier, offsets)
         low, high = self._extremes.feed(earlier, offsets)
@@ -67,8 +67,8 @@ class NoveltyRun:
 
     def _misses(self, parts: Parts, expected: Array) -> Array:
         """Found less expected, in the columns' own units."""
-        recipe = self._recipe
-        found, due = (parts.anchor + parts.scale * recipe.unbent(x.astype(float)) for x in (parts.values, expected))
+        schema = self._schema
+        found, due = (parts.anchor + parts.scale * schema.unbent(x.astype(float)) for x in (parts.values, expected))
         with np.errstate(all="ignore"):
             grown = np.exp(found) - np.exp(due)
-        return np.asarray(np.where([part.log for part in recipe.parts], grown, found - due))
+        return np.asarray(np.where([part.log for part in schema.parts], grown, found - due))

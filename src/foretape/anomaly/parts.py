@@ -4,11 +4,11 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from foretape.anomaly.recipe import GAP, LOWER_WICK, MOVE, RANGE, UPPER_WICK, Recipe
+from foretape.anomaly.schema import GAP, LOWER_WICK, MOVE, RANGE, UPPER_WICK, PartSchema
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
-from foretape.features.robust import RobustMeans
-from foretape.features.trailing import ExponentialMeans, Previous
+from foretape.stats.robust import RobustMeans
+from foretape.stats.trailing import ExponentialMeans, Previous
 
 LEVEL_SPANS = (5, 20, 100)
 SIZE_SPANS = (5, 20, 66, 250)
@@ -35,11 +35,11 @@ class Parts(NamedTuple):
 
 @final
 class PartRun:
-    def __init__(self, recipe: Recipe, symbols: int) -> None:
-        self._recipe, columns = recipe, len(recipe.columns)
-        self._logs = np.array([part.log for part in recipe.column_parts])
-        self._first = first = 3 * recipe.has_candle  # a candle is tracked through its close
-        tracked = recipe.column_parts[first:]
+    def __init__(self, schema: PartSchema, symbols: int) -> None:
+        self._schema, columns = schema, len(schema.columns)
+        self._logs = np.array([part.log for part in schema.column_parts])
+        self._first = first = 3 * schema.has_candle  # a candle is tracked through its close
+        tracked = schema.column_parts[first:]
         self._wanders = np.array([part.kind == "change" for part in tracked])
         self._usual = np.array([part.usual for part in tracked])
         self._known, self._previous = ExponentialMeans(symbols, columns, (1,)), Previous(symbols, columns)
@@ -48,8 +48,8 @@ class PartRun:
         self._flat = ExponentialMeans(symbols, 1, (FLAT_SPAN,))
 
     def feed(self, panel: Panel) -> Parts:
-        recipe, first, offsets = self._recipe, self._first, panel.offsets
-        raw = np.stack([panel.column(name) for name in recipe.columns], 1)
+        schema, first, offsets = self._schema, self._first, panel.offsets
+        raw = np.stack([panel.column(name) for name in schema.columns], 1)
         with np.errstate(all="ignore"):
             series = np.where(self._logs, np.log(raw), raw)
         series[~np.isfinite(series)] = np.nan
@@ -58,7 +58,7 @@ class PartRun:
         anchor = np.where(self._wanders, last[:, first:], np.where(seen > 0, levels[..., 1], np.nan))
         distance = series[:, first:] - anchor
         size = np.abs(distance)
-        if recipe.has_candle:
+        if schema.has_candle:
             size[:, 0] = np.fmax(np.fmax(series[:, 1], anchor[:, 0]) - np.fmin(series[:, 2], anchor[:, 0]), size[:, 0])
         sizes = self._trailing_sizes(size, anchor, offsets)
         scale = np.where(seen >= WARM_UP, sizes @ SIZE_MIX, np.nan)
@@ -66,12 +66,12 @@ class PartRun:
         with np.errstate(over="ignore"):
             leaning = (levels - anchor[..., None]) / (scale[..., None] * reach)
             trailing = np.concatenate([leaning, 2 * np.log(sizes / scale[..., None])], 2)
-            if recipe.has_candle:
+            if schema.has_candle:
                 distance, anchor, scale = _with_candle(series, distance, anchor, scale)
             scaled = np.clip(distance / scale, -MOST_SCALES, MOST_SCALES).astype(np.float32)
-        values = np.stack([part.bent(scaled[:, index]) for index, part in enumerate(recipe.parts)], 1)
-        moved = (distance != 0) | np.array([part.kind == "level" for part in recipe.parts])
-        if recipe.has_candle:
+        values = np.stack([part.bent(scaled[:, index]) for index, part in enumerate(schema.parts)], 1)
+        moved = (distance != 0) | np.array([part.kind == "level" for part in schema.parts])
+        if schema.has_candle:
             # A thin market has many bars of one trade. A network would learn to expect those, and nothing else.
             flat = np.where(np.isnan(distance[:, [RANGE]]), np.nan, ~moved[:, [RANGE]])
             moved[:, RANGE] |= self._flat.feed(flat, offsets)[:, 0, 0] < RARELY_FLAT
@@ -88,15 +88,15 @@ class PartRun:
         return np.asarray(np.maximum(trust * sizes + (1 - trust) * prior, floor))
 
 
-def rebuilt_columns(recipe: Recipe, parts: Parts, bent: Array) -> dict[str, Array]:
+def rebuilt_columns(schema: PartSchema, parts: Parts, bent: Array) -> dict[str, Array]:
     """The columns that rebuilt parts stand for, in their own units."""
-    values = parts.anchor + parts.scale * recipe.unbent(bent.astype(np.float64))
-    if recipe.has_candle:
+    values = parts.anchor + parts.scale * schema.unbent(bent.astype(np.float64))
+    if schema.has_candle:
         opening, close = values[:, GAP], values[:, MOVE]
         high = np.maximum(opening, close) + values[:, UPPER_WICK]
         low = np.minimum(opening, close) - values[:, LOWER_WICK]
         values = np.column_stack([opening, high, low, close, values[:, RANGE + 1 :]])
-    columns = zip(recipe.columns, recipe.column_parts, values.T, strict=True)
+    columns = zip(schema.columns, schema.column_parts, values.T, strict=True)
     return {name: np.exp(series) if part.log else series for name, part, series in columns}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from foretape.anomaly.checks import Check
 from foretape.anomaly.inputs import Prepared
-from foretape.anomaly.recipe import GAP, MOVE, RANGE, Recipe
+from foretape.anomaly.schema import GAP, MOVE, RANGE, PartSchema
 from foretape.core.arrays import Array
 
 SECOND_CAUSE_SHARE = 0.75  # of the largest error
@@ -30,21 +30,21 @@ class _Bar(NamedTuple):
 
 @final
 class Reasons:
-    def __init__(self, recipe: Recipe, checks: tuple[Check, ...]) -> None:
-        self._recipe, self._checks = recipe, checks
-        names = [part.name for part in recipe.parts]
-        self._volume = names.index("volume") if recipe.has_candle and "volume" in names else None
+    def __init__(self, schema: PartSchema, checks: tuple[Check, ...]) -> None:
+        self._schema, self._checks = schema, checks
+        names = [part.name for part in schema.parts]
+        self._volume = names.index("volume") if schema.has_candle and "volume" in names else None
 
     def of(self, block: Prepared, expected: Array, values: Array) -> list[str]:
         """One for each bar. `values` are the results of its checks."""
         parts = block.parts
-        distances = [self._recipe.unbent(bent.astype(np.float64)) * parts.scale for bent in (parts.values, expected)]
+        distances = [self._schema.unbent(bent.astype(np.float64)) * parts.scale for bent in (parts.values, expected)]
         tables = *distances, parts.anchor, parts.scale, parts.raw, block.flags.frozen_bars, block.flags.impossible
         bars = zip(*(table.tolist() for table in tables), strict=True)
         return [self._reason(_Bar(*bar), results) for bar, results in zip(bars, values, strict=True)]
 
     def _reason(self, bar: _Bar, values: Array) -> str:
-        columns = self._recipe.columns
+        columns = self._schema.columns
         index = int(np.abs(values).argmax())
         (kind, subject, bars), up = self._checks[index], values[index] > 0
         if bar.impossible >= 0:
@@ -53,7 +53,7 @@ class Reasons:
             kind = "outside"
         if kind == "bar":
             return self._errors(np.abs(values[: len(bar.found)]), bar)
-        if kind == "shift" and self._recipe.parts[subject].kind == "change":
+        if kind == "shift" and self._schema.parts[subject].kind == "change":
             return f"{self._name(subject)} drifting {'up' if up else 'down'} for about {bars} bars"
         if kind == "shift":
             return f"{self._name(subject)} {'above' if up else 'below'} expected for about {bars} bars"
@@ -73,7 +73,7 @@ class Reasons:
         return f"frozen: {columns[subject]} the same for {bar.frozen_bars[subject] + 1:.0f} bars"
 
     def _name(self, part: int) -> str:
-        return "opening gap" if self._recipe.has_candle and part == GAP else self._recipe.parts[part].name
+        return "opening gap" if self._schema.has_candle and part == GAP else self._schema.parts[part].name
 
     def _errors(self, sizes: Array, bar: _Bar) -> str:
         first, *rest = np.argsort(-sizes, kind="stable")[:2].tolist()
@@ -87,14 +87,14 @@ class Reasons:
                 name, part = ("move", MOVE) if move > width / 2 else ("range", RANGE)
                 return f"{text}, on a {name} of {self._amount(part, bar.found[part], bar)}"
             return text + ", on a quiet price" * (width < QUIET_RANGE * bar.scale[RANGE])
-        if max(causes) > RANGE or not self._recipe.parts[volume].log:
+        if max(causes) > RANGE or not self._schema.parts[volume].log:
             return text
         ratio = _exp(bar.found[volume])
         size = "ordinary" if THIN_VOLUME < ratio < HEAVY_VOLUME else f"{_times(ratio)} the usual"
         return f"{text}, on {size} volume"
 
     def _error(self, index: int, bar: _Bar) -> str:
-        part, found, expected = self._recipe.parts[index], bar.found[index], bar.expected[index]
+        part, found, expected = self._schema.parts[index], bar.found[index], bar.expected[index]
         name = self._name(index)
         if part.kind == "level":
             was, due, usual = bar.anchor[index] + found, bar.anchor[index] + expected, bar.scale[index]
@@ -107,7 +107,7 @@ class Reasons:
 
     def _amount(self, index: int, distance: float, bar: _Bar) -> str:
         """A change or a width, with enough digits to show a usual one."""
-        part = self._recipe.parts[index]
+        part = self._schema.parts[index]
         sign = "+" if part.kind == "change" else ""
         if not part.log:
             return _number(distance, bar.scale[index], sign)

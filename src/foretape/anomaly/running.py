@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from foretape.anomaly.episodes import Episodes
+from foretape.anomaly.event_reasons import EventNames
 from foretape.anomaly.inputs import InputRun, Prepared
 from foretape.anomaly.novelty import NoveltyRun
-from foretape.anomaly.occasions import EventNames
 from foretape.anomaly.parts import rebuilt_columns
 from foretape.anomaly.reasons import Reasons
 from foretape.anomaly.scoring import ScoreRun
 from foretape.anomaly.threshold import Crowding
 from foretape.core.arrays import Array
 from foretape.data.clock import EARLIEST
+from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.data.timeline import Timeline
 
 if TYPE_CHECKING:
     from foretape.anomaly.detector import Detector
@@ -31,16 +31,16 @@ class DetectorRun:
     def __init__(
         self, detector: Detector, like: Panel, events: Any = None, warmed: tuple[InputRun, ScoreRun] | None = None
     ) -> None:
-        self._detector, model, recipe, symbols = detector, detector.model, detector.recipe, len(like.symbols)
-        recipe.calendar.require_like(like)
-        window = model.window_for(recipe)
+        self._detector, model, schema, symbols = detector, detector.model, detector.schema, len(like.symbols)
+        schema.calendar.require_like(like)
+        window = model.window_for(schema)
         self._inputs, self._scores = warmed or (
-            InputRun(recipe, like, window),
-            ScoreRun(recipe, detector.rebuilder, window, symbols),
+            InputRun(schema, like, window),
+            ScoreRun(schema, detector.reconstructor, window, symbols),
         )
-        self._novelty = NoveltyRun(recipe, symbols) if model.novel else None
+        self._novelty = NoveltyRun(schema, symbols) if model.novel else None
         self._crowding = Crowding(detector.held_out, symbols)
-        self._reasons = Reasons(recipe, (self._novelty or self._scores).checks)
+        self._reasons = Reasons(schema, (self._novelty or self._scores).checks)
         self._episodes = Episodes(symbols, model.merge)
         self._events = EventNames(detector.events)
         self.add_events(events)
@@ -51,7 +51,7 @@ class DetectorRun:
 
     def add_events(self, events: Any) -> None:
         if events is not None:
-            placed = Timeline.place(events, self._detector.recipe.calendar)
+            placed = Timeline.place(events, self._detector.schema.calendar)
             self._events = EventNames(self._events.timeline.joined(placed))
 
     def skip(self, panel: Panel) -> None:
@@ -95,6 +95,6 @@ class DetectorRun:
         code = np.where(np.isnan(block.parts.values).all(1, keepdims=True), np.nan, code).astype(np.float64)
         columns = {f"code_{number}": values for number, values in enumerate(code.T, 1) if "code" in outputs}
         if "rebuilt" in outputs:
-            bars = rebuilt_columns(self._detector.recipe, block.parts, rebuilt)
+            bars = rebuilt_columns(self._detector.schema, block.parts, rebuilt)
             columns |= {f"rebuilt_{name}": values for name, values in bars.items()}
         return columns

@@ -1,4 +1,4 @@
-"""From a rebuilder's errors to one score: the worst of several checks, on the bar and on the stretch up to it."""
+"""From a reconstructor's errors to one score: the worst of several checks, on the bar and on the stretch up to it."""
 
 from typing import final
 
@@ -7,11 +7,11 @@ import numpy as np
 from foretape.anomaly.checks import Check, Scores
 from foretape.anomaly.flags import flag_checks
 from foretape.anomaly.inputs import Prepared, no_inputs
-from foretape.anomaly.rebuilder import Rebuilder
-from foretape.anomaly.recipe import GAP, LOWER_WICK, UPPER_WICK, Recipe
+from foretape.anomaly.reconstructor import Reconstructor
+from foretape.anomaly.schema import GAP, LOWER_WICK, UPPER_WICK, PartSchema
 from foretape.core.arrays import Array
-from foretape.features.robust import RobustMeans
-from foretape.features.trailing import ExponentialMeans, RunningCount
+from foretape.stats.robust import RobustMeans
+from foretape.stats.trailing import ExponentialMeans, RunningCount
 
 NORMAL_SIZE = 0.84  # the mean absolute error of a good fit
 LEAST_SIZE = 0.6  # of that
@@ -40,13 +40,13 @@ class Drift:
 
 @final
 class ScoreRun:
-    def __init__(self, recipe: Recipe, rebuilder: Rebuilder, window: int, symbols: int) -> None:
-        self._recipe, self.rebuilding = recipe, rebuilder.start(recipe, no_inputs(recipe, window))
-        is_wick = np.array([part.kind == "wick" for part in recipe.parts])
+    def __init__(self, schema: PartSchema, reconstructor: Reconstructor, window: int, symbols: int) -> None:
+        self._schema, self.rebuilding = schema, reconstructor.start(schema, no_inputs(schema, window))
+        is_wick = np.array([part.kind == "wick" for part in schema.parts])
         self._followed = followed = np.flatnonzero(~is_wick).tolist()  # a run of long wicks shows in the range
         stretches = [Check("shift", part, span) for part in followed for span in SHIFT_SPANS]
         stretches += [Check("noise", part, NOISE_SPAN) for part in followed]
-        self.checks = (*(Check("bar", part) for part in range(len(is_wick))), *stretches, *flag_checks(recipe))
+        self.checks = (*(Check("bar", part) for part in range(len(is_wick))), *stretches, *flag_checks(schema))
         # Wicks of a tick or two are easy to guess, which says nothing of how rare the long ones are.
         self._drift = Drift(symbols, len(is_wick), DRIFT_SPAN, np.where(is_wick, 1, LEAST_SIZE))
         self._shifts = ExponentialMeans(symbols, len(followed), SHIFT_SPANS)
@@ -59,7 +59,7 @@ class ScoreRun:
         errors, expected = self.rebuilding.judge(block.inputs)
         errors = self._drift.feed(np.where(block.parts.moved, errors, np.nan), block.bars.offsets)
         stretches = self._stretches(errors[:, self._followed], block.bars.offsets)
-        if self._recipe.has_candle:
+        if self._schema.has_candle:
             errors[:, GAP] = GAP_BEND * np.arcsinh(errors[:, GAP] / GAP_BEND)  # overnight news gives it heavy tails
             errors[:, [UPPER_WICK, LOWER_WICK]] = errors[:, [UPPER_WICK, LOWER_WICK]].clip(0)
         values = np.concatenate([errors, stretches, block.flags.values], 1)

@@ -10,8 +10,8 @@ from typing import NamedTuple, final
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.features.robust import SlotMeans
-from foretape.features.trailing import RunningCount
+from foretape.stats.robust import SlotMeans
+from foretape.stats.trailing import RunningCount
 
 TAIL_SHARE, TAIL_SHAPE = 0.1, 0.17
 LIGHT_TAIL, USUAL_TAIL, HEAVY_TAIL = 0.5, 0.62, 0.8  # its scale, in widths, over the real series tried

@@ -15,11 +15,11 @@ from typer.core import TyperCommand, TyperGroup
 
 import foretape
 from foretape.cli.catalogue import command_names, function_of
-from foretape.cli.configuring import defaults_from
-from foretape.cli.groups import flattened
-from foretape.cli.helping import command_help, reference, root_help
-from foretape.cli.named_files import NamedFiles
-from foretape.cli.terminal import say
+from foretape.cli.options.config import defaults_from
+from foretape.cli.options.groups import flattened
+from foretape.cli.options.named_files import NamedFiles
+from foretape.cli.render.help import command_help, reference, root_help
+from foretape.cli.render.terminal import say
 from foretape.core.errors import LOG, InputError, suggestion
 from foretape.core.files import guarded_by
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, final
 
-from foretape.cli.executing import Cluster
-from foretape.cli.output import Output
-from foretape.cli.sources import Source
+from foretape.cli.options.execution import Cluster
+from foretape.cli.options.sources import Source
+from foretape.cli.render.output import Output
 from foretape.core.errors import note
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Batches:
 
     def __init__(self, source: Source, output: Output, where: Cluster, *, together: bool, columns: int = 1) -> None:
         from foretape.core import executors
-        from foretape.data import batches
+        from foretape.io import batches
 
         self._output, self._where = output, where
         self._rest: Iterator[Panel] = iter(())

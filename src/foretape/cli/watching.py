@@ -10,16 +10,16 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.cli.sources import EventSource, Source
+from foretape.cli.options.sources import EventSource, Source
 from foretape.core.errors import InputError, note
-from foretape.data.live import Stream, with_symbols
-from foretape.data.live_bars import Bar
-from foretape.data.live_feeds import followed, lines_of, piped, whole_lines
-from foretape.data.live_journal import Journal
-from foretape.data.live_repeats import RULES
-from foretape.data.live_resampling import LiveResampler
 from foretape.data.panel import Panel
-from foretape.data.readers.lines import LineReader
+from foretape.io.readers.lines import LineReader
+from foretape.live.bars import Bar
+from foretape.live.feeds import followed, lines_of, piped, whole_lines
+from foretape.live.journal import Journal
+from foretape.live.repeats import RULES
+from foretape.live.resampling import LiveResampler
+from foretape.live.stream import Stream, with_symbols
 
 
 @final
@@ -189,7 +189,7 @@ def _split(history: Panel, since: int, model: Any) -> tuple[Panel, Panel]:
     """The history as it was before a time, with its columns that are known ahead; and all its bars."""
     if not (known := getattr(getattr(model, "model", None), "known", ())):
         return history.between(stop=since), history
-    from foretape.forecast.plans import without_future_rows
+    from foretape.inputs.known import without_future_rows
 
     unknown = {name: values for name, values in history.columns.items() if name not in known}
     hidden = {name: np.where(history.time < since, values, np.nan) for name, values in unknown.items()}

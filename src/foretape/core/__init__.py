@@ -1,5 +1,1 @@
-"""Errors, notes, the registry, the model file and losses."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Errors, protocols, parallel work and the model file."""

@@ -1,5 +1,1 @@
-"""Bars, events, calendars, reading, fault checks and simulated markets."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Bars, times, events, joins and resampling; simulated bars."""

@@ -1,169 +1,147 @@
-"""Reading events, by the same rules as bars."""
+"""Events placed in bar time: which bar each belongs to, and from which bar it is known."""
 
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, final
 
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
-from foretape.data.clock import Clock, all_midnight
-from foretape.data.readers import names
-from foretape.data.readers.bars import dated_rows, settled_decimal
-from foretape.data.readers.dates import ZONE_OF, parse_clock, zone_in
-from foretape.data.readers.event_columns import TIMING_NAMES, TIMINGS, find_roles, refuse_flags
-from foretape.data.readers.files import are_paths, list_files
-from foretape.data.readers.numbers import MISSING, parse_numbers
-from foretape.data.readers.objects import SOURCE
-from foretape.data.readers.options import ReadOptions, known_zone
-from foretape.data.readers.stamps import NO_TIME, Stamps, number_spelling, read_stamps
-from foretape.data.readers.symbols import coded, name_key
-from foretape.data.readers.table import RawTable, kind_of
-from foretape.data.readers.time_columns import find_time
-from foretape.data.readers.zones import wall_clock, zone_of
-from foretape.data.reading import tables_of
+from foretape.core.modelfile import require_shape
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.clock import DAY, EARLIEST
+from foretape.data.known_at import events_known
+from foretape.io.events import read_events
 
-COLUMNS = ["date", "event", "symbol", "value", "timing", "announced", "scheduled", "zone"]
+EVERY_SYMBOL = ""
+ARRAYS = ("at", "known", "value", "when", "published")
 
 
-def read_events(
-    source: Any,
-    *,
-    scheduled: bool = False,
-    tz: str | None = None,
-    date_order: str | None = None,
-    decimal: str | None = None,
-) -> pd.DataFrame:
-    """The events table: `date, event, symbol, value, timing, announced, scheduled, zone`, oldest first.
+@final
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Events in order. Each belongs to the first bar with `time >= at`, and is known to bars with `time >= known`.
 
-    Scheduled events are known ahead; others become known when they happen, or at `announced`. A missing `symbol`
-    means every symbol. A list of sources is joined, and a table that has a `scheduled` column keeps it. Times are on
-    the wall clock of `zone`, which is the file's own, else `tz`; without one they are in the bars' local time.
+    Its value is known to bars with `time >= published`. Several of one kind may share a bar. `when` tells them apart:
+    it is the moment itself, on the market's clock.
     """
-    options = ReadOptions(tz=tz, date_order=date_order, decimal=decimal)
-    if isinstance(source, pd.DataFrame) and tz is None and _is_events_table(source):
-        return source
-    if are_paths(source):
-        tables = [
-            _events(table, scheduled, options) for path in list_files(source) for table in tables_of(path, options)
+
+    kinds: tuple[str, ...]
+    symbols: tuple[str, ...]
+    at: Array
+    known: Array
+    value: Array
+    when: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    published: Array = field(default_factory=lambda: np.empty(0, np.int64))
+
+    def __post_init__(self) -> None:
+        if len(self.when) != len(self.at):
+            object.__setattr__(self, "when", self.at)
+        if not len(self.published) and self.when.shape == self.at.shape:
+            # Release 0.1.0 saved none. Its events at midnight had a date alone, unless that is bar number 0.
+            is_whole_day = (self.when % DAY == 0) & (self.when != 0)
+            published = np.where(is_whole_day, np.maximum(self.at, self.when) + DAY, self.at)
+            object.__setattr__(self, "published", published)
+
+    @staticmethod
+    def place(events: Any, calendar: Calendar) -> Timeline:
+        """From anything that `read_events` takes, or None."""
+        if isinstance(events, Timeline):
+            return events
+        if events is None or not len(table := read_events(events)):
+            return Timeline((), (), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        if (table["date"].dtype.kind == "M") == (calendar.clock.kind == "count"):
+            has = "dates" if calendar.clock.kind == "count" else "bar numbers"
+            raise InputError(f"The events have {has}, but the bars have {calendar.clock}. Give both the same.")
+        symbols = table["symbol"].fillna(EVERY_SYMBOL).to_numpy(object)
+        when, times = _times(table, calendar)
+        market, rows = calendar.market_of(symbols.tolist()), np.arange(len(table))
+        parts = [(rows[market == 0], symbols[market == 0], times)]
+        for number, other in enumerate(calendar.others, 1):
+            _, its_times = _times(table, other)
+            parts.append((rows[market == number], symbols[market == number], its_times))
+            # One moment may be before this market's close and after that one's, whose symbols then get a copy.
+            moved = rows[(symbols == EVERY_SYMBOL) & (its_times != times).any(1)]
+            parts += [(moved, np.full(len(moved), symbol, object), its_times) for symbol in other.symbols]
+        picked = [(rows, symbols, times[rows]) for rows, symbols, times in parts]
+        rows, symbols, times = map(np.concatenate, zip(*picked, strict=True))
+        at, known, published = times.T
+        kinds, values = table["event"].to_numpy(object)[rows], table["value"].to_numpy(float)[rows]
+        return Timeline(tuple(kinds), tuple(symbols), at, known, values, when[rows], published)._once()
+
+    def check_saved(self) -> None:
+        for name, kind in (("at", "i"), ("known", "i"), ("when", "i"), ("published", "i"), ("value", "f")):
+            require_shape(name, getattr(self, name), (len(self.kinds),), kind)
+        if len(self.symbols) != len(self.kinds):
+            raise InputError("its events and their symbols do not match")
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def joined(self, newer: Timeline) -> Timeline:
+        """Both timelines. An event in both takes the newer one's bar and value, and keeps any notice given of it."""
+        if not len(newer):
+            return self
+        arrays = [np.concatenate([getattr(self, name), getattr(newer, name)]) for name in ARRAYS]
+        return Timeline(self.kinds + newer.kinds, self.symbols + newer.symbols, *arrays)._once(is_update=True)
+
+    def take(self, rows: Array) -> Timeline:
+        kinds, symbols = (tuple(names[row] for row in rows) for names in (self.kinds, self.symbols))
+        return Timeline(kinds, symbols, *(getattr(self, name)[rows] for name in ARRAYS))
+
+    def rows_by_symbol(self, kind: str, symbols: tuple[str, ...]) -> list[Array]:
+        """For each symbol, the events of one kind that touch it, in order. Letter case does not matter.
+
+        A symbol's own event takes the place of one for every symbol at the same moment.
+        """
+        rows = self._rows.get(kind, {})
+        shared = np.array(rows.get(EVERY_SYMBOL, []), np.int64)
+        found = [
+            np.union1d(shared[~np.isin(self.when[shared], self.when[own])], own) if own else shared
+            for own in (rows.get(symbol.casefold()) for symbol in symbols)
         ]
-    elif isinstance(source, list | tuple) and not isinstance(source[0], dict):
-        tables = [read_events(p, scheduled=scheduled, tz=tz, date_order=date_order, decimal=decimal) for p in source]
-    else:
-        tables = [_events(table, scheduled, options) for table in tables_of(source, options)]
-    tables = [table for table in tables if len(table)] or tables[:1]
-    if len({table["date"].dtype for table in tables}) > 1:
-        raise InputError("Some events have dates and others bar numbers; they cannot be used together.")
-    return pd.concat(tables).sort_values("date", kind="stable", ignore_index=True)
+        if rows and symbols and not any(map(len, found)):
+            theirs = self.symbols[next(iter(rows.values()))[0]]
+            note(f"No {kind} event applies: they name symbols such as {theirs}, and the bars such as {symbols[0]}.")
+        return found
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, list[int]]]:
+        rows: dict[str, dict[str, list[int]]] = {}
+        for row, (kind, symbol) in enumerate(zip(self.kinds, self.symbols, strict=True)):
+            rows.setdefault(kind, {}).setdefault(symbol.casefold(), []).append(row)
+        return rows
+
+    def _once(self, *, is_update: bool = False) -> Timeline:
+        """In order, with an event that is listed twice, as in a schedule and then with its value, made one."""
+        value, known, published = self.value.copy(), self.known.copy(), self.published.copy()
+        latest: dict[tuple[str, str, int], int] = {}
+        for row, key in enumerate(zip(self.kinds, self.symbols, self.when.tolist(), strict=True)):
+            if (earlier := latest.get(key)) is not None:
+                if known[earlier] < self.at[earlier]:
+                    known[row] = min(known[row], known[earlier])
+                if np.isnan(value[row]):
+                    value[row], published[row] = value[earlier], published[earlier]
+                elif not is_update and abs(value[row] - value[earlier]) > 0:
+                    note(f"Some {key[0]} events share a time but differ in value; the last value of each is used.")
+            latest[key] = row
+        rows = np.array([latest[key] for key in sorted(latest)], np.int64)
+        rows = rows[np.argsort(self.at[rows], kind="stable")]
+        return Timeline(self.kinds, self.symbols, self.at, known, value, self.when, published).take(rows)
 
 
-def _is_events_table(table: pd.DataFrame) -> bool:
-    if table.columns.tolist() != COLUMNS:
-        return False
-    dates, timings = table["date"], table["timing"].dropna().unique()
-    known = all(timing in TIMING_NAMES or parse_clock(str(timing)) for timing in timings)
-    return known and dates.dtype == table["announced"].dtype == "datetime64[us]" and dates.is_monotonic_increasing
-
-
-def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFrame:
-    if not len(table):
-        kinds = ["datetime64[us]", "str", "str", float, "str", "datetime64[us]", bool, "str"]
-        return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in zip(COLUMNS, kinds, strict=True)})
-    when = find_time(table, table.labels, options, set(), events=True)
-    if not when:
-        raise InputError(f"{table.source} has no column of dates. Head the events' dates `date`.")
-    roles = find_roles(table, when)
-    if len(when) == 2 and table.kinds[when[1]] == "clock":
-        roles["timing"], when = when[-1], when[:1]  # some rows may have no time, or a word
-    numbers = parse_numbers(table.columns[when[0]], ".")[0] if table.kinds[when[0]] == "number" else np.empty(0)
-    spelling = "count" if len(when) == 1 and number_spelling(numbers, "time") == "count" else options.date_order
-    table, stamps = dated_rows(table, read_stamps(table, when, spelling), when)
-    date, zone = _wall(stamps, options.tz, table.notes)
-    timing, zones = _timings(table, roles["timing"]) if "timing" in roles else (None, None)
-    name = "event" if table.source == SOURCE else table.name
-    events = pd.DataFrame({"date": date if stamps.spelling == "count" else date.view("datetime64[us]")})
-    events["event"] = _names(table, roles.get("event")).fillna(name)
-    events["symbol"] = _names(table, roles.get("symbol"))
-    events["value"] = _values(table, roles["value"], options) if "value" in roles else np.nan
-    events["timing"] = pd.Series(timing, events.index, "str")
-    events["announced"] = _announced(table, roles.get("announced"), stamps, zone, options)
-    marks = _names(table, roles.get("scheduled")).str.lower()
-    events["scheduled"] = marks.isin(["true", "1", "yes", "y"]) | (marks.isna() & scheduled)
-    zones = _names(table, roles.get("zone")).fillna(pd.Series(zones, events.index, "str"))
-    zones = zones.map(lambda name: ZONE_OF.get(name.lower()) or known_zone(name), na_action="ignore")
-    events["zone"] = zones.astype("str").fillna(zone or np.nan)
-    refuse_flags(table, date, {*when, *roles.values()})
-    for text in table.notes:
-        note(f"{table.source}: {text}")
-    return _one_symbol_each(events)
-
-
-def _one_symbol_each(events: pd.DataFrame) -> pd.DataFrame:
-    """A cell may list several, as `AAPL, MSFT`, or have `*` for all."""
-    if not events["symbol"].str.contains(r"[,;*]").any():
-        return events
-    events = events.assign(symbol=events["symbol"].str.split(r" *[,;] *", regex=True)).explode("symbol")
-    symbols = events["symbol"].astype("str")
-    return events.assign(symbol=symbols.mask(symbols.isin(["", "*"])))
-
-
-def _wall(stamps: Stamps, tz: str | None, notes: list[str]) -> tuple[np.ndarray, str | None]:
-    """Times on a wall clock, and its zone. Midnights stand for whole days, and stay as they are."""
-    wall = wall_clock(stamps)
-    if not stamps.in_utc or all_midnight(wall):
-        return wall, tz if stamps.in_utc else stamps.zone or tz
-    zone = tz or stamps.zone or zone_of(stamps, notes)
-    return Clock("time", zone).local(stamps.micros), zone
-
-
-def _names(table: RawTable, column: int | None) -> pd.Series:
-    """A column of names, each in its commonest spelling."""
-    if column is None:
-        return pd.Series(None, range(len(table)), "str")
-    found, codes = coded(table.columns[column])
-    usual: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(codes, minlength=len(found)), kind="stable"):
-        usual.setdefault(name_key(found[code]), found[code])
-    return pd.Series(pd.array([usual[name_key(name)] or None for name in found], dtype="str").take(codes))
-
-
-def _values(table: RawTable, column: int, options: ReadOptions) -> np.ndarray:
-    values, wrong = parse_numbers(table.columns[column], options.decimal or settled_decimal(table, [column]))
-    if len(wrong):
-        raise table.refusal(wrong[0], column, "which is not a number. Mend it, or leave it blank.")
-    return values
-
-
-def _timings(table: RawTable, column: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's bmo, amc, intraday or time of day; and the zone that it names."""
-    found, codes = coded(table.columns[column])
-    timings: list[tuple[str | None, str | None]] = []
-    for code, text in enumerate(found):
-        word = names.folded(text).removeprefix("time")
-        if text.lower() in MISSING or word in TIMINGS:
-            timings.append((TIMINGS.get(word), None))
-        elif time := parse_clock(text):
-            stamps = Stamps(np.zeros(1, np.int64), "ymd", offsets=np.array([time.zone]))
-            zone = zone_of(stamps, []) if isinstance(time.zone, int) else time.zone or zone_in(table.labels[column])
-            timings.append((str(np.datetime64(time.micros, "us"))[11:19].removesuffix(":00"), zone))
-        elif (codes == code).any():
-            raise table.refusal(
-                int(np.argmax(codes == code)), column, "but it must be bmo, amc, intraday or like 08:30."
-            )
-        else:
-            timings.append((None, None))
-    return tuple(np.array(part, object)[codes] for part in zip(*timings, strict=True))  # type: ignore[return-value]
-
-
-def _announced(table: RawTable, column: int | None, dates: Stamps, zone: str | None, options: ReadOptions) -> Any:
-    is_count = dates.spelling == "count"
-    if column is None or table.kinds[column] == "empty":
-        return np.full(len(table), np.nan if is_count else np.datetime64("NaT", "us"))
-    is_shared = is_count or dates.spelling in ("dmy", "mdy")
-    stamps = read_stamps(table, (column,), dates.spelling if is_shared else options.date_order)
-    told = stamps.micros != NO_TIME
-    for row in np.flatnonzero(~told).tolist():
-        if kind_of(str(table.columns[column][row].as_py())) != "empty":
-            raise table.refusal(row, column, "which is not a date or time like the others.")
-    wall = np.full(len(table), NO_TIME)
-    wall[told] = _wall(stamps.take(told), zone, table.notes)[0]
-    return np.where(told, wall, np.nan) if is_count else wall.view("datetime64[us]")
+def _times(table: pd.DataFrame, calendar: Calendar) -> tuple[Array, Array]:
+    """The `when` of events in one market; and their `at`, `known` and `published`, as columns."""
+    when, at, published, is_late_reading = events_known(table["date"], table["timing"], table["zone"], calendar)
+    if table["value"][is_late_reading].notna().any():
+        note("The bars' stamps may be their ends, so an event's value waits for the first stamp after it.")
+    known = np.where(table["scheduled"], EARLIEST, at)
+    if (told := table["announced"].notna().to_numpy()).any():
+        news = events_known(table["announced"][told], None, table["zone"][told], calendar)
+        is_late = news.when > when[told]  # what is reported afterwards counts from the report
+        at[told] = np.where(is_late, np.maximum(at[told], news.at), at[told])
+        published[told] = np.where(is_late, np.maximum(published[told], news.published), published[told])
+        known[told] = np.minimum(at[told], news.published)
+    return when, np.column_stack([at, known, published])

@@ -12,10 +12,10 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import note
-from foretape.data.calendar import HALF_HOUR, MONDAY, MONTH, Calendar, is_stamped_at_end, usual_gap, weekday_of
+from foretape.data.calendar.calendar import HALF_HOUR, MONDAY, MONTH, Calendar, is_stamped_at_end, usual_gap, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, WEEK, Clock
+from foretape.data.dates import parse_clock
 from foretape.data.panel import Panel
-from foretape.data.readers.dates import parse_clock
 
 type Stamping = Literal["start", "end"]
 

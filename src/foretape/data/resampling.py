@@ -8,7 +8,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.data.calendar import MONDAY, weekday_of
+from foretape.data.calendar.calendar import MONDAY, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.known_at import EVENING, last_moments
 from foretape.data.panel import Panel

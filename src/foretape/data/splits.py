@@ -3,8 +3,8 @@
 import numpy as np
 
 from foretape.core.arrays import Array, segment_of
+from foretape.data.names import role_of
 from foretape.data.panel import Panel
-from foretape.data.readers.names import role_of
 
 SMALLEST_SPLIT = np.log(1.04)  # a smaller step in the adjustment is a dividend, or rounding
 

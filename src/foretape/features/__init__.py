@@ -1,5 +1,1 @@
-"""The formula language, and the only home of trailing statistics."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Features: formulas over the bars."""

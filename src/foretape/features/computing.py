@@ -12,12 +12,12 @@ from foretape.core.errors import InputError, note
 from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
-from foretape.data.live import Stream
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
 from foretape.features.describing import describe
-from foretape.features.program import Program, listed
-from foretape.features.running import FormulaRun
+from foretape.features.language.program import Program, listed
+from foretape.features.language.running import FormulaRun
+from foretape.io.reading import as_panel
+from foretape.live.stream import Stream
 
 
 def compute(bars: Any, formulas: str | Iterable[str], *, executor: Executor | None = None) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from foretape.core.arrays import Array, offsets_of
 from foretape.data.clock import DAY, Clock
 from foretape.data.panel import Panel
 from foretape.data.simulated import simulate_market
-from foretape.features.program import Output, Program
-from foretape.features.running import FormulaRun
+from foretape.features.language.program import Output, Program
+from foretape.features.language.running import FormulaRun
 
 LATE_STARTS = (61, 137, 229, 311, 419)
 SYMBOLS = 2

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.formula_text import USER_FUNCTIONS
-from foretape.features import catalogue
 from foretape.features.describing import describe
-from foretape.features.function import VALUE, Function
+from foretape.features.functions import catalogue
+from foretape.features.functions.function import VALUE, Function
 from foretape.features.sets import SETS, feature_set
 
 HEAD = """# Feature reference

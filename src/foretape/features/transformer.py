@@ -9,8 +9,8 @@ import pandas as pd
 from foretape.core.arrays import Array, offsets_of
 from foretape.core.errors import InputError
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
-from foretape.features.running import FormulaRun
+from foretape.features.language.running import FormulaRun
+from foretape.io.reading import as_panel
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin

@@ -1,5 +1,1 @@
 """Forecasters: a target transform, a predictor and a calibrator."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import final
 
 from foretape.core.arrays import Array
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Pass, Predict, Predictor, as_bands
-from foretape.forecast.recipe import Recipe
 from foretape.forecast.regression import fit_regression
+from foretape.inputs.running import Inputs
+from foretape.inputs.schema import InputSchema
+from foretape.inputs.training_set import TrainingSet
 
 
 @final
@@ -19,7 +19,7 @@ class Naive(Model):
 
     name = "naive"
 
-    def learn(self, lesson: Lesson) -> Predictor:
+    def learn(self, data: TrainingSet) -> Predictor:
         return LastValue()
 
 
@@ -28,7 +28,7 @@ class Naive(Model):
 class LastValue(Predictor):
     fixed_centre = True
 
-    def require_fits(self, recipe: Recipe) -> None:
+    def require_fits(self, schema: InputSchema) -> None:
         """It holds no arrays."""
 
     def start(self, through: Pass) -> Predict:
@@ -45,10 +45,10 @@ class Seasonal(Model):
 
     name = "seasonal"
 
-    def learn(self, lesson: Lesson) -> Predictor:
-        known = set(lesson.recipe.ahead_names)
+    def learn(self, data: TrainingSet) -> Predictor:
+        known = set(data.schema.ahead_names)
         return fit_regression(
-            lesson, lambda name, _: name in known and not name.startswith("season: change"), from_usual=True
+            data, lambda name, _: name in known and not name.startswith("season: change"), from_usual=True
         )
 
 
@@ -59,9 +59,9 @@ class HAR(Model):
 
     name = "har"
 
-    def learn(self, lesson: Lesson) -> Predictor:
-        known = set(lesson.recipe.ahead_names)
-        return fit_regression(lesson, lambda name, target: name in known or name.startswith(f"{target}: "))
+    def learn(self, data: TrainingSet) -> Predictor:
+        known = set(data.schema.ahead_names)
+        return fit_regression(data, lambda name, target: name in known or name.startswith(f"{target}: "))
 
 
 @final
@@ -71,10 +71,10 @@ class GARCH(Model):
 
     name = "garch"
 
-    def learn(self, lesson: Lesson) -> Predictor:
-        known = set(lesson.recipe.ahead_names)
+    def learn(self, data: TrainingSet) -> Predictor:
+        known = set(data.schema.ahead_names)
         return fit_regression(
-            lesson, lambda name, target: name in known or name.startswith(f"{target}: mean"), garch=True
+            data, lambda name, target: name in known or name.startswith(f"{target}: mean"), garch=True
         )
 
 
@@ -85,5 +85,5 @@ class Linear(Model):
 
     name = "linear"
 
-    def learn(self, lesson: Lesson) -> Predictor:
-        return fit_regression(lesson, lambda name, target: True)
+    def learn(self, data: TrainingSet) -> Predictor:
+        return fit_regression(data, lambda name, target: True)

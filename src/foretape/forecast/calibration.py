@@ -7,10 +7,10 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
-from foretape.forecast.evidence import belief, earned_share, time_blocks
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.lesson import Lesson
 from foretape.forecast.predictor import Predictor
+from foretape.inputs.running import Inputs
+from foretape.inputs.training_set import TrainingSet
+from foretape.stats.shrinkage import belief, earned_share, time_blocks
 
 LOWER_LEVELS = np.array([0.002, 0.01, 0.05, 0.1, 0.2, 0.35])
 LEVELS = np.concatenate([LOWER_LEVELS, [0.5], 1 - LOWER_LEVELS[::-1]])
@@ -37,24 +37,24 @@ class Calibrator:
     shape: Array  # (step, output, level), zero at the median
 
     @staticmethod
-    def learn(lesson: Lesson, predictor: Predictor, bands: Array) -> Calibrator:
-        """From a predictor's bands on the lesson's sample: origins of the holdout, and earlier ones for the tails."""
-        origins = lesson.sample.origins
-        labels, time = lesson.labels[origins], lesson.panel.time[origins]
-        held = time >= lesson.split
-        horizon, channels = lesson.recipe.horizon, lesson.recipe.forecast_channels
-        trust, shape = np.ones(len(channels)), np.empty((horizon, len(channels), len(LEVELS)))
-        drift = np.zeros((horizon, len(channels)))
-        for output, channel in enumerate(channels):
+    def learn(data: TrainingSet, predictor: Predictor, bands: Array) -> Calibrator:
+        """From a predictor's bands on the data's sample: origins of the holdout, and earlier ones for the tails."""
+        origins = data.sample.origins
+        labels, time = data.labels[origins], data.panel.time[origins]
+        held = time >= data.split
+        horizon, transforms = data.schema.horizon, data.schema.targets
+        trust, shape = np.ones(len(transforms)), np.empty((horizon, len(transforms), len(LEVELS)))
+        drift = np.zeros((horizon, len(transforms)))
+        for output, transform in enumerate(transforms):
             label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)
-            if channel.is_walk and not predictor.fixed_centre:
+            if transform.is_walk and not predictor.fixed_centre:
                 earned = earned_share(label[held], centre[held], time_blocks(time[held], horizon))
                 trust[output] = max(earned, predictor.proven_share(output))
             error = label - trust[output] * centre
             drift[:, output] = 0 if predictor.fixed_centre else _drift(error, time)
             error = error - drift[:, output]
             standardised = error / np.where(error < 0, lower, upper)
-            shape[:, output] = _shape(standardised, held, overlapping=channel.is_walk)
+            shape[:, output] = _shape(standardised, held, overlapping=transform.is_walk)
         return Calibrator(trust, drift, shape)
 
 

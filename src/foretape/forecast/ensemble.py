@@ -11,12 +11,12 @@ from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
 from foretape.core.threads import thread_map
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
 from foretape.forecast.networks import LSTM, Network, WaveNet
 from foretape.forecast.predictor import Pass, Predict, Predictor
-from foretape.forecast.recipe import Recipe
+from foretape.inputs.running import Inputs
+from foretape.inputs.schema import InputSchema
+from foretape.inputs.training_set import TrainingSet
 from foretape.nets.settings import LossCurve, Training
 
 FEWEST_ORIGINS_FOR_NETWORKS = 1500
@@ -41,30 +41,28 @@ class Auto(Model):
         super().__post_init__()
         require_between("members", self.members, 1, 256)
 
-    def learn(self, lesson: Lesson) -> Predictor:
-        if isinstance(warm := lesson.warm.get(self), Ensemble):
-            lesson.warm.update(zip(warm.models, warm.predictors, strict=True))
-        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(lesson.early) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
+    def learn(self, data: TrainingSet) -> Predictor:
+        if isinstance(warm := data.warm.get(self), Ensemble):
+            data.warm.update(zip(warm.models, warm.predictors, strict=True))
+        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.early) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
         baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
-        lesson.fit(self.same_task(Linear))  # first, since the networks' threads both need it
+        data.fit(self.same_task(Linear))  # first, since the networks' threads both need it
         groups: list[list[Model]] = [[network] for network in networks]
         groups.append([self.same_task(kind) for kind in baselines])
-        fits = thread_map(lambda group: [lesson.fit(model) for model in group], groups)
+        fits = thread_map(lambda group: [data.fit(model) for model in group], groups)
         models = [model for group in groups for model in group]
         predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
-        held = np.flatnonzero(lesson.panel.time[lesson.sample.origins] >= lesson.split)
-        rows = lesson.sample.origins[held]
-        evidence = len(distinct(lesson.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
+        held = np.flatnonzero(data.panel.time[data.sample.origins] >= data.split)
+        rows = data.sample.origins[held]
+        evidence = len(distinct(data.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
         held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
-        labels, stacked = lesson.labels[lesson.sample.origins[held]], np.stack([part[held] for part in bands])
+        labels, stacked = data.labels[data.sample.origins[held]], np.stack([part[held] for part in bands])
         prior = np.array([PRIOR[model.name] for model in models])
         stale = np.array([STALE_PRIOR.get(model.name, PRIOR[model.name]) for model in models])
-        priors = [stale if channel.is_walk and channel.steady else prior for channel in lesson.recipe.forecast_channels]
+        priors = [stale if transform.is_walk and transform.steady else prior for transform in data.schema.targets]
         # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
-        importance = np.where([c.log for c in lesson.recipe.forecast_channels], lesson.sample.scale[held], 1).astype(
-            np.float32
-        )
+        importance = np.where([c.log for c in data.schema.targets], data.sample.scale[held], 1).astype(np.float32)
         weights = [
             _weigh(labels[..., at], stacked[:, :, :, at], importance[..., at], priors[at], evidence)
             for at in range(labels.shape[-1])
@@ -89,10 +87,10 @@ class Ensemble(Predictor):
     def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
         return replace(self, predictors=tuple(predictor.completed(refitted) for predictor in self.predictors))
 
-    def require_fits(self, recipe: Recipe) -> None:
-        require_shape("The ensemble's weights", self.weights, (len(self.predictors), recipe.outputs, 3), kind="f")
+    def require_fits(self, schema: InputSchema) -> None:
+        require_shape("The ensemble's weights", self.weights, (len(self.predictors), schema.outputs, 3), kind="f")
         for _, predictor in zip(self.models, self.predictors, strict=True):
-            predictor.require_fits(recipe)
+            predictor.require_fits(schema)
 
     def start(self, through: Pass) -> Predict:
         predicts = [through.start(predictor) for predictor in self.predictors]

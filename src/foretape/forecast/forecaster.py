@@ -11,18 +11,18 @@ from foretape.core.errors import InputError, note, require_between, some_of
 from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
 from foretape.data.clock import LATEST
-from foretape.data.live import Stream
+from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
-from foretape.features.seasons import MOST_SLOTS
 from foretape.forecast.calibration import LEVELS, Calibrator, CalibratorRun
 from foretape.forecast.forecasts import Forecasts
-from foretape.forecast.inputs import InputRun
-from foretape.forecast.plans import planned_stream, without_future_rows
 from foretape.forecast.predictor import Pass, Predictor
-from foretape.forecast.recipe import Recipe
-from foretape.forecast.scaling import WARM_UP
+from foretape.inputs.known import stream_with_known, without_future_rows
+from foretape.inputs.running import InputRun
+from foretape.inputs.scaling import WARM_UP
+from foretape.inputs.schema import InputSchema
+from foretape.io.reading import as_panel
+from foretape.live.stream import Stream
+from foretape.stats.seasons import MOST_SLOTS
 
 if TYPE_CHECKING:
     from foretape.forecast.model import Model
@@ -36,7 +36,7 @@ class Forecaster(Savable):
     """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given."""
 
     model: Model
-    recipe: Recipe
+    schema: InputSchema
     predictor: Predictor
     calibrator: Calibrator
     events: Timeline
@@ -76,24 +76,24 @@ class Forecaster(Savable):
             run.note_empty_schedules(panel)
             return run
 
-        return planned_stream(start, history, self.model.known)
+        return stream_with_known(start, history, self.model.known)
 
     def refit(self, bars: Any, *, events: Any = None) -> Forecaster:
         """A cheap refit on newer bars: the networks go on from their weights, and the inputs stay as they are."""
-        known = self.events.joined(Timeline.place(events, self.recipe.calendar))
+        known = self.events.joined(Timeline.place(events, self.schema.calendar))
         return self.model.fit(bars, events=known, warm=self)
 
     def check_saved(self) -> None:
-        recipe, shape = self.recipe, (self.recipe.horizon, self.recipe.outputs)
+        schema, shape = self.schema, (self.schema.horizon, self.schema.outputs)
         require_shape("The calibrator's trust", self.calibrator.trust, shape[1:], kind="f")
         require_shape("The calibrator's drift", self.calibrator.drift, shape, kind="f")
         require_shape("The calibrator's shape", self.calibrator.shape, (*shape, len(LEVELS)), kind="f")
-        for position, channel in enumerate(recipe.channels):
+        for position, transform in enumerate(schema.transforms):
             require_shape(
-                "A channel's growth", channel.growth, (recipe.horizon * (position < recipe.outputs),), kind="f"
+                "A transform's growth", transform.growth, (schema.horizon * (position < schema.outputs),), kind="f"
             )
-            require_between("A period", min(channel.periods, default=1), 1, MOST_SLOTS)
-        self.predictor.require_fits(recipe)
+            require_between("A period", min(transform.periods, default=1), 1, MOST_SLOTS)
+        self.predictor.require_fits(schema)
 
 
 @final
@@ -102,25 +102,25 @@ class ForecastRun:
 
     def __init__(self, forecasters: Sequence[Forecaster], like: Panel, events: Any = None) -> None:
         self._first = first = forecasters[0]
-        recipe, symbols = first.recipe, len(like.symbols)
-        recipe.calendar.require_like(like)
-        self._inputs = InputRun(recipe, like, first.events)
-        through = Pass(recipe, symbols)
+        schema, symbols = first.schema, len(like.symbols)
+        schema.calendar.require_like(like)
+        self._inputs = InputRun(schema, like, first.events)
+        through = Pass(schema, symbols)
         self._predicts = [through.start(each.predictor) for each in forecasters]
         self._calibrators = [
-            CalibratorRun(each.calibrator, first.model.levels, symbols, recipe.pools_symbols) for each in forecasters
+            CalibratorRun(each.calibrator, first.model.levels, symbols, schema.pools_symbols) for each in forecasters
         ]
         self.add_events(events)
 
     @property
     def pools_symbols(self) -> bool:
-        return self._first.recipe.pools_symbols
+        return self._first.schema.pools_symbols
 
     def add_events(self, events: Any) -> None:
         if events is None:
             return
-        recipe = self._first.recipe
-        newer, learned = Timeline.place(events, recipe.calendar), recipe.told
+        schema = self._first.schema
+        newer, learned = Timeline.place(events, schema.calendar), schema.told
         if strange := sorted({*newer.kinds} - {*learned, *self._inputs.events.kinds}):
             way_out = (
                 f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
@@ -132,7 +132,7 @@ class ForecastRun:
         """A forecast takes a schedule that has run out for one without events, so the user must hear of it."""
         events, ends = self._inputs.events, np.full(len(panel.symbols), LATEST)
         ends[panel.lengths > 0] = panel.time[panel.last_rows()]
-        for kind in self._first.recipe.kinds:
+        for kind in self._first.schema.kinds:
             by_symbol = zip(panel.symbols, ends, events.rows_by_symbol(kind.name, panel.symbols), strict=True)
             scheduled = [
                 (name, end, rows) for name, end, rows in by_symbol if (events.known[rows] < events.at[rows]).any()
@@ -154,12 +154,12 @@ class ForecastRun:
 
         Origins from the cut-off on are always worked out, since their errors calibrate later bands.
         """
-        model, recipe, cutoff = self._first.model, self._first.recipe, self._first.cutoff
+        model, schema, cutoff = self._first.model, self._first.schema, self._first.cutoff
         ends = np.full(len(panel.symbols), LATEST)
         if last_only:
             ends[panel.lengths > 0], since = panel.time[panel.last_rows()], LATEST
         parts: list[list[Forecasts]] = [[] for _ in self._predicts]
-        for block in panel.blocks(BLOCK_CELLS // recipe.horizon):
+        for block in panel.blocks(BLOCK_CELLS // schema.horizon):
             is_end = block.time == ends[block.symbol_index]
             origins = np.flatnonzero(is_end | (block.time >= cutoff))
             inputs = self._inputs.feed(block, origins)
@@ -168,5 +168,5 @@ class ForecastRun:
             keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]], inputs.last[kept]
             for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
                 change = calibrator.feed(inputs, predict(inputs))[kept]
-                part.append(Forecasts(model.targets, model.levels, recipe.forecast_channels, *keys, change))
+                part.append(Forecasts(model.targets, model.levels, schema.targets, *keys, change))
         return [Forecasts.joined(part) for part in parts]

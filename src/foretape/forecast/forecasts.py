@@ -10,8 +10,8 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.frames import frame_of, words_at
 from foretape.data.panel import Panel
-from foretape.forecast.channels import Channel
-from foretape.forecast.recipe import channel_name
+from foretape.inputs.schema import series_name
+from foretape.inputs.transform import TargetTransform
 
 ARRAYS = ("symbol", "origin", "times", "last", "change")
 
@@ -23,11 +23,11 @@ def quantile_name(level: float) -> str:
 @final
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """Forecasts from many origins, by symbol and then time, in each channel's transformed units."""
+    """Forecasts from many origins, by symbol and then time, in each transform's transformed units."""
 
     targets: tuple[str, ...]
     levels: tuple[float, ...]
-    channels: tuple[Channel, ...]  # one for each output
+    transforms: tuple[TargetTransform, ...]  # one for each output
     symbol: Array  # (origin,), into the panel's symbols
     origin: Array  # (origin,), instants
     times: Array  # (origin, step), instants
@@ -47,15 +47,15 @@ class Forecasts:
         return replace(self, **{name: getattr(self, name)[origins] for name in ARRAYS})
 
     def output_of(self, target: str) -> int:
-        return [channel.name for channel in self.channels].index(channel_name(target))
+        return [transform.name for transform in self.transforms].index(series_name(target))
 
     def in_own_units(self, target: str, change: Array) -> Array:
         """Changes shaped (origin, step, anything), as values of the target."""
         output = self.output_of(target)
-        channel, change = self.channels[output], change.astype(np.float64)
+        transform, change = self.transforms[output], change.astype(np.float64)
         if target == "return":
-            return np.asarray(np.expm1(change)) if channel.log else change
-        return channel.in_own_units(self.last[:, output, None, None] + change)
+            return np.asarray(np.expm1(change)) if transform.log else change
+        return transform.in_own_units(self.last[:, output, None, None] + change)
 
     def table(self, panel: Panel, truth: dict[str, Array] | None = None) -> pd.DataFrame:
         """`symbol, target, origin, step, time`, the quantiles, and `truth`, given as (origin, step) for each target."""

@@ -9,17 +9,17 @@ import numpy as np
 
 from foretape.core.errors import InputError, note, require_between
 from foretape.core.threads import one_blas_thread, thread_map
-from foretape.data.calendar import Calendar
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
-from foretape.data.timeline import Timeline
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.lesson import Lesson
-from foretape.forecast.plans import without_future_rows
 from foretape.forecast.predictor import Predictor
-from foretape.forecast.recipe import Recipe
-from foretape.forecast.scaling import WARM_UP
+from foretape.inputs.known import without_future_rows
+from foretape.inputs.scaling import WARM_UP
+from foretape.inputs.schema import InputSchema
+from foretape.inputs.training_set import TrainingSet
+from foretape.io.reading import as_panel
 
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MOST_STEPS = 1000
@@ -78,8 +78,8 @@ class Model(ABC):
         return fit_together([self], panel, events, [warm] if warm else [])[0]
 
     @abstractmethod
-    def learn(self, lesson: Lesson) -> Predictor:
-        """Fit the predictor on the lesson's early labels."""
+    def learn(self, data: TrainingSet) -> Predictor:
+        """Fit the predictor on the data's early labels."""
 
 
 @one_blas_thread()
@@ -90,23 +90,23 @@ def fit_together(
     panel = without_future_rows(panel, models[0].known)
     for model in models[1:]:
         _require_bars(model, panel)
-    lesson = lesson_for(models[0], panel, events, warm[0].recipe if warm else None)
+    data = training_set(models[0], panel, events, warm[0].schema if warm else None)
     cutoff = int(panel.time.max())
     if any(earlier.cutoff > cutoff for earlier in warm):
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
-    lesson.warm.update({earlier.model: earlier.predictor for earlier in warm})
-    fits = [lesson.fit(model) for model in models]
-    calibrators = thread_map(lambda fit: Calibrator.learn(lesson, *fit), fits)
+    data.warm.update({earlier.model: earlier.predictor for earlier in warm})
+    fits = [data.fit(model) for model in models]
+    calibrators = thread_map(lambda fit: Calibrator.learn(data, *fit), fits)
     return [
-        Forecaster(model, lesson.recipe, predictor.completed(lesson.refitted), calibrator, lesson.events, cutoff)
+        Forecaster(model, data.schema, predictor.completed(data.refitted), calibrator, data.events, cutoff)
         for model, (predictor, _), calibrator in zip(models, fits, calibrators, strict=True)
     ]
 
 
-def lesson_for(task: Model, panel: Panel, events: Any = None, recipe: Recipe | None = None) -> Lesson:
-    """The inputs and labels for a model's task, by a given recipe or one that is learned from these bars."""
+def training_set(task: Model, panel: Panel, events: Any = None, schema: InputSchema | None = None) -> TrainingSet:
+    """The inputs and labels for a model's task, by a given schema or one that is learned from these bars."""
     _require_bars(task, panel)
-    calendar = recipe.calendar if recipe else Calendar.learn(panel, task.calendar)
+    calendar = schema.calendar if schema else Calendar.learn(panel, task.calendar)
     calendar.require_like(panel)
     most = min(MOST_TRAINING_BARS, MOST_TRAINING_CELLS // (task.horizon * len(task.targets)))
     if len(panel) > most:
@@ -116,11 +116,11 @@ def lesson_for(task: Model, panel: Panel, events: Any = None, recipe: Recipe | N
         panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
         note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
     timeline = Timeline.place(events, calendar)
-    lesson = Lesson(task, recipe or Recipe.learn(task, panel, calendar, timeline), panel, timeline)
-    for output, channel in enumerate(lesson.recipe.forecast_channels):
-        if (count := int(np.isfinite(lesson.labels[:, 0, output]).sum())) < Model.fewest_bars // 2:
-            raise InputError(f"{channel.name} has {count} usable values in the training bars. Supply more history.")
-    return lesson
+    data = TrainingSet(task, schema or InputSchema.learn(task, panel, calendar, timeline), panel, timeline)
+    for output, transform in enumerate(data.schema.targets):
+        if (count := int(np.isfinite(data.labels[:, 0, output]).sum())) < Model.fewest_bars // 2:
+            raise InputError(f"{transform.name} has {count} usable values in the training bars. Supply more history.")
+    return data
 
 
 def can_fit(model: Model, panel: Panel) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.threads import thread_map
 from foretape.forecast.baselines import Linear
-from foretape.forecast.lesson import Lesson
 from foretape.forecast.network_predictor import Members, ahead_inputs, new_net
 from foretape.forecast.networks import Network
 from foretape.forecast.predictor import Pass
+from foretape.inputs.training_set import TrainingSet
 from foretape.nets.bands import Batch, band_loss
 from foretape.nets.settings import LossCurve
 from foretape.nets.training import train
@@ -26,16 +26,16 @@ MOST_HOLDOUT_BATCHES = 16
 WARM_SHORTENING = 10
 
 
-def train_members(model: Network, lesson: Lesson) -> Members:
-    base = lesson.once(_linear_bands) if model.linear_skip else None
+def train_members(model: Network, data: TrainingSet) -> Members:
+    base = data.once(_linear_bands) if model.linear_skip else None
 
     def member(number: int) -> tuple[dict[str, Array], LossCurve]:
         rng = np.random.default_rng([model.seed, number, *model.name.encode()])
-        net = new_net(model, lesson.recipe, rng)
+        net = new_net(model, data.schema, rng)
         training = model.training.or_else(learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-        chunks = BandChunks(model, lesson, net.encoder.size, rng, base)
-        steps = training.steps or int(np.clip(np.sqrt(len(lesson.early)), 60, 600))
-        if isinstance(warm := lesson.warm.get(model), Members):
+        chunks = BandChunks(model, data, net.encoder.size, rng, base)
+        steps = training.steps or int(np.clip(np.sqrt(len(data.early)), 60, 600))
+        if isinstance(warm := data.warm.get(model), Members):
             net = with_weights(net, warm.weights[number])
             steps, rate = -(-steps // WARM_SHORTENING), (training.learning_rate or LEARNING_RATE) / 3
             training = replace(training, steps=steps, learning_rate=rate, checks=1)
@@ -44,31 +44,31 @@ def train_members(model: Network, lesson: Lesson) -> Members:
         return weights_of(net), curve
 
     weights, curves = zip(*thread_map(member, range(model.members)), strict=True)
-    return Members(model, lesson.fit(model.same_task(Linear))[0] if model.linear_skip else None, weights, curves)
+    return Members(model, data.fit(model.same_task(Linear))[0] if model.linear_skip else None, weights, curves)
 
 
-def _linear_bands(lesson: Lesson) -> Array:
+def _linear_bands(data: TrainingSet) -> Array:
     """The linear model's centre and width at every origin."""
-    linear, _ = lesson.fit(lesson.task.same_task(Linear))
-    return Pass(lesson.recipe, len(lesson.panel.symbols)).start(linear)(lesson.inputs)[..., :2].copy()
+    linear, _ = data.fit(data.task.same_task(Linear))
+    return Pass(data.schema, len(data.panel.symbols)).start(linear)(data.inputs)[..., :2].copy()
 
 
 class Chunks(ABC):
-    """Cuts a lesson into batches of one shape. A chunk is some bars of run-in, then the origins asked about."""
+    """Cuts a data into batches of one shape. A chunk is some bars of run-in, then the origins asked about."""
 
-    def __init__(self, model: Network, lesson: Lesson, state_size: int, rng: np.random.Generator) -> None:
-        self._lesson, self._rng, self._dropout, self._state_size = lesson, rng, model.dropout, state_size
+    def __init__(self, model: Network, data: TrainingSet, state_size: int, rng: np.random.Generator) -> None:
+        self._data, self._rng, self._dropout, self._state_size = data, rng, model.dropout, state_size
         self._run_in = min(model.memory, 8 + model.memory // 4)
         self._asked = max(1, min(model.memory, ORIGINS_A_BATCH // 4))
         self._lanes = ORIGINS_A_BATCH // self._asked
 
     def draw(self) -> Any:
-        early = self._lesson.early
+        early = self._data.early
         picks = early[self._rng.integers(len(early), size=self._lanes)]
         return self._batch(picks, picks - self._rng.integers(self._asked, size=self._lanes), learning=True)
 
     def holdout(self) -> list[Any]:
-        starts = self._lesson.holdout[:: self._asked]
+        starts = self._data.holdout[:: self._asked]
         count = min(-(-len(starts) // self._lanes), MOST_HOLDOUT_BATCHES)
         starts = np.resize(self._rng.permutation(starts), (max(count, 2), self._lanes))
         return [self._batch(group, group, learning=False) for group in starts]
@@ -78,12 +78,12 @@ class Chunks(ABC):
 
         Returns the past inputs, shaped (time, lane, input), the rows asked about, and which of those exist.
         """
-        panel = self._lesson.panel
+        panel = self._data.panel
         symbol = panel.symbol_index[picks]
         rows = starts + np.arange(-self._run_in, self._asked)[:, None]
         real = (rows >= panel.offsets[symbol]) & (rows < panel.offsets[symbol + 1])
         rows = np.where(real, rows, 0)
-        past = self._lesson.inputs.past.take(rows, 0)
+        past = self._data.inputs.past.take(rows, 0)
         past[~real] = 0
         return past, rows[self._run_in :].ravel(), real[self._run_in :].ravel()
 
@@ -101,20 +101,22 @@ class Chunks(ABC):
 class BandChunks(Chunks):
     """Labels are what the `base` band, if there is one, leaves unexplained."""
 
-    def __init__(self, model: Network, lesson: Lesson, size: int, rng: np.random.Generator, base: Array | None) -> None:
-        super().__init__(model, lesson, size, rng)
+    def __init__(
+        self, model: Network, data: TrainingSet, size: int, rng: np.random.Generator, base: Array | None
+    ) -> None:
+        super().__init__(model, data, size, rng)
         self._base = base
 
     def _batch(self, picks: Array, starts: Array, *, learning: bool) -> Batch:
-        lesson, horizon = self._lesson, self._lesson.recipe.horizon
+        data, horizon = self._data, self._data.schema.horizon
         past, rows, real = self.cut(picks, starts)
         origins, steps = rows[:, None], self._rng.integers(horizon, size=(len(rows), min(STEPS_AN_ORIGIN, horizon)))
-        labels = lesson.early_labels(origins, steps) if learning else lesson.labels[origins, steps]
+        labels = data.early_labels(origins, steps) if learning else data.labels[origins, steps]
         centre, width = (0, 1) if self._base is None else np.moveaxis(self._base[origins, steps], -1, 0)
         known = np.isfinite(labels) & real[:, None, None]
         by_output = [np.where(known, part, 0).reshape(-1, labels.shape[-1]).T for part in (labels - centre, width)]
         keep, ahead = (
             self.dropout_mask(len(rows), learning=learning),
-            ahead_inputs(lesson.recipe, lesson.inputs, origins, steps),
+            ahead_inputs(data.schema, data.inputs, origins, steps),
         )
         return Batch(past, keep, ahead, *(part.astype(np.float32) for part in by_output))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, ClassVar, final
 import numpy as np
 
 from foretape.core.errors import require_between
-from foretape.forecast.lesson import Lesson
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Predictor
+from foretape.inputs.training_set import TrainingSet
 from foretape.nets.settings import Training
 
 if TYPE_CHECKING:
@@ -46,10 +46,10 @@ class Network(Model):
     @abstractmethod
     def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder: ...
 
-    def learn(self, lesson: Lesson) -> Predictor:
+    def learn(self, data: TrainingSet) -> Predictor:
         from foretape.forecast.network_training import train_members
 
-        return train_members(self, lesson)
+        return train_members(self, data)
 
 
 @final

@@ -7,8 +7,8 @@ from typing import ClassVar, final
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.recipe import Recipe
+from foretape.inputs.running import Inputs
+from foretape.inputs.schema import InputSchema
 from foretape.nets.settings import LossCurve
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
@@ -23,7 +23,7 @@ class Predictor(ABC):
         """A function to call on consecutive blocks of bars. It holds whatever state the predictor needs."""
 
     @abstractmethod
-    def require_fits(self, recipe: Recipe) -> None:
+    def require_fits(self, schema: InputSchema) -> None:
         """Refuse saved arrays whose shapes do not match the inputs."""
 
     def proven_share(self, output: int) -> float:
@@ -44,8 +44,8 @@ class Predictor(ABC):
 class Pass:
     """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once."""
 
-    def __init__(self, recipe: Recipe, symbols: int) -> None:
-        self.recipe, self.symbols = recipe, symbols
+    def __init__(self, schema: InputSchema, symbols: int) -> None:
+        self.schema, self.symbols = schema, symbols
         self._started: dict[Predictor, Predict] = {}
 
     def start(self, predictor: Predictor) -> Predict:

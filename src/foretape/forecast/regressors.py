@@ -8,12 +8,12 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.forecast.baselines import Linear
-from foretape.forecast.cells import Cells
-from foretape.forecast.inputs import Inputs
-from foretape.forecast.lesson import Lesson
+from foretape.forecast.design import DesignMatrix
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Pass, Predict, Predictor
-from foretape.forecast.recipe import Recipe
+from foretape.inputs.running import Inputs
+from foretape.inputs.schema import InputSchema
+from foretape.inputs.training_set import TrainingSet
 
 
 @final
@@ -28,18 +28,18 @@ class Regressor(Model):
 
     estimator: Any
 
-    def learn(self, lesson: Lesson) -> Predictor:
+    def learn(self, data: TrainingSet) -> Predictor:
         from sklearn.base import clone
 
-        cells, estimators = lesson.once(Cells), []
-        for output, channel in enumerate(lesson.recipe.forecast_channels):
+        cells, estimators = data.once(DesignMatrix), []
+        for output, transform in enumerate(data.schema.targets):
             known = np.isfinite(cells.early_labels[:, output])
             estimator = clone(self.estimator)
             unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, self.seed % 2**32))
-            table = _table(lesson.inputs, cells.origins[known], cells.steps[known], channel.wanders)
+            table = _table(data.inputs, cells.origins[known], cells.steps[known], transform.wanders)
             estimators.append(estimator.fit(table, cells.labels[known, output].clip(-10, 10)))
-        return Estimators(tuple(estimators), lesson.fit(self.same_task(Linear))[0])
+        return Estimators(tuple(estimators), data.fit(self.same_task(Linear))[0])
 
 
 @final
@@ -51,18 +51,18 @@ class Estimators(Predictor):
     def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
         return replace(self, widths=self.widths.completed(refitted))
 
-    def require_fits(self, recipe: Recipe) -> None:
-        self.widths.require_fits(recipe)
+    def require_fits(self, schema: InputSchema) -> None:
+        self.widths.require_fits(schema)
 
     def start(self, through: Pass) -> Predict:
-        recipe, widths = through.recipe, through.start(self.widths)
+        schema, widths = through.schema, through.start(self.widths)
 
         def predict(inputs: Inputs) -> Array:
             bands = widths(inputs).copy()
-            origins, steps = np.divmod(np.arange(inputs.time_index.size), recipe.horizon)
+            origins, steps = np.divmod(np.arange(inputs.time_index.size), schema.horizon)
             for output, estimator in enumerate(self.estimators if len(origins) else ()):
-                table = _table(inputs, origins, steps, recipe.channels[output].wanders)
-                bands[:, :, output, 0] = estimator.predict(table).reshape(-1, recipe.horizon)
+                table = _table(inputs, origins, steps, schema.transforms[output].wanders)
+                bands[:, :, output, 0] = estimator.predict(table).reshape(-1, schema.horizon)
             return bands
 
         return predict

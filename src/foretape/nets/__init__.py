@@ -1,5 +1,1 @@
 """Layers and the one training loop. Arrays only: it knows nothing of markets."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

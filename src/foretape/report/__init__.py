@@ -1,5 +1,1 @@
-"""Charts and the HTML page. It draws results and computes none."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""The survey, charts and the page."""

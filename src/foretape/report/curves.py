@@ -13,7 +13,7 @@ from foretape.report.parts import Block, Chart, Figure, Row, Tabs, Text
 from foretape.report.thinning import MOST_POINTS, BarAxis
 
 if TYPE_CHECKING:
-    from foretape.evaluate.responses.study import EventResponse
+    from foretape.event_study.study import EventResponse
     from foretape.forecast.forecaster import Forecaster
 
 MOST_MEMBERS = 2  # of each network, whose curves are drawn

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from foretape.core.errors import InputError
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 from foretape.report.curves import loss_chart, network_losses, over_time, response_blocks, rule
 from foretape.report.digits import count, time_text
 from foretape.report.figures import BLUE, figure, marks, share_axis, value_axis
@@ -17,14 +17,14 @@ from foretape.report.scores import backtest_sections, diagonal, input_blocks, sc
 
 if TYPE_CHECKING:
     from foretape.anomaly.finding import Anomalies
-    from foretape.data.checking import Check
+    from foretape.audit.inspection import Audit
+    from foretape.backtest.results import Backtest
+    from foretape.backtest.tuning.search import Tuning
     from foretape.data.panel import Panel
-    from foretape.evaluate.auditing.inspection import Audit
-    from foretape.evaluate.responses.study import EventResponse
-    from foretape.evaluate.results import Backtest
-    from foretape.evaluate.trading.classifying import Classification
-    from foretape.evaluate.trading.result import TradingTest
-    from foretape.evaluate.tuning import Tuning
+    from foretape.event_study.study import EventResponse
+    from foretape.io.checking import Check
+    from foretape.trading.classifying import Classification
+    from foretape.trading.result import TradingTest
 
 
 def document_of(result: Any, bars: Any = None) -> Document:

@@ -9,7 +9,7 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.panel import Panel
-from foretape.forecast.channels import series_of
+from foretape.inputs.transform import series_of
 from foretape.report.digits import count, digits_apart, numbers, quantile_names, time_text
 from foretape.report.figures import AMBER, BLUE, INK, Trace, band, figure, line, share_axis, value_axis
 from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_symbol

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from foretape.data.panel import BAR_COLUMNS, Panel
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 from foretape.report.curves import over_time, rule
 from foretape.report.digits import count, quantile_names
 from foretape.report.fans import fans, next_bar_rows, zooms

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from foretape.evaluate.comparisons import OWN_DRIFT
-from foretape.evaluate.standing import RECENT_BARS
+from foretape.backtest.comparisons import OWN_DRIFT
 from foretape.report.digits import capital, count, listing, number, proper, quantile_names, time_text, time_texts
 from foretape.report.fans import amounts
 from foretape.report.parts import Finding
 from foretape.report.scores import badge, percent, topic_of
+from foretape.report.screen import RECENT_BARS
 from foretape.trend.model import Trend
 
 if TYPE_CHECKING:
-    from foretape.evaluate.responses.study import EventResponse
-    from foretape.evaluate.surveying import Survey
-    from foretape.evaluate.verdicts import Verdict
+    from foretape.backtest.verdicts import Verdict
+    from foretape.event_study.study import EventResponse
+    from foretape.report.survey import Survey
 
 MOST_EVENT_SENTENCES = 3
 NO_RANGE = "The chosen quantiles lie on one side of the median, so they give no range. See them under Forecast."

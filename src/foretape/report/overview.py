@@ -8,7 +8,6 @@ import pandas as pd
 
 import foretape
 from foretape.data.panel import Panel
-from foretape.evaluate.standing import RECENT_BARS
 from foretape.forecast.catalogue import MODELS
 from foretape.report.curves import loss_chart, network_losses, response_blocks
 from foretape.report.digits import count, price_text, time_texts
@@ -17,9 +16,10 @@ from foretape.report.opening import market_findings, shared_findings, symbol_fin
 from foretape.report.parts import Block, BySymbol, Document, Findings, Row, Section, Table, Text, by_symbol
 from foretape.report.prices import Marks, Prices
 from foretape.report.scores import backtest_sections, input_blocks, percent
+from foretape.report.screen import RECENT_BARS
 
 if TYPE_CHECKING:
-    from foretape.evaluate.surveying import Survey
+    from foretape.report.survey import Survey
 
 LATEST_ALARMS = 5
 ARROWS = {"up": "▲ up", "down": "▼ down", "none": "–"}

@@ -24,9 +24,9 @@ from foretape.report.figures import (
 from foretape.report.parts import Block, Chart, Figure, Finding, Findings, Row, Section, Table, Tabs, Text
 
 if TYPE_CHECKING:
-    from foretape.evaluate.comparisons import Comparison
-    from foretape.evaluate.results import Backtest
-    from foretape.evaluate.verdicts import Verdict
+    from foretape.backtest.comparisons import Comparison
+    from foretape.backtest.results import Backtest
+    from foretape.backtest.verdicts import Verdict
 
 REFERENCE = "naive"
 MOST_INPUTS = 10

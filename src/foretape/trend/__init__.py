@@ -1,5 +1,1 @@
 """Trend detection by shape, calibrated against chance."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

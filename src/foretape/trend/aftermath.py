@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array, segment_of
-from foretape.core.bootstrap import mean_interval
 from foretape.data.panel import Panel
+from foretape.stats.bootstrap import mean_interval
 from foretape.trend.labelling import LABELS, Judged
 from foretape.trend.series import Series
 

@@ -8,7 +8,7 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, suggestion
 from foretape.core.threads import thread_map
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
 from foretape.trend.families import FAMILIES, as_quoted
 from foretape.trend.noises import Draw
 from foretape.trend.series import signed_logs

@@ -15,9 +15,9 @@ from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
 from foretape.data.clock import EARLIEST
-from foretape.data.live import Stream
 from foretape.data.panel import Panel
-from foretape.data.reading import as_panel
+from foretape.io.reading import as_panel
+from foretape.live.stream import Stream
 from foretape.trend.aftermath import what_followed
 from foretape.trend.labelling import Judged, judge, table_of
 from foretape.trend.network import TrendNet, shipped_net

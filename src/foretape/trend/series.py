@@ -7,8 +7,8 @@ import numpy as np
 from foretape.core.arrays import Array, kernel, offsets_of
 from foretape.core.errors import note
 from foretape.data.panel import Panel
-from foretape.features.actions import plain
-from foretape.features.columns import column_for
+from foretape.features.functions.actions import plain
+from foretape.features.language.columns import column_for
 from foretape.trend.shapes import FEWEST_BARS
 
 MOST_STRAYS_IN_A_ROW = 5  # after which the series really has gone to zero or beyond

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foretape.cli.batching import Batches
-from foretape.cli.detecting import DetectorOptions
-from foretape.cli.executing import Executing
-from foretape.cli.fitting import ModelFile
-from foretape.cli.output import Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say, show_table, show_text
+from foretape.cli.options.detector import DetectorOptions
+from foretape.cli.options.execution import Executing
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.output import Output
+from foretape.cli.render.terminal import say, show_table, show_text
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def anomalies(
     """
     from foretape.anomaly.detector import Detector
     from foretape.anomaly.finding import find_anomalies, table_of_batch
-    from foretape.data.writing import require_table_path, write_table
+    from foretape.io.writing import require_table_path, write_table
 
     if episodes and every_bar:
         raise InputError("--episodes and --all ask for different tables. Give one of them.")

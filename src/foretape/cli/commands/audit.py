@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json, Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import plain
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.output import Json, Output
+from foretape.cli.render.terminal import plain
 from foretape.core.errors import InputError
 
 
@@ -26,9 +26,9 @@ def audit(
 
     Example: foretape audit msft.csv --import mine.py -f 'my_average(close, 20)'
     """
+    from foretape.audit import inspection
     from foretape.core import modelfile
-    from foretape.data.writing import json_rows, with_iso_times
-    from foretape.evaluate.auditing import inspection
+    from foretape.io.writing import json_rows, with_iso_times
 
     if load and (model or target):
         raise InputError("--model and --target cannot change a saved model. Leave them out, or leave out --load.")

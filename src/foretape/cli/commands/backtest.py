@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from foretape.cli.executing import Executing, Resuming
-from foretape.cli.fitting import ModelFile
-from foretape.cli.forecasting import ForecastOptions
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json, Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say, show_table, show_text
-from foretape.cli.walking import Folds
+from foretape.cli.options.execution import Executing, Resuming
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.forecaster import ForecastOptions
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.options.walk_forward import Folds
+from foretape.cli.render.output import Json, Output
+from foretape.cli.render.terminal import say, show_table, show_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from foretape.evaluate.results import Backtest
+    from foretape.backtest.results import Backtest
 
 Breakdown = Literal["step", "symbol", "period", "level", "input"]
 
@@ -43,8 +43,8 @@ def backtest(
 
     Example: foretape backtest prices/ --start 2017-01-01 --target volume
     """
-    from foretape.evaluate import backtesting
-    from foretape.evaluate.results import records
+    from foretape.backtest import backtesting
+    from foretape.backtest.results import records
 
     every, bars, events = Folds(refit=refit).every(), source.read(), happenings.read()
     models = options.chosen_all(file, formulas.chosen(bars))

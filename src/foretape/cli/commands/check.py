@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foretape.cli.output import Output
-from foretape.cli.sources import Source
-from foretape.cli.terminal import say, show_table, show_text
+from foretape.cli.options.sources import Source
+from foretape.cli.render.output import Output
+from foretape.cli.render.terminal import say, show_table, show_text
 
 if TYPE_CHECKING:
-    from foretape.data.checking import Check
+    from foretape.io.checking import Check
 
 SERIOUS_FAULT = 1
 MOST_FILES_SHOWN = 10
@@ -25,8 +25,8 @@ def check(
 
     Example: foretape check prices/ --faults faults.csv --strict
     """
-    from foretape.data.checking import Check
-    from foretape.data.writing import require_table_path, write_table
+    from foretape.io.checking import Check
+    from foretape.io.writing import require_table_path, write_table
 
     if faults is not None:
         require_table_path(faults)

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.cli.executing import Device
-from foretape.cli.fitting import ModelFile, Seed, numbers
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json, Output
-from foretape.cli.sources import CalendarName, EventSource, Source
-from foretape.cli.terminal import say, show_table, show_text
-from foretape.cli.walking import Folds
+from foretape.cli.options.execution import Device
+from foretape.cli.options.fitting import ModelFile, Seed, numbers
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import CalendarName, EventSource, Source
+from foretape.cli.options.walk_forward import Folds
+from foretape.cli.render.output import Json, Output
+from foretape.cli.render.terminal import say, show_table, show_text
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
-    from foretape.evaluate.trading.classifying import Classification
+    from foretape.trading.classifying import Classification
 
 
 def _option(text: str, metavar: str | None = None) -> Any:
@@ -62,7 +62,7 @@ def classify(
 
     Example: foretape classify msft.csv --target 'adx(14)' --thresholds 20,30,40 --horizon 5
     """
-    from foretape.evaluate.trading import classifying
+    from foretape.trading import classifying
 
     if last and (as_json or folds != Folds()):
         raise InputError("--last scores nothing, so it cannot go with --json, --start or --refit.")

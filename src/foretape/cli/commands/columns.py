@@ -1,8 +1,8 @@
-from foretape.cli.executing import Device
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.walking import Walk
+from foretape.cli.options.execution import Device
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.options.walk_forward import Walk
+from foretape.cli.render.output import Output
 from foretape.core.errors import InputError
 
 
@@ -13,7 +13,7 @@ def columns(
 
     Example: foretape columns prices/ --model trend --model anomaly --start 2010-01-01 -o more.parquet
     """
-    from foretape.evaluate.trading.columns import walk_forward
+    from foretape.trading.columns import walk_forward
 
     bars = source.read()
     if not (models := walk.models(formulas.chosen(bars))):

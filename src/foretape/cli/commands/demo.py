@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from foretape.cli.commands.report import publish
-from foretape.cli.configuring import command_line
+from foretape.cli.options.config import command_line
 from foretape.core.errors import InputError
 
 REPRINTS = (
@@ -29,16 +29,16 @@ def demo(
     except OSError as error:
         raise InputError(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
 
-    from foretape.data.reading import as_panel
     from foretape.data.reprints import simulate_reprints
-    from foretape.data.samples import demo_bars
-    from foretape.evaluate.responses.expiries import option_expiries
-    from foretape.evaluate.responses.study import event_response
-    from foretape.evaluate.surveying import survey
+    from foretape.event_study.expiries import option_expiries
+    from foretape.event_study.study import event_response
     from foretape.forecast.baselines import Linear
+    from foretape.io.reading import as_panel
+    from foretape.io.samples import demo_bars
     from foretape.report.curves import response_blocks
     from foretape.report.overview import price_block, survey_document
     from foretape.report.parts import Section, Text
+    from foretape.report.survey import survey
 
     bars, card = as_panel(demo_bars()), simulate_reprints(12_000)
     document = survey_document(

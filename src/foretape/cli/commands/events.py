@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foretape.cli.fitting import ModelFile, Seed
-from foretape.cli.output import Output
-from foretape.cli.sources import CalendarName, EventSource, Source
-from foretape.cli.terminal import show_table, show_text
+from foretape.cli.options.fitting import ModelFile, Seed
+from foretape.cli.options.sources import CalendarName, EventSource, Source
+from foretape.cli.render.output import Output
+from foretape.cli.render.terminal import show_table, show_text
 
 if TYPE_CHECKING:
-    from foretape.evaluate.responses.study import EventResponse
+    from foretape.event_study.study import EventResponse
 
 
 def events(
@@ -32,7 +32,7 @@ def events(
 
     Example: foretape events prices/ --schedule earnings.csv --target volume
     """
-    from foretape.evaluate.responses.study import event_response
+    from foretape.event_study.study import event_response
     from foretape.forecast.catalogue import model_named
     from foretape.forecast.forecaster import Forecaster
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foretape.cli.batching import Batches
-from foretape.cli.executing import Cluster
-from foretape.cli.fitting import ModelFile
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Output
-from foretape.cli.sources import Source
-from foretape.cli.terminal import MOST_ROWS, show_table
+from foretape.cli.options.execution import Cluster
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import Source
+from foretape.cli.render.output import Output
+from foretape.cli.render.terminal import MOST_ROWS, show_table
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
-from foretape.cli.executing import Device
-from foretape.cli.fitting import ModelFile
-from foretape.cli.forecasting import ForecastOptions
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Output
-from foretape.cli.sources import EventSource, Source
+from foretape.cli.options.execution import Device
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.forecaster import ForecastOptions
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.output import Output
 from foretape.core.errors import InputError
 
 
@@ -31,7 +31,7 @@ def forecast(
 
     Example: foretape forecast msft.csv --target volume --horizon 10
     """
-    from foretape.evaluate.responses import supposing
+    from foretape.event_study import what_if as supposing
     from foretape.forecast.model import Model
 
     if refresh and file.load is None:

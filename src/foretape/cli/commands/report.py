@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foretape.cli.configuring import command_line
-from foretape.cli.fitting import ModelFile
-from foretape.cli.forecasting import ForecastOptions
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say, show_text
+from foretape.cli.options.config import command_line
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.forecaster import ForecastOptions
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
 from foretape.core.files import require_writable
 
@@ -46,8 +46,8 @@ def report(
     require_writable(out)
     bars, events = source.read(), happenings.read()
 
-    from foretape.evaluate.surveying import WINDOWS, survey, usual_task
     from foretape.report.overview import survey_document
+    from foretape.report.survey import WINDOWS, survey, usual_task
 
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
     model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.cli.executing import Device
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json, Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say, show_table, show_text
-from foretape.cli.walking import Walk
+from foretape.cli.options.execution import Device
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.options.walk_forward import Walk
+from foretape.cli.render.output import Json, Output
+from foretape.cli.render.terminal import say, show_table, show_text
 
 if TYPE_CHECKING:
-    from foretape.evaluate.trading.result import TradingTest
+    from foretape.trading.result import TradingTest
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -59,8 +59,8 @@ def trade(
 
     Example: foretape trade msft.csv --signal 'price - sma(price, 200)'
     """
-    from foretape.data.writing import require_table_path, write_table
-    from foretape.evaluate.trading import testing
+    from foretape.io.writing import require_table_path, write_table
+    from foretape.trading import testing
 
     files = {name: path for name, path in (("positions", positions), ("trades", trades)) if path is not None}
     for path in files.values():

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from foretape.cli.batching import Batches
-from foretape.cli.executing import Cluster
-from foretape.cli.fitting import ModelFile, Seed
-from foretape.cli.output import Output
-from foretape.cli.sources import Source
-from foretape.cli.terminal import show_table, show_text
+from foretape.cli.options.execution import Cluster
+from foretape.cli.options.fitting import ModelFile, Seed
+from foretape.cli.options.sources import Source
+from foretape.cli.render.output import Output
+from foretape.cli.render.terminal import show_table, show_text
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:

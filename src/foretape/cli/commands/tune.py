@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from foretape.cli.executing import Executing, Resuming
-from foretape.cli.fitting import ModelFile
-from foretape.cli.forecasting import ForecastOptions
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.output import Json, Output
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say, show_table, show_text
+from foretape.cli.options.execution import Executing, Resuming
+from foretape.cli.options.fitting import ModelFile
+from foretape.cli.options.forecaster import ForecastOptions
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.output import Json, Output
+from foretape.cli.render.terminal import say, show_table, show_text
 from foretape.core.errors import InputError
 
 
@@ -33,7 +33,7 @@ def tune(
 
     Example: foretape tune prices/ --start 2017-01-01 --target volume --model wavenet
     """
-    from foretape.evaluate import tuning
+    from foretape.backtest.tuning import search
     from foretape.forecast.model import Model
 
     bars, events = source.read(), happenings.read()
@@ -41,7 +41,7 @@ def tune(
     if not isinstance(model, Model):
         raise InputError("--load cannot go with tune, which fits every trial afresh. Name a model with --model.")
     with resuming.folder(source, start, options, "tune") as folder, where.executor() as executor:
-        result = tuning.tune(
+        result = search.tune(
             model, bars, start=start, trials=trials, at_once=at_once, events=events, executor=executor, resume=folder
         )
         file.keep(result.backtest.fitted)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from foretape.cli.formulas import FormulaOptions
-from foretape.cli.sources import EventSource, Source
-from foretape.cli.terminal import say
+from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError, require_between
 from foretape.core.files import require_writable
 
@@ -39,7 +39,7 @@ def watch(
     Example: my_feed | foretape watch msft.csv --load volume.foretape
     """
     from foretape.cli.watching import Feed, Watcher
-    from foretape.data.live_journal import Journal, journal_at
+    from foretape.live.journal import Journal, journal_at
 
     if out and out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError(f"watch writes JSON lines, so end the name of {out} in .jsonl.")

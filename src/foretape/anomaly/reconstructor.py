@@ -1,0 +1,31 @@
+"""What tells detectors apart: how they rebuild a bar. They share their inputs, their score and the alarm rule."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+from foretape.anomaly.context import Inputs
+from foretape.anomaly.schema import PartSchema
+from foretape.core.arrays import Array
+from foretape.nets.settings import LossCurve
+
+
+class Rebuilding(NamedTuple):
+    """Two functions of each bar's inputs. Their arrays are shaped (row, part), but for the code."""
+
+    judge: Callable[[Inputs], tuple[Array, Array]]  # the standardised errors, and the values that were expected
+    denoise: Callable[[Inputs], tuple[Array, Array]]  # the rebuilt parts, and the code
+
+
+class Reconstructor(ABC):
+    @abstractmethod
+    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
+        """Get ready for inputs as wide as `like`, or refuse them."""
+
+    @abstractmethod
+    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
+        """Refuse saved arrays of the wrong shape."""
+
+    @property
+    def losses(self) -> LossCurve | None:
+        return None

@@ -1,0 +1,1 @@
+"""Walk-forward tests: folds, the driver, metrics and verdicts."""

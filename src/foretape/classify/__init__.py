@@ -1,0 +1,1 @@
+"""Classifiers with coded outputs, which abstain when the code is inconsistent."""

@@ -1,2 +1,0 @@
-from .errors import InputError as InputError
-from .modelfile import load as load

@@ -1,9 +1,0 @@
-from .batches import read_batches as read_batches
-from .checking import Check as Check
-from .checking import check as check
-from .events import read_events as read_events
-from .joining import join as join
-from .reading import read as read
-from .reprints import simulate_reprints as simulate_reprints
-from .samples import demo_bars as demo_bars
-from .simulated import simulate_market as simulate_market

@@ -1,0 +1,1 @@
+"""When markets trade, and when their bars end."""

@@ -1,5 +1,0 @@
-"""Walk-forward tests and their verdicts."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,2 +1,0 @@
-from .inspection import Audit as Audit
-from .inspection import audit as audit

@@ -1,5 +1,0 @@
-"""What events do to a series: measured, learned and supposed."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

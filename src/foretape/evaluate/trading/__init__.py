@@ -1,5 +1,0 @@
-"""A test of a trading signal that does not flatter it."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""What events do to a series: measured, learned and what-if."""

@@ -1,0 +1,152 @@
+"""The event study. It describes the past, so unlike a model it may look to both sides of a bar."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from foretape.core.arrays import Array
+from foretape.data.calendar.calendar import Calendar
+from foretape.data.events import Timeline
+from foretape.data.panel import Panel
+from foretape.inputs.transform import TargetTransform
+from foretape.stats.seasons import likely_periods, positions
+
+LEAST_QUIET_SHARE = 0.25
+FEWEST_UNAFFECTED = 3  # symbols on a date
+FEWEST_DATES, FEWEST_SEPARATE = 10, 5  # of events; and what they are worth, as those near each other count once
+LEVEL_MEMORY = 20  # bars for which an unusual level lingers
+LEAST_LEVEL_REACH = 40  # bars on each side, over which the usual level is taken
+
+
+class Measured(NamedTuple):
+    """For each offset, in the transform's transformed units. Bounds are infinite where the events are too few."""
+
+    response: Array
+    low: Array
+    high: Array
+    events: Array
+    dates: Array
+
+
+def event_rows(events: Timeline, kind: str, panel: Panel) -> Array:
+    """The bars that events of one kind belong to, in rising order."""
+    by_symbol, rows = events.rows_by_symbol(kind, panel.symbols), [np.empty(0, np.int64)]
+    for symbol, mine in panel.segments():
+        at, time = events.at[by_symbol[symbol]], panel.time[mine]
+        rows.append(mine.start + np.searchsorted(time, at[(at >= time[0]) & (at <= time[-1])]))
+    return np.unique(np.concatenate(rows))
+
+
+def windows(panel: Panel, rows: Array, offsets: Array) -> tuple[Array, Array]:
+    """The rows at the offsets from each row, and which of them exist for its symbol."""
+    symbol, around = panel.symbol_index[rows, None], rows[:, None] + offsets
+    exists = (around >= panel.offsets[symbol]) & (around < panel.offsets[symbol + 1])
+    return np.where(exists, around, rows[:, None]), exists
+
+
+def measure(panel: Panel, calendar: Calendar, transform: TargetTransform, rows: Array, offsets: Array) -> Measured:
+    """A walk's response is its abnormal change summed from the first offset; any other's, its abnormal level."""
+    around, exists = windows(panel, rows, offsets)
+    unaffected = quiet = _outside(around[exists], panel)
+    if quiet.mean() < LEAST_QUIET_SHARE:  # too few to say what is normal, so all but the nearest bars say it
+        quiet = _outside(around[exists & (np.abs(offsets) <= 1)], panel)
+    times, date = np.unique(panel.time, return_inverse=True)
+    unusual = _unusual(panel, calendar, transform, quiet, offsets)
+    abnormal = _less_group_mean(unusual, date, unaffected, FEWEST_UNAFFECTED)
+    normal_errors = _normal_errors(unusual, panel.symbol_index, date, quiet, unaffected, rows)
+    dates_a_bar = _dates_a_bar(panel, date)
+
+    # The response's error is a sum with one term a date. A walk's terms pile up from offset to offset, as it does.
+    columns, response, errors, cases = [], 0.0, np.zeros(len(times)), np.zeros(len(times))
+    for summed, (bars, real) in enumerate(zip(around.T, exists.T, strict=True), 1):
+        bars = bars[real & np.isfinite(abnormal[bars])]
+        if not len(bars):
+            columns.append((np.nan, np.nan, np.nan, 0, 0))
+            continue
+        if not transform.is_walk:
+            response, errors[:], cases[:] = 0.0, 0, 0
+        mean, counts = abnormal[bars].mean(), np.bincount(date[bars], minlength=len(times))
+        response += mean
+        errors += np.bincount(date[bars], abnormal[bars] - mean, len(times)) / len(bars) - normal_errors
+        cases += counts
+        reach = round((summed - 1 if transform.is_walk else LEVEL_MEMORY) * dates_a_bar + dates_a_bar - 1)
+        dates = int(np.count_nonzero(counts))
+        margin = _margin(errors, cases, reach) if dates >= FEWEST_DATES else np.inf
+        columns.append((response, response - margin, response + margin, len(bars), dates))
+    return Measured(*map(np.array, zip(*columns, strict=True)))
+
+
+def _outside(rows: Array, panel: Panel) -> Array:
+    return np.asarray(np.bincount(rows, minlength=len(panel)) == 0)
+
+
+def _unusual(panel: Panel, calendar: Calendar, transform: TargetTransform, quiet: Array, offsets: Array) -> Array:
+    """A walk's change less its drift; any other's level less the surrounding one, and less its season."""
+    values = transform.values(panel)
+    if transform.is_walk:
+        return _less_group_mean(_changes(values, panel), panel.symbol_index, quiet, 1)
+    unusual = _less_local_level(values, panel, quiet, max(LEAST_LEVEL_REACH, 2 * len(offsets)))
+    for period, *_ in likely_periods(calendar, panel, values)[:1]:
+        unusual = _less_group_mean(unusual, positions(calendar, panel.time) % period, quiet, 10)
+    return unusual
+
+
+def _normal_errors(unusual: Array, symbol: Array, date: Array, quiet: Array, unaffected: Array, rows: Array) -> Array:
+    """Each date's part in the error of the normal, a drift or a level, that is taken from the average event's bar.
+
+    A symbol's normal is taken from its own events, and comes back in those for which it is an unaffected symbol.
+    """
+    quiet, unaffected = (each & np.isfinite(unusual) for each in (quiet, unaffected))
+    events, peers = np.bincount(rows, minlength=len(date)) / len(rows), np.bincount(date, unaffected)
+    returned = np.where(peers >= FEWEST_UNAFFECTED, np.bincount(date, events) / peers.clip(1), 0)
+    weights = np.bincount(symbol, events - unaffected * returned[date]) / np.bincount(symbol, quiet).clip(1)
+    return np.bincount(date, np.where(quiet, unusual, 0) * weights[symbol])
+
+
+def _dates_a_bar(panel: Panel, date: Array) -> float:
+    """More than one where the symbols' bars fall at different times."""
+    gaps = np.diff(date)[np.diff(panel.symbol_index) == 0]
+    return float(gaps.mean()) if len(gaps) else 1.0
+
+
+def _margin(errors: Array, cases: Array, reach: int) -> float:
+    """Half the 95% interval of a sum of errors by date, where only dates within `reach` depend on each other.
+
+    For events that are far apart, this is Student's interval with one observation for each event date.
+    """
+
+    def paired(values: Array) -> float:
+        running = np.concatenate([np.zeros(reach + 1), values, np.zeros(reach)]).cumsum()
+        return float(values @ (running[2 * reach + 1 :] - running[: len(values)]))
+
+    separate = cases.sum() ** 2 / paired(cases)
+    if separate < FEWEST_SEPARATE:
+        return np.inf
+    variance = max(paired(errors), errors @ errors / 4)  # by chance, the products of neighbours can cancel the squares
+    return float(stdtrit(separate - 1, 0.975) * np.sqrt(variance * separate / (separate - 1)))
+
+
+def _changes(values: Array, panel: Panel) -> Array:
+    """Each known value less the symbol's last known one."""
+    known = np.flatnonzero(np.isfinite(values))
+    follows = np.diff(panel.symbol_index[known]) == 0
+    changes = np.full(len(values), np.nan)
+    changes[known[1:][follows]] = np.diff(values[known])[follows]
+    return changes
+
+
+def _less_group_mean(values: Array, group: Array, quiet: Array, fewest: int) -> Array:
+    """Less the mean of the quiet bars in the same group, where there are enough."""
+    usable = quiet & np.isfinite(values)
+    counts, sums = (np.bincount(group, np.where(usable, part, 0)) for part in (1, values))
+    return np.asarray(values - np.where(counts >= fewest, sums / counts.clip(1), 0)[group])
+
+
+def _less_local_level(values: Array, panel: Panel, quiet: Array, reach: int) -> Array:
+    usable, rows = quiet & np.isfinite(values), np.arange(len(values))
+    start = np.maximum(rows - reach, panel.offsets[panel.symbol_index])
+    stop = np.minimum(rows + reach + 1, panel.offsets[panel.symbol_index + 1])
+    counts, sums = (np.concatenate([[0], np.where(usable, part, 0).cumsum()]) for part in (1, values))
+    with np.errstate(all="ignore"):
+        return np.asarray(values - (sums[stop] - sums[start]) / (counts[stop] - counts[start]))

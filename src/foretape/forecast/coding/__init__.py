@@ -1,5 +1,0 @@
-"""Classifiers with coded outputs, which abstain when the code is inconsistent."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,2 +1,0 @@
-from .classifier import Classifier as Classifier
-from .fitted import FittedClassifier as FittedClassifier

@@ -1,0 +1,175 @@
+"""Events as model inputs. An origin sees an event's date once it is known, and its value once it is published."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+
+from foretape.core.arrays import Array, kernel, offsets_of
+from foretape.core.errors import note, some_of
+from foretape.data.clock import EARLIEST
+from foretape.data.events import Timeline
+from foretape.data.panel import Panel
+
+MOST_KINDS = 12
+FLAGS = ("its bar", "1 bar after", "2 bars after")
+EVENT_FLAGS = len(FLAGS)
+KNOTS = (2, 4, 8, 14, 24, 40, 64, 96, 136, 184, 240, 320, 420)  # ages at which the response may bend
+NEVER = 30_000  # the age before any event
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class EventKind:
+    """A kind of event that occurs in the training bars. `reach` is the age up to which its effect is traced."""
+
+    name: str
+    reach: int
+    value_centre: float
+    value_spread: float  # zero if it has no values that differ
+
+    @staticmethod
+    def learn_all(events: Timeline, panel: Panel) -> tuple[EventKind, ...]:
+        kinds, counts = [], Counter[str]()
+        for name in sorted(set(events.kinds)):
+            by_symbol, gaps, values = events.rows_by_symbol(name, panel.symbols), [], []
+            for symbol, rows in panel.segments():
+                mine, time = by_symbol[symbol], panel.time[rows]
+                mine = mine[(events.at[mine] >= time[0]) & (events.at[mine] <= time[-1])]
+                gaps += np.diff([*np.searchsorted(time, events.at[mine]), len(time)]).tolist()
+                published = events.value[mine[events.published[mine] <= time[-1]]]
+                values += published[np.isfinite(published)].tolist()
+            if gaps:
+                counts[name] = len(gaps)
+                centre, spread = (float(np.mean(values)), float(np.std(values))) if values else (0.0, 0.0)
+                kinds.append(
+                    EventKind(
+                        name,
+                        int(0.7 * np.median(gaps)),
+                        centre,
+                        spread * (np.ptp([*values, centre]) > 1e-12 * abs(centre)),
+                    )
+                )
+        common = {name for name, _ in counts.most_common(MOST_KINDS)}
+        if unused := sorted(set(events.kinds) - common):
+            reason = (
+                f"only the {MOST_KINDS} commonest kinds are"
+                if len(kinds) > MOST_KINDS
+                else "none is in the training bars"
+            )
+            note(f"The events {some_of(unused)} are not used: {reason}.")
+        return tuple(kind for kind in kinds if kind.name in common)
+
+    @cached_property
+    def shapes(self) -> Array:
+        """For each age up to the last, which stands for all later ones: three flags, then overlapping triangles."""
+        knots = [knot for knot in KNOTS if knot <= max(self.reach, KNOTS[2])]
+        ages = np.arange(knots[-1] + 1)
+        triangles = [np.interp(ages, knots, np.eye(len(knots))[k]) for k in range(1, len(knots) - 1)]
+        return np.column_stack([ages == 0, ages == 1, ages == 2, *triangles]).astype(np.float32)
+
+    def past_names(self) -> list[str]:
+        details = [*self._shape_names, *(["value"] if self.value_spread else [])]
+        return [f"{self.name}: {detail}" for detail in details]
+
+    def ahead_names(self, summed: bool) -> list[str]:
+        """A walk adds up an event's effect on each bar, so it needs the shapes `summed` since the origin."""
+        details = [*self._shape_names, *(f"{name}, summed" for name in self._shape_names if summed)]
+        details += [f"{name}, by value" for name in details if self.value_spread]
+        return [f"{self.name}: {detail}" for detail in (*details, "bar before")]
+
+    @property
+    def _shape_names(self) -> list[str]:
+        return [*FLAGS, *(f"about {knot} bars after" for knot in KNOTS[1 : self.shapes.shape[1] - 2])]
+
+
+@final
+class EventRun:
+    """One kind's inputs. Their first columns are `FLAGS`."""
+
+    def __init__(self, kind: EventKind, symbols: tuple[str, ...], spacing: int, summed: bool) -> None:
+        self._kind, self._symbols, self._spacing, self._summed = kind, symbols, spacing, summed
+        self._state = np.tile(np.array([EARLIEST, EARLIEST, NEVER]), (len(symbols), 1))  # last bar, last event, age
+        self._widths = len(kind.past_names()), len(kind.ahead_names(summed))
+
+    def know(self, events: Timeline) -> None:
+        by_symbol = events.rows_by_symbol(self._kind.name, self._symbols)
+        rows = np.concatenate(by_symbol)
+        value = np.nan_to_num((events.value[rows] - self._kind.value_centre) / (self._kind.value_spread or 1)).clip(
+            -5, 5
+        )
+        starts = offsets_of([len(part) for part in by_symbol])
+        self._events = starts, events.at[rows], events.known[rows], events.published[rows], value
+
+    def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
+        """Past and ahead inputs. `next_times` holds one more step than the horizon, for the flag of the bar before."""
+        past = np.zeros((len(panel), self._widths[0]), np.float32)
+        ahead = np.zeros((len(origins), next_times.shape[1] - 1, self._widths[1]), np.float32)
+        settings = self._kind.shapes, self._spacing, self._summed
+        _fill(
+            past, ahead, np.array(panel.time), panel.offsets, origins, next_times, self._events, self._state, settings
+        )
+        return past, ahead
+
+
+@kernel
+def _fill(
+    past: Array,
+    ahead: Array,
+    time: Array,
+    offsets: Array,
+    origins: Array,
+    next_times: Array,
+    events: tuple[Array, Array, Array, Array, Array],
+    state: Array,
+    settings: tuple[Array, int, bool],
+) -> None:
+    (starts, at, known, published, values), (shapes, spacing, summed) = events, settings
+    oldest, count = shapes.shape[0] - 1, shapes.shape[1]
+    block, asked, sums = count * (1 + summed), 0, np.zeros((2, count))
+    for symbol in range(len(offsets) - 1):
+        first, stop = starts[symbol], starts[symbol + 1]
+        for row in range(offsets[symbol], offsets[symbol + 1]):
+            now, (before, latest, age) = time[row], state[symbol]
+            coming = first + np.searchsorted(at[first:stop], now, "right")
+            age = min(age + 1, NEVER)
+            if coming > first and at[coming - 1] != latest:
+                # An event from before the first bar, or one that is told late, is aged by the clock.
+                latest = at[coming - 1]
+                age = 0 if EARLIEST < before < latest else min((now - latest) // spacing, NEVER)
+            state[symbol, 0], state[symbol, 1], state[symbol, 2] = now, latest, age
+            out_by_now = coming - 1
+            while out_by_now >= first and published[out_by_now] > now:
+                out_by_now -= 1
+            # While the latest event's value is awaited, an earlier one's counts only on the bar that brings it.
+            is_shown = out_by_now >= first and (out_by_now == coming - 1 or published[out_by_now] > before)
+            value = values[out_by_now] if is_shown else 0.0
+            for shape in range(count):
+                past[row, shape] = shapes[min(age, oldest), shape]
+            if past.shape[1] > count:
+                past[row, -1] = value * (age < oldest)
+            if asked == len(origins) or origins[asked] != row:
+                continue
+            sums[:] = 0
+            for step in range(next_times.shape[1]):
+                age += 1
+                while coming < stop and at[coming] <= next_times[asked, step]:
+                    if known[coming] <= now:
+                        age, value = 0, 0.0
+                    coming += 1
+                if age == 0 and step:
+                    ahead[asked, step - 1, -1] = 1
+                if step == ahead.shape[1]:
+                    break
+                out, root = ahead[asked, step], np.sqrt(step + 1)
+                for shape in range(count):
+                    size = shapes[min(age, oldest), shape]
+                    sums[0, shape] += size
+                    sums[1, shape] += size * value
+                    for by_value in range(1 + (len(out) > 1 + block)):
+                        out[by_value * block + shape] = size * value if by_value else size
+                        if summed:
+                            out[by_value * block + count + shape] = sums[by_value, shape] / root
+            asked += 1

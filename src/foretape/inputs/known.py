@@ -1,0 +1,84 @@
+"""Columns that are known ahead, such as a planned promotion or a weather forecast."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, final
+
+import numpy as np
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError
+from foretape.data.events import Timeline
+from foretape.data.panel import Panel
+from foretape.io.reading import as_panel
+from foretape.live.stream import Run, Stream
+
+
+@final
+@dataclass(frozen=True)
+class KnownCovariate:
+    name: str
+    centre: float
+    spread: float
+
+    @staticmethod
+    def learn(name: str, panel: Panel) -> KnownCovariate:
+        values = panel.column(name)
+        if not np.isfinite(values).any():
+            raise InputError(f"{name} is declared known ahead, but it has no values in the training bars.")
+        return KnownCovariate(name, float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
+
+
+@final
+class KnownRun:
+    """A plan's values by symbol and time: from rows of bars, past or future, and from events named like its column."""
+
+    def __init__(self, plan: KnownCovariate, like: Panel) -> None:
+        self._plan, self._symbols = plan, like.symbols
+        self._known = [(np.empty(0, np.int64), np.empty(0))] * len(like.symbols)
+        for symbol, rows in like.segments():
+            self._add(symbol, like.time[rows], like.column(plan.name)[rows])
+
+    def know(self, events: Timeline) -> None:
+        for symbol, rows in enumerate(events.rows_by_symbol(self._plan.name, self._symbols)):
+            self._add(symbol, events.at[rows], events.value[rows])
+
+    def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
+        """The scaled value on each row; and for each bar ahead, it and its scaled sum since the origin."""
+        ahead: Array = np.full(next_times.shape, np.nan)
+        for symbol, rows in panel.segments():
+            (time, values), mine = self._known[symbol], slice(*np.searchsorted(origins, [rows.start, rows.stop]))
+            if len(time):
+                found = np.searchsorted(time, next_times[mine]).clip(max=len(time) - 1)
+                ahead[mine] = np.where(time[found] == next_times[mine], values[found], np.nan)
+        now, ahead = (self._scaled(values) for values in (panel.column(self._plan.name), ahead))
+        summed = ahead.cumsum(1) / np.sqrt(1 + np.arange(ahead.shape[1], dtype=np.float32))
+        return now[:, None], np.stack([ahead, summed], -1)
+
+    def _scaled(self, values: Array) -> Array:
+        return np.nan_to_num((values - self._plan.centre) / self._plan.spread).clip(-8, 8).astype(np.float32)
+
+    def _add(self, symbol: int, time: Array, values: Array) -> None:
+        given, (old_time, old_values) = np.isfinite(values), self._known[symbol]
+        time, first = np.unique(np.concatenate([time[given], old_time]), return_index=True)
+        self._known[symbol] = time, np.concatenate([values[given], old_values])[first]
+
+
+def without_future_rows(panel: Panel, planned: Sequence[str]) -> Panel:
+    """Less each symbol's last rows that hold nothing but plans: those bars have not happened."""
+    if not planned:
+        return panel
+    others = [values for name, values in panel.columns.items() if name not in planned]
+    real = np.flatnonzero(np.any([np.isfinite(values) for values in others], 0))
+    last = np.full(len(panel.symbols), -1)
+    last[panel.symbol_index[real]] = real
+    return panel.take(np.flatnonzero(np.arange(len(panel)) <= last[panel.symbol_index]))
+
+
+def stream_with_known(start: Callable[[Panel, Panel], Run], history: Any, planned: Sequence[str]) -> Stream:
+    """A stream of the bars that have happened. `start` gets the rows to read plans from, and then those bars."""
+    whole = as_panel(history)
+    return Stream(
+        lambda panel: start(whole if panel.symbols == whole.symbols else panel, panel),
+        without_future_rows(whole, planned),
+    )

@@ -1,0 +1,1 @@
+"""Streams, feeds and the journal."""

@@ -1,0 +1,1 @@
+"""Trailing and robust statistics, seasons, breaks, GARCH, ridge regression and the bootstrap."""

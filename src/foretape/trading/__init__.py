@@ -1,0 +1,1 @@
+"""A test of a trading signal that does not flatter it."""

@@ -1,0 +1,188 @@
+"""`trade`: would this signal have made money, and can that be told from luck?"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.arrays import Array
+from foretape.core.errors import InputError, require_between
+from foretape.core.threads import thread_map
+from foretape.data.clock import EARLIEST
+from foretape.data.panel import Panel
+from foretape.io.reading import as_panel
+from foretape.trading.account import Account, Terms
+from foretape.trading.adjusting import with_adjusted_close
+from foretape.trading.doubts import refusal, settle_jumps, without_jumps
+from foretape.trading.judging import Judgement
+from foretape.trading.market import Market
+from foretape.trading.prints import without_bad_prints
+from foretape.trading.result import TradingTest
+from foretape.trading.signals import Signals, values_of
+from foretape.trading.statistics import SURE, Sharpe, sharpe_ratio
+
+MOST_VARIANTS = 10_000
+SAME_SIZE = 0.05  # positions that differ by less than this share are the same for the result
+BORROW_BPS = 50  # a year, for shares that are easy to borrow
+POINTS_RISK = 0.1  # points of different series cannot be added, so a panel of them is sized to this yearly volatility
+
+
+def trade(
+    bars: Any,
+    signal: Any,
+    *,
+    cost_bps: float = 5,
+    cost_points: float = 0,
+    borrow_bps: float | None = None,
+    fill: str = "open",
+    risk: float | None = None,
+    volatility: Any = None,
+    drift: float = 0.2,
+    trials: int | None = None,
+    start: Any = None,
+    bars_a_year: float | None = None,
+    jumps: str | Sequence[str] | None = None,
+    models: Any = None,
+    refit: int | None = None,
+    events: Any = None,
+    settings: Mapping[str, Any] | None = None,
+) -> TradingTest:
+    """Hold a long position while `signal` is above zero and a short one while it is below, and judge the result.
+
+    `signal` is a formula, a model, a model's name or file, or a list of variants, of which the best is reported.
+    `trials` counts all the variants ever tried, if there were more. Orders fill at the next bar's open, or its close.
+    Short positions pay `borrow_bps` a year: by default 50, or nothing in a test without other costs.
+
+    `risk` sizes positions for that yearly volatility, by a trailing estimate or by `volatility`, a formula or a
+    forecaster. A position is traded back to its size once it is off by the share `drift`.
+
+    A quiet jump by a split's ratio, which the bars do not explain, is refused if the result depends on it. `jumps` says
+    what such jumps are: "real", "split", or a list that also names single ones, as in ["split", "ABC@2020-03-02=real"].
+
+    Formulas may read the outputs of `models`, which are walked forward as by `walk_forward`. A model that is only
+    named, as in `trend.p_up`, has its defaults and those of the `settings` that apply to it.
+    """
+    requests = list(signal) if isinstance(signal, list | tuple) else [signal]
+    terms = _terms(cost_bps, cost_points, borrow_bps, drift)
+    _check(len(requests), fill, risk, trials, bars_a_year)
+    panel, in_points = without_bad_prints(as_panel(bars))
+    panel, doubts = settle_jumps(with_adjusted_close(panel), jumps)
+    first = EARLIEST if start is None else panel.clock.instant(start, "--start")
+    if volatility is not None and risk is None and np.count_nonzero(panel.lengths) == 1:
+        raise InputError("--volatility sizes nothing for one symbol without --risk. Add --risk 0.1, or leave it out.")
+
+    def orders_on(panel: Panel) -> Orders:
+        whole = Market.of(panel, in_points=in_points, use_opens=fill == "open")
+        wanted = Signals(panel, models, settings or {})
+        formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
+        sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * in_points)
+        year = bars_a_year or whole.bars_a_year
+        return _orders(wanted.bars(start, refit, events), whole, formulas, sizer, risk, year, first)
+
+    orders = orders_on(panel)
+    market, formulas, sides, budget, plain, year = orders
+    if doubts:
+        # Buy-and-hold meets every jump in the test. An earlier one can still reach the signal, or the sizes.
+        is_met = any(panel.time[jump.before] >= market.times[0] for jump in doubts)
+        if is_met or not orders.agrees_with(orders_on(without_jumps(panel, doubts))):
+            raise refusal(panel, doubts)
+    tried = max(trials or 1, len(formulas))
+
+    @lru_cache(maxsize=1)
+    def account(variant: int) -> Account:
+        return Account.run(market, sides[variant], budget, terms)
+
+    ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
+    ranked = np.argsort(-ratios, kind="stable").tolist()
+    best, strategy = ranked[0], account(ranked[0])
+    judged = Judgement.of(strategy, terms, tried)
+    for variant in ranked[1:]:  # the highest ratio may be mere exposure, and a lower one a true edge
+        if judged.verdict == "edge" or Sharpe(ratios[variant], len(market.times) ** -0.5).deflated(tried) <= SURE:
+            break
+        if (other := Judgement.of(rival := account(variant), terms, tried)).verdict == "edge":
+            best, strategy, judged = variant, rival, other
+    accounts = {
+        "strategy": strategy,
+        "buy_and_hold": Account.run(market, np.ones_like(sides[best]), plain, terms),
+        "one_bar_later": Account.run(market, market.previous(sides[best]), budget, terms),
+    }
+    variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
+    return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
+
+
+class Orders(NamedTuple):
+    """The bars that are tested, and what is decided at the close of each."""
+
+    market: Market
+    formulas: list[str]
+    sides: list[Array]  # of each variant
+    budget: Array
+    plain_budget: Array  # without a target for the risk, as buy-and-hold has it
+    bars_a_year: float
+
+    def agrees_with(self, other: Orders) -> bool:
+        if not all(map(np.array_equal, self.sides, other.sides, strict=True)):
+            return False
+        sizes = ((self.budget, other.budget), (self.plain_budget, other.plain_budget))
+        return all(np.allclose(mine, theirs, rtol=SAME_SIZE, atol=0) for mine, theirs in sizes)
+
+
+def _orders(
+    panel: Panel, whole: Market, formulas: list[str], sizer: str | None, risk: float | None, year: float, first: int
+) -> Orders:
+    """Variants are compared on the same bars, so all wait for the slowest to warm up."""
+    sides, begins, many = [], [first], len(whole.first_rows) > 1
+    for formula in formulas:
+        values = values_of(formula, panel)[whole.rows]
+        begins.append(_first_known(values, whole, f"The signal {formula}"))
+        sides.append((values > 0).astype(np.int8) - (values < 0))
+
+    plain = budget = np.ones(len(whole.rows))
+    if many or risk is not None:
+        from foretape.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility  # loads Numba
+
+        spread = trailing_volatility(whole) if sizer is None else values_of(sizer, panel)[whole.rows]
+        what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
+        begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))
+        if many:
+            plain = budgets(whole, spread, POINTS_RISK if whole.in_points else None, year)
+        budget = plain if risk is None else budgets(whole, spread, risk, year)
+
+    begin = max(begins)
+    if len(whole.times) < 2 or begin > whole.times[-2]:
+        since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
+        raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
+    market, kept = whole.since(begin)
+    return Orders(market, formulas, [side[kept] for side in sides], budget[kept], plain[kept], year)
+
+
+def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift: float) -> Terms:
+    require_between("--cost-bps", cost_bps, 0, 1000)
+    require_between("--cost-points", cost_points, 0, 10**15)
+    require_between("--drift", drift, 0, math.inf)
+    if borrow_bps is None:
+        borrow_bps = BORROW_BPS if cost_bps or cost_points else 0
+    require_between("--borrow-bps", borrow_bps, 0, 100_000)
+    return Terms(cost_bps / 1e4, cost_points, borrow_bps / 1e4, drift)
+
+
+def _check(variants: int, fill: str, risk: float | None, trials: int | None, bars_a_year: float | None) -> None:
+    require_between("The number of signals", variants, 1, MOST_VARIANTS)
+    if fill not in ("open", "close"):
+        raise InputError(f"--fill is {fill!r}; give open or close.")
+    if risk is not None and not 0 < risk <= 2:
+        raise InputError(f"--risk is {risk}; give a yearly volatility above 0 and up to 2, such as 0.1 for 10%.")
+    if trials is not None:
+        require_between("--trials", trials, 1, 10**12)
+    if bars_a_year is not None:
+        require_between("--bars-a-year", bars_a_year, 1, 10**10)
+
+
+def _first_known(values: Array, market: Market, what: str) -> int:
+    known = ~np.isnan(values)
+    if not known.any():
+        raise InputError(f"{what} has no value on any bar. Supply more history, or shorten its windows.")
+    return int(market.panel.time[known].min())
