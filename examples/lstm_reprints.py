@@ -13,7 +13,7 @@ import numpy as np
 
 import foretape as ft
 from foretape.nets.encoders import DenseEncoder, LSTMEncoder
-from foretape.nets.layers import Linear
+from foretape.nets.layers import Affine
 from foretape.nets.training import train
 
 TEST_BARS, CHUNK, LANES, SCORED_BARS = 1000, 96, 16, 30
@@ -21,7 +21,7 @@ TEST_BARS, CHUNK, LANES, SCORED_BARS = 1000, 96, 16, 30
 
 class Net(NamedTuple):
     encoder: LSTMEncoder | DenseEncoder
-    output: Linear
+    output: Affine
 
 
 @jax.jit
@@ -45,7 +45,7 @@ def one_step_forecasts(encoder, inputs, split, steps, rng):
         rows = np.concatenate([near.clip(0), rng.integers(split - CHUNK, size=LANES // 2)]) + np.arange(CHUNK)[:, None]
         return inputs[rows], inputs[rows + 1, 0]
 
-    net = Net(encoder, Linear(encoder.size, 1, rng))
+    net = Net(encoder, Affine(encoder.size, 1, rng))
     net, _ = train(net, squared_error, draw, [], ft.Training(learning_rate=0.02, weight_decay=0), default_steps=steps)
     return np.asarray(next_change(net, inputs[:, None]))[:, 0]
 

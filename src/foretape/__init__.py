@@ -3,6 +3,7 @@
 import sys
 from types import ModuleType
 
+from foretape.core.version import __version__ as __version__
 lazy from foretape.anomaly.autoencoder import Autoencoder
 lazy from foretape.anomaly.baselines import PCA, ZScore
 lazy from foretape.anomaly.detector import Detector
@@ -15,7 +16,6 @@ lazy from foretape.classify.classifier import Classifier
 lazy from foretape.classify.fitted import FittedClassifier
 lazy from foretape.core.errors import InputError
 lazy from foretape.core.modelfile import load
-lazy from foretape.data.joins import join
 lazy from foretape.data.reprints import simulate_reprints
 lazy from foretape.data.simulated import simulate_market
 lazy from foretape.event_study.expiries import option_expiries
@@ -25,16 +25,23 @@ lazy from foretape.features.computing import Features, compute
 lazy from foretape.features.functions.user_functions import register
 lazy from foretape.features.sets import feature_set
 lazy from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
+lazy from foretape.forecast.catalogue import register_model
 lazy from foretape.forecast.ensemble import Auto
-lazy from foretape.forecast.forecaster import Forecaster
-lazy from foretape.forecast.model import Model
-lazy from foretape.forecast.networks import LSTM, Dense, WaveNet
+lazy from foretape.forecast.fits import Fits
+lazy from foretape.forecast.model import Forecaster, Model
+lazy from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
+lazy from foretape.forecast.predictor import Predictor, as_bands
+lazy from foretape.forecast.regression import fit_regression
 lazy from foretape.forecast.regressors import Regressor
+lazy from foretape.inputs.input import Input
+lazy from foretape.inputs.training_set import TrainingSet
 lazy from foretape.io.batches import read_batches
 lazy from foretape.io.checking import Check, check
 lazy from foretape.io.events import read_events
+lazy from foretape.io.joining import join
 lazy from foretape.io.reading import read
 lazy from foretape.io.samples import demo_bars
+lazy from foretape.nets.encoders import Encoder
 lazy from foretape.nets.settings import Training
 lazy from foretape.report.showing import plot, to_html, write_page
 lazy from foretape.report.survey import Survey, survey
@@ -46,7 +53,6 @@ lazy from foretape.trend.model import Trend, TrendDetector, detect_trend
 lazy from foretape.trend.network import TrendNet
 lazy from foretape.trend.training import train_trend
 
-__version__ = "0.1.0"
 __all__ = [
     "GARCH",
     "HAR",
@@ -62,25 +68,32 @@ __all__ = [
     "Classifier",
     "Dense",
     "Detector",
+    "Encoder",
     "EventResponse",
     "Features",
+    "Fits",
     "FittedClassifier",
     "Forecaster",
+    "Input",
     "InputError",
     "Linear",
     "Model",
     "Naive",
+    "Network",
+    "Predictor",
     "Regressor",
     "Seasonal",
     "Survey",
     "TradingTest",
     "Training",
+    "TrainingSet",
     "Trend",
     "TrendDetector",
     "TrendNet",
     "Tuning",
     "WaveNet",
     "ZScore",
+    "as_bands",
     "audit",
     "backtest",
     "check",
@@ -91,6 +104,7 @@ __all__ = [
     "event_response",
     "feature_set",
     "find_anomalies",
+    "fit_regression",
     "join",
     "load",
     "option_expiries",
@@ -99,6 +113,7 @@ __all__ = [
     "read_batches",
     "read_events",
     "register",
+    "register_model",
     "simulate_market",
     "simulate_reprints",
     "survey",

@@ -108,7 +108,7 @@ def test_other_symbols_volume_of_the_same_date_may_not_tell_a_direction(market):
     with pytest.raises(ft.InputError, match=r"write lag\(cross_rank"):
         ft.Classifier(inputs="sma(cross_rank(volume), 3)").fit(market)
     late = ft.Classifier(inputs="sma(lag(cross_rank(volume), 1), 3)", members=1, training=ft.Training(steps=2))
-    assert len(late.fit(market).schema.shared_formula_names) == 1
+    assert [each.source for each in late.fit(market).schema.layout.shared].count("formula") == 1
 
 
 def test_the_command_scores_saves_and_loads(cli, tmp_path):

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.cli.render.terminal import show_table, show_text
+from foretape.cli.render.tables import show_table
+from foretape.cli.render.terminal import show_text
 
 
 @pytest.fixture(autouse=True)

@@ -62,7 +62,7 @@ def test_a_foreign_file_is_named_as_such(tmp_path, content, words):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda header: header.update(format=2), "format 2 and this release reads 1; upgrade"),
+        (lambda header: header.update(format=3), "format 3 and this release reads 2; upgrade"),
         (lambda header: header.update(format=0), "no release wrote"),
         (lambda header: header.update(kind="os.system"), "'os.system', which this release does not know"),
         (lambda header: header["fields"].update(mood=1), "'mood', which this release does not know"),

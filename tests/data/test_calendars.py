@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.calendar.calendar import Calendar
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.clock import DAY, HOUR
 from foretape.inputs.calendar import CalendarInputs
 from foretape.io.reading import as_panel
@@ -25,7 +25,7 @@ def table_at(times):
 
 
 def learned(times, name=None):
-    return Calendar.learn(as_panel(table_at(times)), name)
+    return learn_calendar(as_panel(table_at(times)), name)
 
 
 def numbers(dates):

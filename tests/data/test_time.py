@@ -11,8 +11,11 @@ import typer
 import foretape as ft
 from foretape.cli.options.groups import flattened
 from foretape.cli.options.sources import EventSource, Source
-from foretape.data.calendar.calendar import Calendar
+from foretape.core.encoding import decode, encode
+from foretape.core.migration import migrated
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 NEW_YORK = "America/New_York"
@@ -84,7 +87,7 @@ TIMES = {
 @pytest.mark.parametrize("name", TIMES)
 def test_future_times_are_those_that_came(name):
     panel = panel_at(TIMES[name]())
-    calendar = Calendar.learn(panel.take(np.arange(len(panel) * 2 // 3)))
+    calendar = learn_calendar(panel.take(np.arange(len(panel) * 2 // 3)))
     came = np.lib.stride_tricks.sliding_window_view(panel.time[1:], 5)
     np.testing.assert_array_equal(calendar.ahead(panel.time[:-5], 5), came)
     for row in (0, len(came) // 2, len(came) - 1):
@@ -104,7 +107,7 @@ def test_future_times_are_those_that_came(name):
 )
 def test_an_unfinished_last_bar_shifts_no_dates(frequency, today, expected):
     panel = panel_at(pd.date_range("2000", today, freq=frequency).append(pd.DatetimeIndex([today])))
-    assert panel.clock.text(Calendar.learn(panel).ahead(panel.time[-1:], 1)[0, 0]) == expected
+    assert panel.clock.text(learn_calendar(panel).ahead(panel.time[-1:], 1)[0, 0]) == expected
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +121,7 @@ def mixed():
     bars = ft.read(
         {name: pd.DataFrame({"time": its, "close": np.arange(len(its)) % 7 + 9.0}) for name, its in times.items()}
     )
-    return bars, Calendar.learn(as_panel(bars))
+    return bars, learn_calendar(as_panel(bars))
 
 
 def test_each_symbol_follows_its_own_market(mixed):
@@ -138,7 +141,7 @@ def test_an_event_is_placed_by_the_close_of_each_market(mixed):
     events = pd.DataFrame(
         {"date": ["2023-06-14"] * 3, "event": ["fed", "news", "news"], "symbol": [None, "ibm", "btc"]}
     )
-    timeline = Timeline.place(events.assign(timing=["14:00 ET", "16:05", "16:05"]), mixed[1])
+    timeline = place_events(events.assign(timing=["14:00 ET", "16:05", "16:05"]), mixed[1])
     for kind, expected in (("fed", [[15], [14], [14]]), ("news", [[], [14], [15]])):
         rows = timeline.rows_by_symbol(kind, ("BP", "BTC", "IBM"))
         assert [pd.to_datetime(timeline.at[its], unit="us").day.tolist() for its in rows] == expected
@@ -152,12 +155,12 @@ def test_a_calendar_and_its_events_survive_a_model_file(tmp_path):
 
 
 def test_exchanges_are_recognised_or_named():
-    assert Calendar.learn(panel_at(schedule("XLON").index)).exchange == "XLON"
-    assert Calendar.learn(panel_at(pd.bdate_range("2020", periods=300))).exchange is None
+    assert learn_calendar(panel_at(schedule("XLON").index)).exchange == "XLON"
+    assert learn_calendar(panel_at(pd.bdate_range("2020", periods=300))).exchange is None
     short = panel_at(pd.bdate_range("2023-12-11", "2023-12-22"))
-    assert short.clock.text(Calendar.learn(short, "xlon").ahead(short.time[-1:], 1)[0, 0]) == "2023-12-27"
+    assert short.clock.text(learn_calendar(short, "xlon").ahead(short.time[-1:], 1)[0, 0]) == "2023-12-27"
     with pytest.raises(ft.InputError, match="XNYS"):
-        Calendar.learn(short, "Wall Street")
+        learn_calendar(short, "Wall Street")
 
 
 def test_bars_of_another_length_are_refused(learned):
@@ -172,14 +175,14 @@ def test_bars_of_another_length_are_refused(learned):
 def test_a_surprise_closure_is_not_foreseen():
     panel = panel_at(schedule(start="2011-01-03", end="2013-12-31").index)  # a storm closed 29 and 30 October 2012
     friday = np.array([panel.clock.instant("2012-10-26")])
-    assert panel.clock.text(Calendar.learn(panel).ahead(friday, 1)[0, 0]) == "2012-10-29"
+    assert panel.clock.text(learn_calendar(panel).ahead(friday, 1)[0, 0]) == "2012-10-29"
 
 
 def test_irregular_bars_follow_their_usual_gap():
     panel = panel_at(
         pd.Timestamp("2020") + pd.to_timedelta(np.random.default_rng(0).exponential(60, 500).cumsum(), "s")
     )
-    assert (np.diff(Calendar.learn(panel).ahead(panel.time[-1:], 3)) == np.median(np.diff(panel.time))).all()
+    assert (np.diff(learn_calendar(panel).ahead(panel.time[-1:], 3)) == np.median(np.diff(panel.time))).all()
 
 
 @pytest.mark.parametrize(
@@ -218,7 +221,7 @@ def test_irregular_bars_follow_their_usual_gap():
 )
 def test_an_event_belongs_to_the_first_bar_that_ends_after_it(bars, date, timing, expected, learned):
     panel, calendar = learned(bars)
-    events = Timeline.place(pd.DataFrame({"date": [date], "timing": [timing]}), calendar)
+    events = place_events(pd.DataFrame({"date": [date], "timing": [timing]}), calendar)
     assert panel.clock.text(panel.time[np.searchsorted(panel.time, events.at[0])]).startswith(expected)
 
 
@@ -229,7 +232,7 @@ def learned():
     def get(name):
         if name not in known:
             panel = panel_at(TIMES[name]() if name in TIMES else pd.date_range("2020", periods=99, freq="W-MON"))
-            known[name] = panel, Calendar.learn(panel)
+            known[name] = panel, learn_calendar(panel)
         return known[name]
 
     return get
@@ -254,14 +257,14 @@ def test_event_files(tmp_path):
 def test_events_that_share_a_bar_are_all_kept_live_too(learned):
     _, calendar = learned("new york")
     events = pd.DataFrame({"date": ["2023-06-29 08:00", "2023-06-29 11:00"], "value": [1, 2]})
-    early, late, both = (Timeline.place(part, calendar) for part in (events[:1], events[1:], events))
+    early, late, both = (place_events(part, calendar) for part in (events[:1], events[1:], events))
     assert both.value.tolist() == early.joined(late).joined(late).value.tolist() == [1, 2]
 
 
 def test_when_events_are_known_and_whom_they_touch(learned, caplog):
     panel, calendar = learned("new york")
     events = pd.DataFrame({"date": ["2023-06-29"], "announced": ["2023-06-01 17:00"], "symbol": ["aapl"]})
-    timeline = Timeline.place(events, calendar)
+    timeline = place_events(events, calendar)
     assert panel.clock.text(timeline.known[0]) == "2023-06-02"
     assert [len(rows) for rows in timeline.rows_by_symbol("event", ("AAPL", "B"))] == [1, 0] and not caplog.text
     timeline.rows_by_symbol("event", ("prices",))
@@ -270,7 +273,7 @@ def test_when_events_are_known_and_whom_they_touch(learned, caplog):
 
 def test_undated_bars_take_events_by_number():
     events = ft.read_events(pd.DataFrame({"date": [30, 4]}))
-    assert Timeline.place(events, Calendar.learn(panel_at(np.arange(50)))).at.tolist() == [4, 30]
+    assert place_events(events, learn_calendar(panel_at(np.arange(50)))).at.tolist() == [4, 30]
 
 
 def test_the_reading_options_reach_event_files(tmp_path):
@@ -404,7 +407,7 @@ def test_stamps_on_the_command_line(cli, tmp_path):
 )
 def test_an_events_value_may_come_after_its_bar(bars, told, its_bar, its_values_bar, learned):
     panel, calendar = learned(bars)
-    events = Timeline.place(pd.DataFrame([{"date": "2023-06-29", "value": 2.0, **told}]), calendar)
+    events = place_events(pd.DataFrame([{"date": "2023-06-29", "value": 2.0, **told}]), calendar)
     found = [
         panel.clock.text(panel.time[np.searchsorted(panel.time, times[0])]) for times in (events.at, events.published)
     ]
@@ -413,21 +416,24 @@ def test_an_events_value_may_come_after_its_bar(bars, told, its_bar, its_values_
 
 def test_bmo_is_on_its_own_day_where_the_session_opens_the_evening_before():
     panel = panel_at(schedule("CMES").index)
-    events = Timeline.place(pd.DataFrame({"date": ["2023-06-29"], "timing": "bmo"}), Calendar.learn(panel, "CMES"))
+    events = place_events(pd.DataFrame({"date": ["2023-06-29"], "timing": "bmo"}), learn_calendar(panel, "CMES"))
     assert panel.clock.text(events.at[0]) == panel.clock.text(events.published[0]) == "2023-06-29"
 
 
 def test_a_timeline_saved_without_times_of_publication_gets_them(learned):
     told = pd.DataFrame({"date": ["2023-06-28", "2023-06-29"], "timing": [None, "08:30"], "value": [1.0, 2.0]})
-    new = Timeline.place(told, learned("new york")[1])
-    old = Timeline(new.kinds, new.symbols, new.at, new.known, new.value, new.when)
+    new = place_events(told, learned("new york")[1])
+    arrays = {}
+    saved = encode(new, arrays)
+    del saved["fields"]["published"]
+    old = decode(migrated({"format": 1, **saved}, arrays), arrays)
     assert old.published.tolist() == new.published.tolist() != new.at.tolist()
 
 
 def test_an_event_passed_again_takes_its_new_bar(learned):
-    new = Timeline.place(pd.DataFrame({"date": ["2023-06-28 16:00"]}), learned("new york")[1])
+    new = place_events(pd.DataFrame({"date": ["2023-06-28 16:00"]}), learned("new york")[1])
     day_early = new.at - 86_400_000_000
-    both = Timeline(new.kinds, new.symbols, day_early, day_early, new.value, new.when).joined(new)
+    both = Timeline(new.kinds, new.symbols, day_early, day_early, new.value, new.when, day_early).joined(new)
     assert both.at.tolist() == both.known.tolist() == new.at.tolist()
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import foretape as ft
 from foretape.features.functions import catalogue
-from foretape.features.language.syntax import BINDING, Call, Name, Part, parse, written
+from foretape.features.language.syntax import BINDING, Call, Name, OutputOf, parse, written
 
 QUICK = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 BARS = ft.simulate_market(40)
@@ -25,7 +25,7 @@ TREES = st.recursive(
         st.builds(Call, st.sampled_from(sorted(BINDING)), st.tuples(inner, inner))
         | st.builds(Call, st.sampled_from(["not", "0-"]), st.tuples(inner))
         | st.builds(Call, WORDS, st.lists(inner, max_size=3).map(tuple), st.tuples(st.tuples(WORDS, inner)))
-        | st.builds(Part, inner, WORDS)
+        | st.builds(OutputOf, inner, WORDS)
     ),
     max_leaves=8,
 )

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.data.events import Timeline
 from foretape.inputs.running import InputRun
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 QUANTILES = [f"q{level}" for level in range(10, 100, 10)]
@@ -63,7 +63,7 @@ def test_other_symbols_inform_volume_and_width_but_never_direction():
     others = (bars["symbol"] != "SIM0") & (bars["time"] == bars["time"].max())
     moved = bars.assign(**{name: bars[name].mask(others, 1.1 * bars[name]) for name in ("close", "high", "volume")})
     before, after = (fitted.forecast(case).query("symbol == 'SIM0'").set_index("target") for case in (bars, moved))
-    assert fitted.calibrator.trust[0] > 0
+    assert fitted.calibrator.shrinkage[0] > 0
     assert list(before["q50"]["price"]) == list(after["q50"]["price"])
     assert (before["q90"]["price"] != after["q90"]["price"]).all()
     assert (before["q50"]["volume"] != after["q50"]["volume"]).all()
@@ -160,9 +160,9 @@ def test_a_panels_model_does_not_take_one_symbol_for_the_whole_market():
     bars = ft.simulate_market(300, 6)
     schema = ft.Naive(target="range").fit(bars).schema
     alone = as_panel(bars[bars["symbol"] == bars["symbol"][0]])
-    inputs = InputRun(schema, alone, Timeline.place(None, schema.calendar)).feed(alone, np.arange(len(alone)))
-    own = inputs.past[:, schema.past_names.index("range: mean 8")]
-    others = inputs.shared[:, schema.shared_names.index("other symbols: range: mean 8")]
+    inputs = InputRun(schema, alone, place_events(None, schema.calendar)).feed(alone, np.arange(len(alone)))
+    own = inputs.past[:, schema.layout.past.index(ft.Input("series", "range", "mean", 8))]
+    others = inputs.shared[:, schema.layout.shared.index(ft.Input("panel", "range", "mean", 8))]
     assert 0.2 < others.std() / own.std() < 0.5
 
 
@@ -218,7 +218,7 @@ def test_a_refit_goes_on_from_the_saved_weights(market):
     second = first.refit(market)
     assert second.cutoff > first.cutoff
     assert second.predictor.curves[0].steps[-1] == 2
-    old, new = (fitted.predictor.weights[0][".from_state.weight"] for fitted in (first, second))
+    old, new = (fitted.predictor.weights[0][-5] for fitted in (first, second))
     assert 0 < np.abs(new - old).max() < 0.05
     with pytest.raises(ft.InputError, match="later bars"):
         second.refit(market[market["time"] < "2011-06-01"])

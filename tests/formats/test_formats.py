@@ -9,9 +9,13 @@ import pytest
 import foretape as ft
 from foretape.audit.differences import first_difference
 from foretape.core.modelfile import FORMAT, packed, unpacked
+from foretape.core.registry import KINDS, class_of, kind_of
+from foretape.inputs import scaling
+from foretape.inputs.calendar import CalendarInputs
+from foretape.inputs.scaling import Statistic
 from tests.formats.specimens import HERE, kinds, last_rows
 
-# No other array says how long these must be, but for a timeline's `when`, which is rebuilt if it does not fit.
+# No other array says how long these must be, but for a format 1 timeline's `when`, which may be rebuilt.
 ANY_LENGTH = {"data.calendar.slots", "data.calendar.holidays", "data.timeline.when", "anomaly.detector.held_out"}
 SPECIMENS = pytest.mark.parametrize(
     "path", sorted(HERE.glob("format*/*.foretape")), ids=lambda path: f"{path.parent.name}-{path.stem}"
@@ -29,6 +33,24 @@ def test_a_specimen_opens_and_gives_what_it_gave(path):
     assert len(expected) >= 15
     # Another processor rounds float32 differently, and later releases may add columns.
     assert first_difference(expected, last_rows(ft.load(path), path.parent)[list(expected)], 1e-4) is None
+
+
+@SPECIMENS
+def test_a_specimen_gives_the_same_after_inputs_are_added_and_constants_change(path, monkeypatch):
+    added = {"newcomer": Statistic(lambda each: each.innovation**2)} | scaling.STATISTICS
+    monkeypatch.setattr(scaling, "STATISTICS", added)
+    flags = CalendarInputs._day_flags
+    monkeypatch.setattr(CalendarInputs, "_day_flags", lambda self, days: {"any day": days == days} | flags(self, days))
+    monkeypatch.setattr("foretape.inputs.events.KNOTS", (3, 5, 9, 30))
+    monkeypatch.setattr("foretape.inputs.calendar.RARE_DAY_RATE", 0.5)
+    past = ft.Naive().fit(ft.simulate_market(60)).schema.layout.past
+    assert {"newcomer", "any day"} <= {each.statistic for each in past}
+    test_a_specimen_opens_and_gives_what_it_gave(path)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_is_one_class(kind):
+    assert kind_of(class_of(kind)) == kind
 
 
 def array_places(value, place=""):

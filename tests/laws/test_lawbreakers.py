@@ -8,8 +8,8 @@ import pytest
 
 import foretape as ft
 from foretape.audit import laws
-from foretape.data.calendar.calendar import Calendar
-from foretape.data.events import Timeline
+from foretape.data.calendar.markets import learn_calendar
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 BARS = ft.simulate_market(200)
@@ -57,7 +57,7 @@ class EventPeeker:
     """Gives the sum of the values of all the events that it has been told of, whenever they happen."""
 
     def __init__(self, events=None):
-        self.total = pd.Series(Timeline.place(events, Calendar.learn(as_panel(BARS))).value).sum()
+        self.total = pd.Series(place_events(events, learn_calendar(as_panel(BARS))).value).sum()
 
     def fit(self, bars, *, events, until):
         return EventPeeker(events)

@@ -5,7 +5,7 @@ import pytest
 import foretape as ft
 from foretape.nets.bands import BandNet
 from foretape.nets.encoders import DenseEncoder, LSTMEncoder, WaveNetEncoder
-from foretape.nets.layers import Linear
+from foretape.nets.layers import Affine
 from foretape.nets.running import BandRun, by_blocks
 from foretape.nets.training import train
 from foretape.nets.weights import weights_of, with_weights
@@ -69,7 +69,7 @@ Y = X @ np.array([[1.0], [-2.0]], np.float32)
 
 def fit(holdout, labels=Y):
     training = ft.Training(learning_rate=0.05, weight_decay=0)
-    return train(Linear(2, 1, RNG, gain=0), squared_error, lambda: (X, labels), holdout, training, default_steps=400)
+    return train(Affine(2, 1, RNG, gain=0), squared_error, lambda: (X, labels), holdout, training, default_steps=400)
 
 
 def test_training_finds_the_weights():
@@ -89,4 +89,4 @@ def test_a_net_that_would_output_nan_is_an_error():
 
 def test_weights_of_another_shape_are_refused():
     with pytest.raises(ft.InputError, match="do not fit"):
-        with_weights(Linear(2, 1, RNG), weights_of(Linear(3, 1, RNG)))
+        with_weights(Affine(2, 1, RNG), weights_of(Affine(3, 1, RNG)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from foretape.stats.breaks import Breaks
-from foretape.stats.event_effects import Echoes
+from foretape.stats.event_effects import EventEffects
 from foretape.stats.garch import Garch
 from foretape.stats.seasons import Seasons
 from foretape.stats.trailing import ExponentialMeans, same_time_means
@@ -51,16 +51,19 @@ def test_garch_agrees_with_arch():
     process = ZeroMean(volatility=GARCH(o=1), distribution=StudentsT(seed=0))
     simulated = process.simulate([0.05, 0.03, 0.12, 0.86, 6], 15_000)
     shocks = simulated["data"].to_numpy(copy=True)
-    true = Garch(0.03, 0.15, 0.95, 1.0).variances(shocks, np.array([0, len(shocks)]), np.ones(1))
+    true = Garch(0.03, 0.12, 0.86, 1.0).variances(shocks, np.array([0, len(shocks)]), np.ones(1))
     np.testing.assert_allclose(true[300:1000], simulated["volatility"][301:1001] ** 2)
     fitted = Garch.fit(shocks)
-    assert (fitted.rise, fitted.fall, fitted.persistence) == pytest.approx((0.03, 0.15, 0.95), abs=0.025)
+    found = fitted.alpha, fitted.alpha + fitted.gamma, fitted.persistence
+    assert found == pytest.approx((0.03, 0.15, 0.95), abs=0.025)
 
 
-def test_echoes_share_the_effect_of_flags_that_coincide():
+def test_flags_that_coincide_share_their_effect():
     flags = (RNG.random((3000, 2)) < 0.3).astype(np.float32)
     asked = np.array([2999]), np.array([[1, 0], [0, 1], [1, 1]], np.float32), np.array([[0, 1, 2]], np.int32)
-    _, later = Echoes(1, 1, np.full(2, 0.05)).feed(flags, flags @ np.float32([[2], [-1]]), np.array([0, 3000]), *asked)
+    _, later = EventEffects(1, 1, np.full(2, 0.05)).feed(
+        flags, flags @ np.float32([[2], [-1]]), np.array([0, 3000]), *asked
+    )
     np.testing.assert_allclose(later.ravel(), [2, -1, 1], atol=1e-3)
 
 

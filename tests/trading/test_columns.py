@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.forecast.catalogue import MODELS
+from foretape.core.registry import model_names
 from foretape.trading.catalogue import NAMES, named_model
 from foretape.trading.outputs import kind_of
 
@@ -63,8 +63,10 @@ def test_a_model_its_name_its_file_and_its_column_are_one_signal(trending, tmp_p
 
 
 def test_every_model_can_be_named():
-    assert set(MODELS) < set(NAMES)
-    assert all(kind_of(named_model(name)) == ("forecast" if name in MODELS else name) for name in NAMES)
+    assert set(model_names("forecast")) < set(NAMES)
+    assert all(
+        kind_of(named_model(name)) == ("forecast" if name in model_names("forecast") else name) for name in NAMES
+    )
 
 
 def test_a_saved_model_may_not_trade_on_bars_that_it_has_seen(trending):
@@ -99,6 +101,6 @@ def test_outputs_feed_another_model_through_a_file(cli, market_file, tmp_path):
     assert np.isfinite(written[["trend.p_up", "slow.q10", "naive.q10"]].tail(1)).all().all()
     ran = cli("forecast", more, "--model", "linear", "-f", "trend.p_up", "--save", tmp_path / "m.foretape")
     assert ran.code == 0
-    assert any("trend.p_up" in name for name in ft.load(tmp_path / "m.foretape").schema.past_names)
+    assert any("trend.p_up" in each.name for each in ft.load(tmp_path / "m.foretape").schema.layout.past)
     cli("columns", more, "--model", "trend").refused("trend", "another name")
     cli("columns", market_file).refused("--model")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, ClassVar, final
 
 import numpy as np
 
-from foretape.anomaly.context import Inputs
+from foretape.anomaly.context import BarContext
 from foretape.anomaly.model import AnomalyModel
 from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
 from foretape.anomaly.schema import MOVE, RANGE, PartSchema
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
 from foretape.core.modelfile import require_shape
-from foretape.nets.settings import LossCurve, Training
+from foretape.nets.settings import LossCurve, Training, Weights
 
 if TYPE_CHECKING:
     from foretape.anomaly.network import MaskedAutoencoder
@@ -61,7 +61,7 @@ class Autoencoder(AnomalyModel):
     def window_for(self, schema: PartSchema) -> int:
         return self.window or max(2, -(-18 // len(schema.parts)))
 
-    def new_net(self, like: Inputs, rng: np.random.Generator) -> MaskedAutoencoder:
+    def new_net(self, like: BarContext, rng: np.random.Generator) -> MaskedAutoencoder:
         from foretape.anomaly.network import MaskedAutoencoder, widths_of
 
         values = like.bar.shape[1] + like.past.shape[1]
@@ -73,7 +73,7 @@ class Autoencoder(AnomalyModel):
             )
         return MaskedAutoencoder(widths_of(like), tuple(self.layers), code, rng)
 
-    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
+    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
         from foretape.anomaly.network import fit_network
         from foretape.nets.weights import weights_of
 
@@ -88,7 +88,7 @@ class Autoencoder(AnomalyModel):
 @dataclass(frozen=True, eq=False)
 class FittedNetwork(Reconstructor):
     model: Autoencoder
-    weights: dict[str, Array]
+    weights: Weights
     curve: LossCurve
     familiar: Array  # the lowest and highest value of each part that it is shown; beyond them it would only be guessing
 
@@ -96,16 +96,16 @@ class FittedNetwork(Reconstructor):
     def losses(self) -> LossCurve:
         return self.curve
 
-    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
+    def check_fits(self, schema: PartSchema, like: BarContext) -> None:
         require_shape("familiar", self.familiar, (2, len(schema.parts)))
         self._net(like)
 
-    def _net(self, like: Inputs) -> MaskedAutoencoder:
+    def _net(self, like: BarContext) -> MaskedAutoencoder:
         from foretape.nets.weights import with_weights
 
         return with_weights(self.model.new_net(like, np.random.default_rng(0)), self.weights)
 
-    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
+    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
         from foretape.anomaly.network import NetworkRun
 
         run, masks = NetworkRun(self._net(like)), _masks(schema)
@@ -114,7 +114,7 @@ class FittedNetwork(Reconstructor):
         least = np.array([LEAST_SPREADS.get(each.name, 0) for each in schema.parts], np.float32)
         past_limits = np.tile(self.familiar, like.past.shape[1] // len(part))
 
-        def judge(inputs: Inputs) -> tuple[Array, Array]:
+        def judge(inputs: BarContext) -> tuple[Array, Array]:
             shown = inputs._replace(bar=inputs.bar.clip(*self.familiar), past=inputs.past.clip(*past_limits))
             centre, below, above = run.guess(shown, masks).transpose(1, 0, 2, 3)
             miss = inputs.bar[:, None] - centre
@@ -123,7 +123,7 @@ class FittedNetwork(Reconstructor):
             whole = np.abs(given_past) > np.abs(given_rest)
             return np.where(whole, given_past, given_rest), np.where(whole, centre[:, -1], centre[:, own, part])
 
-        def denoise(inputs: Inputs) -> tuple[Array, Array]:
+        def denoise(inputs: BarContext) -> tuple[Array, Array]:
             out = run.denoise(inputs)
             return out[:, : len(part)], out[:, len(part) :]
 

@@ -5,7 +5,7 @@ from typing import ClassVar, final
 
 import numpy as np
 
-from foretape.anomaly.context import Inputs
+from foretape.anomaly.context import BarContext
 from foretape.anomaly.model import AnomalyModel
 from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
 from foretape.anomaly.schema import PartSchema
@@ -25,7 +25,7 @@ class ZScore(AnomalyModel):
 
     name: ClassVar[str] = "zscore"
 
-    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
+    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
         return Projection.learn(early, 0)
 
 
@@ -48,7 +48,7 @@ class PCA(AnomalyModel):
     def window_for(self, schema: PartSchema) -> int:
         return self.window or -(-3 * self.code // len(schema.parts))
 
-    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
+    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
         if self.code >= (values := early.bar.shape[1] + early.past.shape[1]):
             raise InputError(f"{self.code} components of {values} values leave nothing to score. Ask for fewer.")
         return Projection.learn(early, self.code)
@@ -65,7 +65,7 @@ class Projection(Reconstructor):
     error_spread: Array
 
     @staticmethod
-    def learn(early: Inputs, count: int) -> Projection:
+    def learn(early: BarContext, count: int) -> Projection:
         bar, window = np.where(early.moved, early.bar, np.nan), early.past.shape[1] // early.bar.shape[1] + 1
         centre, spread = _centre_and_spread(bar)
         scaled = _standardised(early, centre, spread).clip(-TRAINING_CLIP, TRAINING_CLIP)
@@ -74,24 +74,24 @@ class Projection(Reconstructor):
         left = (scaled - scaled @ components @ components.T)[:, : scaled.shape[1] // window]
         return Projection(centre, spread, components, _centre_and_spread(left + 0 * bar)[1])
 
-    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
+    def check_fits(self, schema: PartSchema, like: BarContext) -> None:
         for name in ("centre", "spread", "error_spread"):
             require_shape(name, getattr(self, name), (len(schema.parts),))
         require_shape("components", self.components, (like.bar.shape[1] + like.past.shape[1], None))
 
-    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
-        def denoise(inputs: Inputs) -> tuple[Array, Array]:
+    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
+        def denoise(inputs: BarContext) -> tuple[Array, Array]:
             code = _standardised(inputs, self.centre, self.spread) @ self.components
             return self.centre + self.spread * (code @ self.components[: len(self.centre)].T), code
 
-        def judge(inputs: Inputs) -> tuple[Array, Array]:
+        def judge(inputs: BarContext) -> tuple[Array, Array]:
             expected = denoise(inputs)[0]
             return (inputs.bar - expected) / (self.spread * self.error_spread), expected
 
         return Rebuilding(judge, denoise)
 
 
-def _standardised(inputs: Inputs, centre: Array, spread: Array) -> Array:
+def _standardised(inputs: BarContext, centre: Array, spread: Array) -> Array:
     window = np.concatenate([inputs.bar, inputs.past], 1)
     bars = window.shape[1] // len(centre)
     return np.asarray(np.nan_to_num((window - np.tile(centre, bars)) / np.tile(spread, bars)))

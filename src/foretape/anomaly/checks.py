@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from foretape.core.arrays import Array
 
 
-class Check(NamedTuple):
+class Criterion(NamedTuple):
     """`subject` is a part for the first three kinds, and a column for the rest; -1 is the whole bar."""
 
     kind: Literal["bar", "shift", "noise", "frozen", "not positive", "outside", "record", "season"]

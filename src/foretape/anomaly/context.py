@@ -18,7 +18,7 @@ HABIT_SPAN, SLOT_SPAN, BETA_SPAN, LEAD_SPANS = 60, 8, 120, (2, 12)
 PEER_CLIP = 4.0
 
 
-class Inputs(NamedTuple):
+class BarContext(NamedTuple):
     """Float32 arrays with a row for each bar. Only `bar` holds NaN."""
 
     bar: Array
@@ -27,16 +27,16 @@ class Inputs(NamedTuple):
     context: Array
     peers: Array  # all zero where a bar has none
 
-    def take(self, rows: Array) -> Inputs:
-        return Inputs(*(array.take(rows, 0) for array in self))
+    def take(self, rows: Array) -> BarContext:
+        return BarContext(*(array.take(rows, 0) for array in self))
 
     @staticmethod
-    def joined(pieces: list[Inputs]) -> Inputs:
-        return Inputs(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
+    def joined(pieces: list[BarContext]) -> BarContext:
+        return BarContext(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
 
 
 @final
-class Surroundings:
+class ContextRun:
     def __init__(self, schema: PartSchema, like: Panel, window: int) -> None:
         self._schema, parts, symbols = schema, len(schema.parts), len(like.symbols)
         self._cohorts = symbol_cohorts(like)
@@ -44,12 +44,11 @@ class Surroundings:
         self._habits = _Before(symbols, 2 * parts, (HABIT_SPAN,))
         self._slots = SlotMeans(symbols, schema.slots, 2 * parts, SLOT_SPAN)
         self._previous_time = Previous(symbols, 1)
-        self._calendar = CalendarInputs(schema.calendar)
-        self._calendar_columns = [self._calendar.names.index(name) for name in schema.calendar_inputs]
+        self._calendar = CalendarInputs(schema.calendar, schema.calendar_inputs)
         self._betas = _Before(symbols, 2 * parts, (BETA_SPAN,))
         self._leads = _Before(symbols, parts, LEAD_SPANS)
 
-    def feed(self, panel: Panel, parts: Parts) -> Inputs:
+    def feed(self, panel: Panel, parts: Parts) -> BarContext:
         schema, offsets = self._schema, panel.offsets
         bar = parts.values.clip(-PEER_CLIP, PEER_CLIP)
         past = [parts.values]
@@ -57,14 +56,16 @@ class Surroundings:
             past.append(lag.feed(past[-1], offsets))
         both = np.concatenate([bar, np.abs(bar)], 1)
         times, position = np.unique(panel.time, return_inverse=True)
-        calendar = self._calendar.at(times)[:, self._calendar_columns][position]
+        calendar = self._calendar.at(times)[position]
         context = [parts.trailing, self._habits.feed(both, offsets), calendar]
         if schema.slots > 1:
             time = panel.time[:, None].astype(np.float64)
             pause = np.log(np.maximum((time - self._previous_time.feed(time, offsets)) / schema.calendar.spacing, 1))
             context += [self._slots.feed(both, schema.slot_of(times)[position], offsets), pause / 2]
         peers = self._peers(panel, both) if schema.pools_symbols else []
-        return Inputs(parts.values, parts.moved, *(_tidy(group, len(panel)) for group in (past[1:], context, peers)))
+        return BarContext(
+            parts.values, parts.moved, *(_tidy(group, len(panel)) for group in (past[1:], context, peers))
+        )
 
     def _peers(self, panel: Panel, both: Array) -> list[Array]:
         """The others' mean parts, those times this symbol's trailing beta, and how far it has lately been ahead."""

@@ -4,7 +4,7 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from foretape.anomaly.checks import Check
+from foretape.anomaly.checks import Criterion
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.schema import GAP, PRICES, PartSchema
 from foretape.core.arrays import Array
@@ -25,10 +25,10 @@ class Flags(NamedTuple):
     is_blank: Array  # (row,): there is nothing to judge
 
 
-def flag_checks(schema: PartSchema) -> tuple[Check, ...]:
+def flag_checks(schema: PartSchema) -> tuple[Criterion, ...]:
     columns = range(len(schema.columns))
-    frozen = (Check("frozen", column) for column in (*columns, -1))
-    return *frozen, *(Check("not positive", column) for column in columns), Check("outside", -1)
+    frozen = (Criterion("frozen", column) for column in (*columns, -1))
+    return *frozen, *(Criterion("not positive", column) for column in columns), Criterion("outside", -1)
 
 
 @final

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar, final
 
 import numpy as np
 
-from foretape.anomaly.context import Inputs, Surroundings
+from foretape.anomaly.context import BarContext, ContextRun
 from foretape.anomaly.flags import FlagRun, Flags
 from foretape.anomaly.parts import PartRun, Parts
 from foretape.anomaly.schema import PartSchema
@@ -17,14 +17,14 @@ from foretape.data.panel import Panel
 from foretape.stats.trailing import Previous
 
 BLOCK_CELLS = 3_000_000
-Rows = TypeVar("Rows", Parts, Inputs, Flags)
+Rows = TypeVar("Rows", Parts, BarContext, Flags)
 
 
 class Prepared(NamedTuple):
     bars: Panel  # their symbols and times alone
     earlier_times: Array  # (row, 2): of the symbol's two bars before
     parts: Parts
-    inputs: Inputs
+    inputs: BarContext
     flags: Flags
 
     def rows_from(self, start: int) -> Array:
@@ -61,12 +61,12 @@ class FormulaColumns:
 
 
 @final
-class InputRun:
+class PreparationRun:
     def __init__(self, schema: PartSchema, like: Panel, window: int) -> None:
         self._formulas = FormulaColumns(schema.formulas, like)
         self.pools_symbols = schema.pools_symbols or self._formulas.pools_symbols
         self._parts = PartRun(schema, len(like.symbols))
-        self._surroundings = Surroundings(schema, like, window)
+        self._surroundings = ContextRun(schema, like, window)
         self._flags = FlagRun(schema, len(like.symbols))
         self._earlier = Previous(len(like.symbols), 1), Previous(len(like.symbols), 1)
         self._block_rows = max(BLOCK_CELLS // (len(schema.parts) * (window + 15 + len(schema.columns))), 1000)
@@ -97,8 +97,8 @@ def _made_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
             yield item
 
 
-def no_inputs(schema: PartSchema, window: int) -> Inputs:
+def no_inputs(schema: PartSchema, window: int) -> BarContext:
     """Inputs of the right widths, for no bars."""
     columns = {name: np.empty(0) for name in schema.columns}
     panel = Panel(("",), np.zeros(2, np.int64), np.empty(0, np.int64), schema.calendar.clock, columns)
-    return Surroundings(schema, panel, window).feed(panel, PartRun(schema, 1).feed(panel))
+    return ContextRun(schema, panel, window).feed(panel, PartRun(schema, 1).feed(panel))

@@ -1,30 +1,27 @@
 """What all anomaly models have in common: what they read, their alarm settings, and how they are fitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foretape.anomaly.context import Inputs
-from foretape.anomaly.detector import Detector
-from foretape.anomaly.inputs import FormulaColumns, InputRun, Prepared
+from foretape.anomaly.context import BarContext
+from foretape.anomaly.detector import Detector, DetectorRun
+from foretape.anomaly.inputs import FormulaColumns, PreparationRun, Prepared
 from foretape.anomaly.parts import WARM_UP
 from foretape.anomaly.reconstructor import Reconstructor
-from foretape.anomaly.running import DetectorRun
 from foretape.anomaly.schema import PartSchema, default_columns
 from foretape.anomaly.scoring import ScoreRun
-from foretape.core.errors import InputError, require_between, suggestion
+from foretape.anomaly.settings import DetectorSettings
+from foretape.core.errors import InputError
 from foretape.core.plotting import with_plot
-from foretape.data.calendar.calendar import Calendar
-from foretape.data.events import Timeline
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.panel import Panel
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
-USUAL_RATE = 0.005
-OUTPUTS = ("code", "rebuilt")
 FEWEST_BARS = 30
 FEWEST_PEERS = 5  # symbols at the average bar time
 HOLDOUT_SHARE = 0.25
@@ -35,7 +32,7 @@ MOST_KEPT_SCORES = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnomalyModel(ABC):
+class AnomalyModel(DetectorSettings, ABC):
     """A frozen description of a detector. `fit` returns a new fitted object and leaves this one as it is.
 
     `inputs` are columns or formulas; the default is the bars themselves. Alarms go off on `rate` of the ordinary
@@ -43,41 +40,8 @@ class AnomalyModel(ABC):
     scores only by how far it goes beyond all that its symbol has shown. `outputs` may name `code` and `rebuilt`.
     """
 
-    name: ClassVar[str]
-
-    inputs: Sequence[str] = ()
-    rate: float = USUAL_RATE
-    threshold: float | None = None
-    merge: int = 3
-    novel: bool = False
-    outputs: Sequence[str] = ()
-    calendar: str | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name, given in (("inputs", self.inputs), ("outputs", self.outputs)):
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
-        require_between("rate", self.rate, 1e-9, 0.2)
-        require_between("merge", self.merge, 0, 1_000_000)
-        require_between("seed", self.seed, 0, 2**63)
-        if self.threshold is not None:
-            require_between("threshold", self.threshold, 0, 1e9)
-        if self.novel and self.rate != USUAL_RATE:
-            raise InputError("Records have no steady rate, so novel takes none. Set a threshold instead.")
-        for output in self.outputs:
-            if output not in OUTPUTS:
-                raise InputError(f"There is no output {output!r}. {suggestion(output, OUTPUTS)}")
-
-    @property
-    def uses_peers(self) -> bool:
-        return False
-
-    def window_for(self, schema: PartSchema) -> int:
-        """How many bars it reads at once."""
-        return 1
-
     @abstractmethod
-    def learn(self, schema: PartSchema, early: Inputs, holdout: Inputs) -> Reconstructor:
+    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
         """Fit on the early bars. The holdout may say when to stop."""
 
     def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> Detector:
@@ -85,16 +49,19 @@ class AnomalyModel(ABC):
         panel = as_panel(bars)
         if until is not None:
             panel = panel.between(stop=panel.clock.instant(until, "The end of training"))
-        return self._fitted(panel, events)[0]
+        return self._fitted(panel.reordered(panel.content_order()), events)[0]
 
     def fit_and_score(self, panel: Panel, end: int, events: Any = None) -> tuple[Detector, pd.DataFrame]:
         """`fit` on the bars before `end`, then `predict`, but going through those bars only once."""
-        detector, warmed = self._fitted(panel.between(stop=end), events)
+        ordered = panel.reordered(panel.between(stop=end).content_order())
+        detector, warmed = self._fitted(ordered.between(stop=end), events)
         if self.novel:  # its records go back further than the fit has scored
             return detector, detector.predict(panel)
-        return detector, with_plot(DetectorRun(detector, panel, warmed=warmed).feed(panel.between(end)), panel)
+        table = DetectorRun(detector, ordered, warmed=warmed).feed(ordered.between(end))
+        rows = np.argsort(pd.Index(panel.symbols).get_indexer(table["symbol"]), kind="stable")
+        return detector, with_plot(table.iloc[rows].reset_index(drop=True), panel)
 
-    def _fitted(self, panel: Panel, events: Any) -> tuple[Detector, tuple[InputRun, ScoreRun]]:
+    def _fitted(self, panel: Panel, events: Any) -> tuple[Detector, tuple[PreparationRun, ScoreRun]]:
         longest = int(panel.lengths.argmax())
         if panel.lengths[longest] < FEWEST_BARS:
             raise InputError(
@@ -103,21 +70,21 @@ class AnomalyModel(ABC):
             )
         schema, held_from = self._schema(panel), _holdout_start(panel)
         window = self.window_for(schema)
-        inputs = InputRun(schema, panel, window)
+        inputs = PreparationRun(schema, panel, window)
         early, holdout, held_blocks = self._samples(inputs, panel, held_from)
         reconstructor = self.learn(schema, early, holdout)
         scoring = ScoreRun(schema, reconstructor, window, len(panel.symbols))
         scores = np.concatenate([scoring.feed(block)[0].score for block in held_blocks])
         scores = np.sort(scores[np.isfinite(scores)])
         kept = scores[np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)]
-        timeline = Timeline.place(events, schema.calendar)
+        timeline = place_events(events, schema.calendar)
         return Detector(self, schema, reconstructor, kept, timeline, held_from, int(panel.time.max())), (
             inputs,
             scoring,
         )
 
     def _schema(self, panel: Panel) -> PartSchema:
-        calendar, sample = Calendar.learn(panel, self.calendar), _latest_of_some_symbols(panel)
+        calendar, sample = learn_calendar(panel, self.calendar), _latest_of_some_symbols(panel)
         formulas = tuple(text for text in self.inputs if text not in panel.columns)
         computed = FormulaColumns(formulas, sample)
         named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
@@ -125,7 +92,9 @@ class AnomalyModel(ABC):
         columns, span = named or default_columns(panel), int(np.ptp(panel.time))
         return PartSchema.learn(computed.feed(sample), columns, formulas, calendar, span, bool(pools))
 
-    def _samples(self, run: InputRun, panel: Panel, held_from: int) -> tuple[Inputs, Inputs, list[Prepared]]:
+    def _samples(
+        self, run: PreparationRun, panel: Panel, held_from: int
+    ) -> tuple[BarContext, BarContext, list[Prepared]]:
         """Samples of the early and the held-out bars to learn from, and all the held-out bars."""
         rng, early, holdout, held_blocks = np.random.default_rng(self.seed), [], [], []
         for block in run.blocks(panel):
@@ -136,7 +105,7 @@ class AnomalyModel(ABC):
             holdout.append(inputs.take(np.flatnonzero(usable & is_held)))
             if is_held.any():
                 held_blocks.append(block.take(np.flatnonzero(is_held)))
-        samples = Inputs.joined(early), Inputs.joined(holdout)
+        samples = BarContext.joined(early), BarContext.joined(holdout)
         if min(len(sample.bar) for sample in samples) < 3:
             raise InputError(
                 f"After a warm-up of {WARM_UP} known values, {len(samples[0].bar)} bars are left to fit on and "

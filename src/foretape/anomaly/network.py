@@ -10,13 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foretape.anomaly.context import MOST_INPUT, Inputs
+from foretape.anomaly.context import MOST_INPUT, BarContext
 from foretape.core.arrays import Array
-from foretape.nets.layers import Linear, Perceptron
+from foretape.nets.layers import Affine, Perceptron
 from foretape.nets.running import by_blocks
 from foretape.nets.settings import LossCurve, Training
 from foretape.nets.training import train
-from foretape.nets.weights import Layout
+from foretape.nets.weights import WeightLayout
 
 BATCH, DRAWN_TOGETHER = 512, 4
 MOST_HOLDOUT_BATCHES = 24
@@ -27,7 +27,7 @@ DENOISING_SHARE = 0.2
 LONELY_SHARE = 0.08  # of bars are shown without their peers, so that a symbol can be scored alone
 
 
-class Batch(NamedTuple):
+class MaskedBatch(NamedTuple):
     shown: Array  # NaN where hidden
     past: Array
     context: Array
@@ -40,18 +40,18 @@ class MaskedAutoencoder(eqx.Module):
     """The encoder squeezes a window of bars into the code. The decoder sees those bars through the code alone."""
 
     encoder: Perceptron
-    entry: Linear
-    context: Linear
+    entry: Affine
+    context: Affine
     decoder: Perceptron
-    skip: Linear
+    skip: Affine
 
     def __init__(self, widths: tuple[int, int, int], layers: tuple[int, ...], code: int, rng: np.random.Generator):
         parts, past, context = widths
         self.encoder = Perceptron((3 * parts + past, *layers, code), rng)
-        self.entry = Linear(code, layers[-1], rng)
-        self.context = Linear(context, layers[-1], rng, gain=0.3, bias=False)
+        self.entry = Affine(code, layers[-1], rng)
+        self.context = Affine(context, layers[-1], rng, gain=0.3, bias=False)
         self.decoder = Perceptron((*reversed(layers), 3 * parts), rng)
-        self.skip = Linear(code + context, 3 * parts, rng, gain=0, bias=False)
+        self.skip = Affine(code + context, 3 * parts, rng, gain=0, bias=False)
 
     def encode(self, shown: Any, past: Any) -> jax.Array:
         hidden = jnp.isnan(shown)
@@ -66,16 +66,21 @@ class MaskedAutoencoder(eqx.Module):
         return centre, below, above
 
 
-def widths_of(inputs: Inputs) -> tuple[int, int, int]:
+def widths_of(inputs: BarContext) -> tuple[int, int, int]:
     return inputs.bar.shape[1], inputs.past.shape[1], inputs.context.shape[1] + inputs.peers.shape[1]
 
 
 def fit_network(
-    net: MaskedAutoencoder, early: Inputs, holdout: Inputs, masks: Array, training: Training, rng: np.random.Generator
+    net: MaskedAutoencoder,
+    early: BarContext,
+    holdout: BarContext,
+    masks: Array,
+    training: Training,
+    rng: np.random.Generator,
 ) -> tuple[MaskedAutoencoder, LossCurve]:
     """Most bars are shown with one of the `masks`. The rest are shown whole but noisy, which teaches denoising."""
 
-    def batches(source: Inputs, count: int) -> Iterator[Batch]:
+    def batches(source: BarContext, count: int) -> Iterator[MaskedBatch]:
         size = count * BATCH
         inputs = source.take(rng.integers(len(source.bar), size=size))
         hidden, chance = masks[rng.integers(len(masks), size=size)], rng.random((size, 2))
@@ -87,7 +92,7 @@ def fit_network(
         weight = np.isfinite(inputs.bar) & (whole[:, None] | (hidden & inputs.moved))
         share = np.where(whole, masks.shape[1] ** -0.5, hidden.sum(1) ** -0.5)[:, None]
         arrays = shown, inputs.past, context, np.where(weight, inputs.bar, 0), (weight * share).astype(np.float32)
-        return map(Batch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays), strict=True)
+        return map(MaskedBatch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays), strict=True)
 
     held = list(batches(holdout, int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES))))
     drawn = chain.from_iterable(batches(early, DRAWN_TOGETHER) for _ in repeat(None))
@@ -95,7 +100,7 @@ def fit_network(
     return train(net, _loss, drawn.__next__, held, training, default_steps=steps, label="autoencoder")
 
 
-def _loss(net: MaskedAutoencoder, batch: Batch) -> jax.Array:
+def _loss(net: MaskedAutoencoder, batch: MaskedBatch) -> jax.Array:
     centre, below, above = net.decode(net.encode(batch.shown, batch.past), batch.context)
     error = (batch.truth - centre) / jnp.where(batch.truth < centre, below, above)
     surprise = jnp.log(below + above) + (FREEDOM + 1) / 2 * jnp.log1p(error**2 / FREEDOM)
@@ -106,15 +111,15 @@ def _loss(net: MaskedAutoencoder, batch: Batch) -> jax.Array:
 @final
 class NetworkRun:
     def __init__(self, net: MaskedAutoencoder) -> None:
-        self._layout, vector = Layout.flatten(net)
+        self._layout, vector = WeightLayout.flatten(net)
         self._weights = jax.device_put(vector)
 
-    def guess(self, inputs: Inputs, masks: Array) -> Array:
+    def guess(self, inputs: BarContext, masks: Array) -> Array:
         """The centre and the two spreads under each mask, shaped (row, 3, mask, part)."""
         context = np.concatenate([inputs.context, inputs.peers], 1)
         return self._apply(partial(_guess, masks=masks), inputs.bar, inputs.past, context)
 
-    def denoise(self, inputs: Inputs) -> Array:
+    def denoise(self, inputs: BarContext) -> Array:
         """The rebuilt parts, then the code. Other symbols are left out, since these outputs carry direction."""
         context = np.concatenate([inputs.context, np.zeros_like(inputs.peers)], 1)
         return self._apply(_denoise, inputs.bar, inputs.past, context)
@@ -124,7 +129,9 @@ class NetworkRun:
 
 
 @partial(jax.jit, static_argnums=1)
-def _guess(weights: jax.Array, layout: Layout, bar: Array, past: Array, context: Array, masks: Array) -> jax.Array:
+def _guess(
+    weights: jax.Array, layout: WeightLayout, bar: Array, past: Array, context: Array, masks: Array
+) -> jax.Array:
     net = layout.build(weights)
 
     def under(mask: jax.Array) -> jax.Array:
@@ -134,7 +141,7 @@ def _guess(weights: jax.Array, layout: Layout, bar: Array, past: Array, context:
 
 
 @partial(jax.jit, static_argnums=1)
-def _denoise(weights: jax.Array, layout: Layout, bar: Array, past: Array, context: Array) -> jax.Array:
+def _denoise(weights: jax.Array, layout: WeightLayout, bar: Array, past: Array, context: Array) -> jax.Array:
     net = layout.build(weights)
     code = net.encode(bar, past)
     return jnp.concatenate([net.decode(code, context)[0], code], 1)

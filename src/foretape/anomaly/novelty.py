@@ -4,7 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.anomaly.checks import Check, Scores
+from foretape.anomaly.checks import Criterion, Scores
 from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.schema import PartSchema
@@ -33,11 +33,11 @@ class NoveltyRun:
         self._schema, self._first = schema, 3 * schema.has_candle
         columns = range(self._first, len(schema.columns))
         self.checks = (
-            *(Check("bar", part) for part in range(len(schema.parts))),
-            *(Check("record", column) for column in columns),
-            *(Check("record", column, span) for column in columns for span in MEAN_SPANS),
-            *(Check("season", column, SEASON_SPAN) for column in columns),
-            *(Check("frozen", column) for column in columns),
+            *(Criterion("bar", part) for part in range(len(schema.parts))),
+            *(Criterion("record", column) for column in columns),
+            *(Criterion("record", column, span) for column in columns for span in MEAN_SPANS),
+            *(Criterion("season", column, SEASON_SPAN) for column in columns),
+            *(Criterion("frozen", column) for column in columns),
         )
         self._weights = np.array([FROZEN_WEIGHT if check.kind == "frozen" else 1 for check in self.checks])
         self._means = ExponentialMeans(symbols, len(columns), MEAN_SPANS)

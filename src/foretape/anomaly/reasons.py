@@ -5,7 +5,7 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from foretape.anomaly.checks import Check
+from foretape.anomaly.checks import Criterion
 from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.schema import GAP, MOVE, RANGE, PartSchema
 from foretape.core.arrays import Array
@@ -30,7 +30,7 @@ class _Bar(NamedTuple):
 
 @final
 class Reasons:
-    def __init__(self, schema: PartSchema, checks: tuple[Check, ...]) -> None:
+    def __init__(self, schema: PartSchema, checks: tuple[Criterion, ...]) -> None:
         self._schema, self._checks = schema, checks
         names = [part.name for part in schema.parts]
         self._volume = names.index("volume") if schema.has_candle and "volume" in names else None

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from foretape.anomaly.context import Inputs
+from foretape.anomaly.context import BarContext
 from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
 from foretape.nets.settings import LossCurve
@@ -13,17 +13,17 @@ from foretape.nets.settings import LossCurve
 class Rebuilding(NamedTuple):
     """Two functions of each bar's inputs. Their arrays are shaped (row, part), but for the code."""
 
-    judge: Callable[[Inputs], tuple[Array, Array]]  # the standardised errors, and the values that were expected
-    denoise: Callable[[Inputs], tuple[Array, Array]]  # the rebuilt parts, and the code
+    judge: Callable[[BarContext], tuple[Array, Array]]  # the standardised errors, and the values that were expected
+    denoise: Callable[[BarContext], tuple[Array, Array]]  # the rebuilt parts, and the code
 
 
 class Reconstructor(ABC):
     @abstractmethod
-    def start(self, schema: PartSchema, like: Inputs) -> Rebuilding:
+    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
         """Get ready for inputs as wide as `like`, or refuse them."""
 
     @abstractmethod
-    def check_fits(self, schema: PartSchema, like: Inputs) -> None:
+    def check_fits(self, schema: PartSchema, like: BarContext) -> None:
         """Refuse saved arrays of the wrong shape."""
 
     @property

@@ -4,7 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.anomaly.checks import Check, Scores
+from foretape.anomaly.checks import Criterion, Scores
 from foretape.anomaly.flags import flag_checks
 from foretape.anomaly.inputs import Prepared, no_inputs
 from foretape.anomaly.reconstructor import Reconstructor
@@ -44,9 +44,9 @@ class ScoreRun:
         self._schema, self.rebuilding = schema, reconstructor.start(schema, no_inputs(schema, window))
         is_wick = np.array([part.kind == "wick" for part in schema.parts])
         self._followed = followed = np.flatnonzero(~is_wick).tolist()  # a run of long wicks shows in the range
-        stretches = [Check("shift", part, span) for part in followed for span in SHIFT_SPANS]
-        stretches += [Check("noise", part, NOISE_SPAN) for part in followed]
-        self.checks = (*(Check("bar", part) for part in range(len(is_wick))), *stretches, *flag_checks(schema))
+        stretches = [Criterion("shift", part, span) for part in followed for span in SHIFT_SPANS]
+        stretches += [Criterion("noise", part, NOISE_SPAN) for part in followed]
+        self.checks = (*(Criterion("bar", part) for part in range(len(is_wick))), *stretches, *flag_checks(schema))
         # Wicks of a tick or two are easy to guess, which says nothing of how rare the long ones are.
         self._drift = Drift(symbols, len(is_wick), DRIFT_SPAN, np.where(is_wick, 1, LEAST_SIZE))
         self._shifts = ExponentialMeans(symbols, len(followed), SHIFT_SPANS)

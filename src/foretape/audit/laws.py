@@ -1,9 +1,10 @@
-"""The six laws as checks. The contract suite runs them over every exported part, and `audit` over a user's own."""
+"""The seven laws as checks. The contract suite runs them over every exported part, and `audit` over a user's own."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, final
 
@@ -12,9 +13,10 @@ import pandas as pd
 
 from foretape.audit.differences import Breach, first_difference, time_text
 from foretape.core.modelfile import Savable, load
-from foretape.data.calendar.calendar import Calendar
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 from foretape.live.stream import bar_time_column
 
@@ -85,7 +87,7 @@ class Subject:
     @cached_property
     def _placed(self) -> tuple[Panel, Timeline]:
         panel = as_panel(self.bars)
-        return panel, Timeline.place(self.events, Calendar.learn(panel))
+        return panel, place_events(self.events, learn_calendar(panel))
 
     @cached_property
     def later_times(self) -> pd.Index:
@@ -192,7 +194,36 @@ def repeatable(subject: Subject) -> str | None:
     return _when(breach, "on a second run")
 
 
-LAWS = (no_look_ahead, live_equals_batch, bars_not_clocks, gaps_heal, units_do_not_matter, repeatable)
+def names_do_not_matter(subject: Subject) -> str | None:
+    """Law 7. Renaming the symbols and the events changes no number, even where it changes their order."""
+    symbols = _new_names(subject.bars["symbol"])
+    bars = subject.bars.assign(symbol=subject.bars["symbol"].map(symbols)).sort_values("symbol", kind="stable")
+    if (events := subject.events) is not None:
+        renames = {"symbol": symbols, "event": _new_names(events.get("event", ()))}
+        events = events.assign(**{key: events[key].replace(names) for key, names in renames.items() if key in events})
+    found = subject.result(bars.reset_index(drop=True), events)
+    found = found.assign(symbol=found["symbol"].map({new: old for old, new in symbols.items()}))
+    kept = [name for name in subject.expected if name != "event"]
+    breach = first_difference(subject.expected[kept], found[kept], subject.tolerance)
+    return _when(breach, "when the symbols and events are renamed")
+
+
+LAWS = (
+    no_look_ahead,
+    live_equals_batch,
+    bars_not_clocks,
+    gaps_heal,
+    units_do_not_matter,
+    repeatable,
+    names_do_not_matter,
+)
+
+
+def _new_names(names: Iterable[str]) -> dict[str, str]:
+    """In the opposite order, and starting with words that foretape uses for other things."""
+    old = sorted(set(names), reverse=True)
+    new = chain(("calendar", "constant", "price", "season"), (f"z{number:09}" for number in count()))
+    return dict(zip(old, new, strict=False))
 
 
 def _when(breach: Breach | None, circumstance: str) -> Breach | None:

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array, distinct
-from foretape.data.calendar.calendar import Calendar
-from foretape.data.events import Timeline
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.io.events import place_events
 
 # Each is the return from the close of one bar ahead to that of another.
 SPANS = (*((0, last) for last in (1, 2, 3, 5, 10, 20, 60)), *((first, first + 1) for first in range(1, 21)))
@@ -48,7 +48,7 @@ def event_values(panel: Panel, events: Any) -> dict[str, Array]:
     """For each kind of event that has values, a column that holds them on the events' own bars."""
     if events is None or not _has_price(panel):
         return {}
-    timeline, columns = Timeline.place(events, Calendar.learn(panel)), {}
+    timeline, columns = place_events(events, learn_calendar(panel)), {}
     for kind in sorted(set(timeline.kinds)):
         column, by_symbol = np.full(len(panel), np.nan), timeline.rows_by_symbol(kind, panel.symbols)
         for symbol, rows in panel.segments():

@@ -19,8 +19,7 @@ from foretape.core.errors import InputError
 from foretape.core.files import PathLike
 from foretape.data.panel import Panel
 from foretape.forecast.baselines import Naive
-from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.model import Model
+from foretape.forecast.model import Forecaster, Model
 from foretape.inputs.known import without_future_rows
 from foretape.io.events import read_events
 from foretape.io.reading import as_panel

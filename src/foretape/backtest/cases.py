@@ -44,7 +44,7 @@ class Levels:
 
 @final
 class Yardstick:
-    """A series in a transform's units, and what was known of it at each row."""
+    """A series in its transformed units, and what was known of it at each row."""
 
     def __init__(self, panel: Panel, transform: TargetTransform) -> None:
         self.panel, self._log, self.values = panel, transform.log, transform.values(panel)
@@ -113,7 +113,7 @@ class Truth:
 @final
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """One block of one target's forecasts, in its transform's units."""
+    """One block of one target's forecasts, in its transformed units."""
 
     forecasts: Forecasts
     target: str

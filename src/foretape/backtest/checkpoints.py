@@ -16,7 +16,7 @@ from foretape.core.errors import InputError, note
 from foretape.core.files import PathLike, atomic_writer
 from foretape.core.modelfile import load
 from foretape.data.panel import Panel
-from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.model import Forecaster
 
 
 def digest_of(panel: Panel, events: pd.DataFrame | None, *settings: object) -> str:

@@ -17,9 +17,9 @@ from foretape.core.errors import note
 from foretape.core.executors import run_all
 from foretape.core.progress import progress
 from foretape.data.panel import Panel
-from foretape.forecast.forecaster import BLOCK_CELLS, Forecaster, ForecastRun
 from foretape.forecast.forecasts import Forecasts
-from foretape.forecast.model import Model, fit_together
+from foretape.forecast.model import Forecaster, Model, fit_together
+from foretape.forecast.running import BLOCK_CELLS, ForecastRun
 from foretape.inputs.known import without_future_rows
 
 MOST_BARS_AT_ONCE = 1_500_000  # over the folds or trials that share this machine's memory

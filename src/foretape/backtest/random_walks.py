@@ -39,7 +39,7 @@ class Outcomes(NamedTuple):
 
 def random_walk_outcomes(formula: str, panel: Panel, origins: Array, horizon: int) -> Outcomes | None:
     """None if the formula reads no walk. A long test is thinned."""
-    replay = Replay(formula, panel, int(panel.time[origins].min()), horizon)
+    replay = FormulaReplay(formula, panel, int(panel.time[origins].min()), horizon)
     if not replay.walks:
         return None
     origins = replay.affordable(np.sort(origins))
@@ -60,7 +60,7 @@ def random_walk_outcomes(formula: str, panel: Panel, origins: Array, horizon: in
 
 
 @final
-class Replay:
+class FormulaReplay:
     """Runs a formula over the bars up to each origin, and on into a given future."""
 
     def __init__(self, formula: str, panel: Panel, start: int, horizon: int) -> None:

@@ -17,7 +17,7 @@ from foretape.backtest.verdicts import Verdict, judge
 from foretape.core.errors import InputError, suggestion
 from foretape.core.plotting import Plottable, with_plot
 from foretape.data.panel import Panel
-from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.model import Forecaster
 from foretape.stats.bootstrap import Outcome
 
 

@@ -1,30 +1,18 @@
-"""The classifier's description: what it is asked, in which code it answers, and which network answers."""
+"""The classifier."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, final
+from dataclasses import dataclass
+from typing import Any, final
 
-import numpy as np
-
-from foretape.core.errors import InputError, require_between, suggestion
-from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
+from foretape.classify.fitted import FittedClassifier
+from foretape.classify.settings import ClassifierSettings
 from foretape.inputs.known import without_future_rows
 from foretape.io.reading import as_panel
-from foretape.nets.settings import Training
-
-if TYPE_CHECKING:
-    from foretape.classify.fitted import FittedClassifier
-
-NETWORKS: dict[str, type[Network]] = {network.name: network for network in (Dense, WaveNet, LSTM)}
-CODES = ("opposite", "thermometer")
-MOST_THRESHOLDS = 32
+lazy from foretape.classify.training import fit
 
 
 @final
 @dataclass(frozen=True, kw_only=True)
-class Classifier:
+class Classifier(ClassifierSettings):
     """Which of the `thresholds` will the target be above, `horizon` bars from now? It abstains where it cannot tell.
 
     The target is `direction`, which is the price's change as a fraction, or a column or formula. A `thermometer` code
@@ -34,80 +22,8 @@ class Classifier:
     `network` is a name or a network such as `WaveNet(channels=32)`, whose design is used and whose task is not.
     """
 
-    target: str = "direction"
-    thresholds: Sequence[float] = (0.0,)
-    horizon: int = 1
-    code: str | None = None
-    confidence: float = 0.55
-    network: str | Network = "dense"
-    inputs: Sequence[str] = ()
-    known: Sequence[str] = ()
-    calendar: str | None = None
-    members: int | None = None
-    training: Training | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        try:
-            thresholds = tuple(sorted(set(np.atleast_1d(np.array(self.thresholds, float)).tolist())))
-        except TypeError, ValueError:
-            thresholds = (math.nan,)
-        if not all(map(math.isfinite, thresholds)):
-            raise InputError(f"The thresholds are {self.thresholds!r}; give finite numbers.")
-        object.__setattr__(self, "thresholds", thresholds)
-        require_between("The number of thresholds", len(thresholds), 1, MOST_THRESHOLDS)
-        require_between("confidence", self.confidence, 0.5, 0.999)
-        if not isinstance(self.target, str):
-            raise InputError(f"The target is {self.target!r}; a classifier takes one, as text.")
-        if self.code not in (None, *CODES):
-            raise InputError(f"There is no code {self.code!r}. {suggestion(str(self.code), CODES)}")
-        if not isinstance(self.network, Network) and self.network not in NETWORKS:
-            raise InputError(f"There is no network {self.network!r}. {suggestion(str(self.network), NETWORKS)}")
-        object.__setattr__(self, "inputs", self.task.inputs)
-        object.__setattr__(self, "known", self.task.known)
-
-    @property
-    def is_direction(self) -> bool:
-        return self.target in ("direction", "return")
-
-    @property
-    def polarities(self) -> int:
-        """How many outputs each threshold has."""
-        return 2 if self.code == "opposite" or (self.code is None and len(self.thresholds) == 1) else 1
-
-    @property
-    def task(self) -> Network:
-        """The forecaster whose inputs, encoder and training the classifier shares."""
-        design = NETWORKS[self.network](training=Training()) if isinstance(self.network, str) else self.network
-        return replace(
-            design,
-            target="return" if self.is_direction else self.target,
-            horizon=self.horizon,
-            inputs=self.inputs,
-            known=self.known,
-            calendar=self.calendar,
-            seed=self.seed,
-            members=design.members if self.members is None else self.members,
-            training=self.training or design.training,
-        )
-
-    @property
-    def class_names(self) -> tuple[str, ...]:
-        """One for each level: the number of thresholds that the target is above."""
-        if self.is_direction and self.thresholds == (0,):
-            return "down", "up"
-        between = (f"{low:g} to {high:g}" for low, high in pairwise(self.thresholds))
-        return f"up to {self.thresholds[0]:g}", *between, f"above {self.thresholds[-1]:g}"
-
-    @property
-    def probability_names(self) -> tuple[str, ...]:
-        count = len(self.thresholds)
-        return ("p_above",) if count == 1 else tuple(f"p_above_{number + 1}" for number in range(count))
-
     def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> FittedClassifier:
         """Fit on all the bars, or on those before `until`."""
-        from foretape.classify.training import fit
-
         panel = as_panel(bars)
         if until is not None:
             panel = panel.between(stop=panel.clock.instant(until, "until"))

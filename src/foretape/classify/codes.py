@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foretape.classify.classifier import Classifier
+from foretape.classify.settings import ClassifierSettings
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.inputs.transform import TargetTransform, series_of
@@ -19,7 +19,7 @@ def later(panel: Panel, values: Array, rows: Array, horizon: int) -> Array:
     return np.where(rows + horizon < ends, values[np.minimum(rows + horizon, ends - 1)], np.nan)
 
 
-def outcomes(model: Classifier, transform: TargetTransform, panel: Panel, rows: Array) -> Array:
+def outcomes(model: ClassifierSettings, transform: TargetTransform, panel: Panel, rows: Array) -> Array:
     """What is classified at each row; NaN where it is unknown."""
     if not model.is_direction:
         return later(panel, series_of(transform.name, panel), rows, model.horizon)
@@ -30,7 +30,7 @@ def outcomes(model: Classifier, transform: TargetTransform, panel: Panel, rows: 
     return np.asarray(np.expm1(change)) if transform.log else change
 
 
-def bits_of(model: Classifier, values: Array) -> Array:
+def bits_of(model: ClassifierSettings, values: Array) -> Array:
     """The thermometer code, on a new last axis; NaN where the value is."""
     return np.where(np.isnan(values)[..., None], np.nan, values[..., None] > np.array(model.thresholds)).astype("f4")
 
@@ -40,7 +40,7 @@ def plain_logits(line: Array, ahead: Array) -> Array:
     return np.asarray(line[0] + line[1] * ahead[:, None, -line.shape[1] :])
 
 
-def decoded(model: Classifier, above: Array) -> dict[str, Any]:
+def decoded(model: ClassifierSettings, above: Array) -> dict[str, Any]:
     """The result's columns. `above` is each output's probability that the target passes its threshold.
 
     It is shaped (row, polarity, threshold). A bit is `?` where an output is unsure, and `x` where two disagree.

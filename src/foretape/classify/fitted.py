@@ -1,14 +1,14 @@
 """A fitted classifier, and the run that takes it through bars in batch or live."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 import pandas as pd
 
-from foretape.classify.classifier import Classifier
 from foretape.classify.codes import decoded, plain_logits
 from foretape.classify.head_inputs import head_inputs, shared_count
+from foretape.classify.settings import ClassifierSettings
 from foretape.core.arrays import Array
 from foretape.core.errors import require_between
 from foretape.core.modelfile import Savable, require_shape
@@ -16,17 +16,17 @@ from foretape.core.plotting import with_plot
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.forecast.forecaster import BLOCK_CELLS
+from foretape.forecast.running import BLOCK_CELLS
 from foretape.inputs.known import stream_with_known, without_future_rows
 from foretape.inputs.running import InputRun
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.transform import formula_run, is_formula
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 from foretape.live.stream import Stream
-from foretape.nets.settings import LossCurve
-
-if TYPE_CHECKING:
-    from foretape.classify.network import CodeNet
+from foretape.nets.settings import LossCurve, Weights
+lazy from foretape.classify.network import CodeNet, LogitRun
+lazy from foretape.nets.weights import with_weights
 
 
 @final
@@ -34,12 +34,12 @@ if TYPE_CHECKING:
 class FittedClassifier(Savable):
     """What `Classifier.fit` returns. It has seen no bar after `cutoff`."""
 
-    model: Classifier
+    model: ClassifierSettings
     schema: InputSchema
-    weights: tuple[dict[str, Array], ...]  # the members of each polarity in turn
+    weights: tuple[Weights, ...]  # the members of each polarity in turn
     curves: tuple[LossCurve, ...]
     line: Array  # (2, threshold): the intercept and slope of the plain guess
-    trust: Array  # (polarity, threshold): how much of the networks' departure from it is kept
+    shrinkage: Array  # (polarity, threshold): how much of the networks' departure from it is kept
     events: Timeline
     cutoff: int
 
@@ -53,27 +53,21 @@ class FittedClassifier(Savable):
         return stream_with_known(lambda like, _: ClassifierRun(self, like, events), history, self.model.known)
 
     def networks(self) -> list[CodeNet]:
-        from foretape.classify.network import CodeNet
-        from foretape.nets.weights import with_weights
-
         template = CodeNet(self.model, self.schema, np.random.default_rng(0))
         return [with_weights(template, weights) for weights in self.weights]
 
     def check_saved(self) -> None:
         model, schema = self.model, self.schema
         require_shape("The plain guess", self.line, (2, len(model.thresholds)))
-        require_shape("The trust", self.trust, (model.polarities, len(model.thresholds)))
-        for position, transform in enumerate(schema.transforms):
-            require_shape("A transform's growth", transform.growth, (model.horizon * (position == 0),))
-        count = model.polarities * model.task.members
+        require_shape("The shrinkage", self.shrinkage, (model.polarities, len(model.thresholds)))
+        require_between("The horizon", schema.horizon, model.horizon, model.horizon)
+        count = model.polarities * model.design.members
         require_between("The number of networks", len(self.networks()), count, count)
 
 
 @final
 class ClassifierRun:
     def __init__(self, fitted: FittedClassifier, like: Panel, events: Any = None) -> None:
-        from foretape.classify.network import LogitRun
-
         fitted.schema.calendar.require_like(like)
         self._fitted, target = fitted, fitted.schema.transforms[0].name
         pooled_target = is_formula(target, like) and formula_run(target, like).pools_symbols
@@ -84,7 +78,7 @@ class ClassifierRun:
 
     def add_events(self, events: Any) -> None:
         if events is not None:
-            self._inputs.know(self._inputs.events.joined(Timeline.place(events, self._fitted.schema.calendar)))
+            self._inputs.know(self._inputs.events.joined(place_events(events, self._fitted.schema.calendar)))
 
     def skip(self, panel: Panel) -> None:
         self._advance(panel, LATEST)
@@ -99,12 +93,12 @@ class ClassifierRun:
     def _advance(self, panel: Panel, since: int) -> list[Array]:
         """The symbol, time and logits of each bar from `since` on that is past its symbol's warm-up."""
         model, schema = self._fitted.model, self._fitted.schema
-        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, *self._fitted.trust.shape)))]
+        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, *self._fitted.shrinkage.shape)))]
         for block in panel.blocks(BLOCK_CELLS // model.horizon) if len(panel) else ():
             inputs = self._inputs.feed(block, np.flatnonzero(block.time >= since))
             inputs = inputs.at(np.flatnonzero(np.isfinite(inputs.scale[:, -1, 0])))
             ahead = head_inputs(model, schema, inputs)
             plain = plain_logits(self._fitted.line, ahead)
-            logits = plain + self._fitted.trust * (self._logits.feed(inputs, ahead) - plain)
+            logits = plain + self._fitted.shrinkage * (self._logits.feed(inputs, ahead) - plain)
             parts.append((block.symbol_index[inputs.origins], block.time[inputs.origins], logits))
         return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from foretape.classify.classifier import Classifier
+from foretape.classify.settings import ClassifierSettings
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.inputs.running import Inputs
-from foretape.inputs.scaling import squashed
+from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 
 
 def shared_count(schema: InputSchema) -> int:
     """How many of the last of the schema's shared inputs are read. The panel's means serve volume and range alone."""
-    return len(schema.shared_formula_names if schema.transforms[0].wanders else schema.shared_names)
+    return sum(each.source == "formula" or not schema.transforms[0].wanders for each in schema.layout.shared)
 
 
-def head_inputs(model: Classifier, schema: InputSchema, inputs: Inputs) -> Array:
+def head_inputs(model: ClassifierSettings, schema: InputSchema, inputs: InputBlock) -> Array:
     """Shaped (origin, input). The last are how far above each threshold the target is expected to be.
 
     The other inputs are scale-free, and so cannot tell on which side of a threshold a series is.
@@ -27,7 +26,8 @@ def head_inputs(model: Classifier, schema: InputSchema, inputs: Inputs) -> Array
     origins = np.arange(len(inputs.origins))
     known = inputs.ahead_of(origins, np.full(len(origins), model.horizon - 1))
     shared = inputs.shared[:, inputs.shared.shape[1] - shared_count(schema) :]
-    return np.concatenate([known, shared, squashed((expected - thresholds) / inputs.scale[:, -1])], 1, dtype=np.float32)
+    distances = schema.scaling.squashed((expected - thresholds) / inputs.scale[:, -1])
+    return np.concatenate([known, shared, distances], 1, dtype=np.float32)
 
 
 def require_late_pools(schema: InputSchema) -> None:

@@ -9,18 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foretape.classify.classifier import Classifier
 from foretape.classify.head_inputs import shared_count
+from foretape.classify.settings import ClassifierSettings
 from foretape.core.arrays import Array
-from foretape.inputs.running import Inputs
+from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.nets.encoders import Encoder
-from foretape.nets.layers import Linear
+from foretape.nets.layers import Affine
 from foretape.nets.running import BandRun, by_blocks
-from foretape.nets.weights import Layout
+from foretape.nets.weights import WeightLayout
 
 
-class Batch(NamedTuple):
+class CodeBatch(NamedTuple):
     """The rows are the last (time, lane) positions of `past`, flattened."""
 
     past: Any  # (time, lane, input)
@@ -34,26 +34,26 @@ class Batch(NamedTuple):
 @final
 class CodeNet(eqx.Module):
     encoder: Encoder
-    from_state: Linear
-    from_ahead: Linear
-    to_bits: Linear
-    distance_skip: Linear
+    from_state: Affine
+    from_ahead: Affine
+    to_bits: Affine
+    distance_skip: Affine
 
-    def __init__(self, model: Classifier, schema: InputSchema, rng: np.random.Generator):
-        bits, task = len(model.thresholds), model.task
-        self.encoder = task.encoder(len(schema.past_names), rng)
-        self.from_state = Linear(self.encoder.size, task.head, rng)
-        ahead = len(schema.ahead_names) + shared_count(schema) + bits
-        self.from_ahead = Linear(ahead, task.head, rng, gain=0.5, bias=False)
-        self.to_bits = Linear(task.head, bits, rng, gain=0.05)
-        self.distance_skip = Linear(bits, bits, rng, gain=0, bias=False)
+    def __init__(self, model: ClassifierSettings, schema: InputSchema, rng: np.random.Generator):
+        bits, design = len(model.thresholds), model.design
+        self.encoder = design.encoder(len(schema.layout.past), rng)
+        self.from_state = Affine(self.encoder.size, design.head, rng)
+        ahead = len(schema.layout.ahead) + shared_count(schema) + bits
+        self.from_ahead = Affine(ahead, design.head, rng, gain=0.5, bias=False)
+        self.to_bits = Affine(design.head, bits, rng, gain=0.05)
+        self.distance_skip = Affine(bits, bits, rng, gain=0, bias=False)
 
     def logits(self, state: Any, ahead: Any) -> Any:
         hidden = self.from_state(state) + self.from_ahead(ahead)
         return self.to_bits(jax.nn.relu(hidden)) + self.distance_skip(ahead[:, -len(self.to_bits.bias) :])
 
 
-def code_loss(net: CodeNet, batch: Batch) -> jax.Array:
+def code_loss(net: CodeNet, batch: CodeBatch) -> jax.Array:
     """The cross-entropy of the bits, and a penalty that silences the many inputs that say nothing."""
     states, _ = net.encoder(batch.past, net.encoder.blank(batch.past.shape[1]))
     logits = net.logits(states.reshape(-1, states.shape[-1])[-len(batch.keep) :] * batch.keep, batch.ahead)
@@ -67,11 +67,11 @@ def code_loss(net: CodeNet, batch: Batch) -> jax.Array:
 class LogitRun:
     """The networks of each polarity in turn, with their state for each symbol."""
 
-    def __init__(self, model: Classifier, nets: Sequence[CodeNet], symbols: int) -> None:
-        self._polarities, self._remembers = model.polarities, model.task.memory > 0
-        self._members = [(*Layout.flatten(net), BandRun(net, symbols)) for net in nets]
+    def __init__(self, model: ClassifierSettings, nets: Sequence[CodeNet], symbols: int) -> None:
+        self._polarities, self._remembers = model.polarities, model.design.memory > 0
+        self._members = [(*WeightLayout.flatten(net), BandRun(net, symbols)) for net in nets]
 
-    def feed(self, inputs: Inputs, ahead: Array) -> Array:
+    def feed(self, inputs: InputBlock, ahead: Array) -> Array:
         """The members' mean logit that the target ends above each threshold, shaped (origin, polarity, threshold)."""
         past, logits = inputs.past if self._remembers else inputs.past[inputs.origins], []
         for layout, weights, run in self._members:
@@ -82,7 +82,7 @@ class LogitRun:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _logits(layout: Layout, is_encoded: bool, weights: Any, rows: Any, ahead: Any) -> Any:
+def _logits(layout: WeightLayout, is_encoded: bool, weights: Any, rows: Any, ahead: Any) -> Any:
     """An encoder with no memory runs here, on the origins alone."""
     net = layout.build(weights)
     return net.logits(rows if is_encoded else net.encoder(rows, ())[0], ahead)

@@ -13,7 +13,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-import foretape
 from foretape.cli.catalogue import command_names, function_of
 from foretape.cli.options.config import defaults_from
 from foretape.cli.options.groups import flattened
@@ -22,6 +21,7 @@ from foretape.cli.render.help import command_help, reference, root_help
 from foretape.cli.render.terminal import say
 from foretape.core.errors import LOG, InputError, suggestion
 from foretape.core.files import guarded_by
+from foretape.core.version import __version__
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -143,7 +143,7 @@ def _root(
     Example: foretape report prices.csv
     """
     if version or context.invoked_subcommand is None:
-        typer.echo(f"foretape {foretape.__version__}" if version else context.get_help())
+        typer.echo(f"foretape {__version__}" if version else context.get_help())
         raise typer.Exit
 
 

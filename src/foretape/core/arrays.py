@@ -32,3 +32,9 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
     compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     return compiled  # type: ignore[no-any-return]
+
+
+def plain(values: Array) -> Array:
+    """The one kind of array that kernels get, since Numba compiles again for each type, layout and read-only flag."""
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.flags.writeable else values.copy()

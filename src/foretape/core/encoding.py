@@ -11,9 +11,17 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.core.registry import saved_name, saved_type, saved_types
+from foretape.core.formula_text import FormulaText, may_call_functions, pinned
+from foretape.core.registry import class_of, kind_of
 
 ARRAY_KINDS = "biuf"
+
+
+@typing.runtime_checkable
+class Checked(typing.Protocol):
+    """A saved type whose fields must agree with each other."""
+
+    def check_saved(self) -> None: ...
 
 
 def encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -22,6 +30,8 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
         value = value.item()
     if isinstance(value, float) and not np.isfinite(value):
         return {"float": repr(value)}
+    if isinstance(value, str) and may_call_functions(value):
+        return {"formula": str(value), "user_functions": sorted(pinned(value).user_functions)}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
@@ -32,8 +42,10 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
         return [encode(item, arrays) for item in value]
     if isinstance(value, dict):
         return {"map": {key: encode(item, arrays) for key, item in value.items()}}
-    if (kind := saved_name(type(value))) is None:
-        raise InputError(f"it has a {type(value).__name__} in it, and a model file holds data only")
+    if (kind := kind_of(type(value))) is None:
+        raise InputError(
+            f"it has a {type(value).__name__} in it, and a model file holds data only, of registered models"
+        )
     fields = [field.name for field in dataclasses.fields(value) if field.init]
     return {"kind": kind, "fields": {name: encode(getattr(value, name), arrays) for name in fields}}
 
@@ -44,6 +56,8 @@ def decode(value: Any, arrays: dict[str, Array]) -> Any:
         return tuple(decode(item, arrays) for item in value)
     if not isinstance(value, dict):
         return value
+    if "formula" in value:
+        return FormulaText(value["formula"], value["user_functions"])
     if "float" in value:
         return float(value["float"])
     if "array" in value:
@@ -54,9 +68,8 @@ def decode(value: Any, arrays: dict[str, Array]) -> Any:
 
 
 def _build(kind: str, values: dict[str, Any]) -> Any:
-    if (cls := saved_type(kind)) is None:
-        raise InputError(f"it holds a {kind!r}, which this release does not know; upgrade foretape")
-    hints = _hints(kind)
+    cls = class_of(kind)
+    hints = _hints(cls)
     for name, value in values.items():
         if name not in hints:
             raise InputError(f"its {kind} has a {name!r}, which this release does not know; upgrade foretape")
@@ -64,7 +77,7 @@ def _build(kind: str, values: dict[str, Any]) -> Any:
             raise InputError(f"the {name} of its {kind} has the wrong type; fit the model again")
     try:
         built = cls(**values)
-        if hasattr(built, "check_saved"):
+        if isinstance(built, Checked):
             built.check_saved()
     except InputError as error:
         raise InputError(f"its {kind} is not valid: {error}") from None
@@ -72,26 +85,16 @@ def _build(kind: str, values: dict[str, Any]) -> Any:
 
 
 @cache
-def _hints(kind: str) -> dict[str, Any]:
-    """The types of a saved class's fields. A name that its module imports only for mypy is found in the registry."""
-    cls: Any = saved_type(kind)
-    known = {base.__name__: base for saved in saved_types(kind.rpartition(".")[0]).values() for base in saved.__mro__}
-    missing: dict[str, Any] = {}
-    while True:
-        try:
-            hints = typing.get_type_hints(cls, localns=missing)
-            return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
-        except NameError as error:
-            if not error.name or error.name in missing:
-                raise
-            missing[error.name] = known.get(error.name, Any)
+def _hints(cls: Any) -> dict[str, Any]:
+    hints = typing.get_type_hints(cls)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
 
 def _fits(value: Any, hint: Any) -> bool:
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if hasattr(origin, "__value__"):  # a `type` alias, as NDArray is in newer NumPy
+    if isinstance(origin, typing.TypeAliasType):
         return _fits(value, origin.__value__)
-    if origin is Any or getattr(origin, "_is_protocol", False):
+    if origin is Any:
         return True
     if origin in (typing.Union, types.UnionType):
         return any(_fits(value, part) for part in parts)

@@ -12,15 +12,16 @@ from foretape.core.arrays import Array
 from foretape.core.encoding import decode, encode
 from foretape.core.errors import InputError
 from foretape.core.files import PathLike, atomic_writer
+from foretape.core.migration import STEPS, migrated
 
-FORMAT = 1
+FORMAT = len(STEPS) + 1
 MOST_BYTES = 1 << 30
 # What the constructors of saved types raise when they meet content that no release wrote.
 NONSENSE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, MemoryError)
 
 
 class Savable:
-    """A frozen dataclass, registered in its package's `saved.py`, that users save.
+    """A frozen dataclass, listed in the registry's table of kinds, that users save.
 
     Fields are checked against their type hints on saving and loading. A saved type whose arrays must agree in shape
     also has a method `check_saved`, which raises `InputError`; compiled loops check no bounds.
@@ -49,7 +50,7 @@ def load(path: PathLike) -> Any:
         raise InputError(f"{path} has {size:,} bytes; a model file has at most {MOST_BYTES:,}. Is it the right file?")
     try:
         header, arrays = unpacked(path)
-        model = decode(header, arrays)
+        model = decode(migrated(header, arrays), arrays)
         if not isinstance(model, Savable) or arrays:
             raise InputError("it does not hold one whole model")
         return model

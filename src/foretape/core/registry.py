@@ -1,62 +1,112 @@
-"""The lazy registry: public names, and the types that a model file may hold."""
+"""The one table of models by name, and of the kinds that a model file may hold.
 
-from functools import cache
+A kind is part of the file format and never changes. Where its class lives, and what it is called, may change freely.
+"""
+
+import sys
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
-PACKAGES = (
-    "core",
-    "data",
-    "features",
-    "nets",
-    "forecast",
-    "forecast.coding",
-    "trend",
-    "anomaly",
-    "evaluate",
-    "evaluate.auditing",
-    "evaluate.responses",
-    "evaluate.trading",
-    "report",
-)
+from foretape.core.errors import InputError, suggestion
+
+# By family, and then by the name that `--model` takes. A model's kind is "family.name".
+MODELS = {
+    "forecast": {
+        "auto": "foretape.forecast.ensemble:Auto",
+        "wavenet": "foretape.forecast.networks:WaveNet",
+        "lstm": "foretape.forecast.networks:LSTM",
+        "dense": "foretape.forecast.networks:Dense",
+        "linear": "foretape.forecast.baselines:Linear",
+        "har": "foretape.forecast.baselines:HAR",
+        "garch": "foretape.forecast.baselines:GARCH",
+        "naive": "foretape.forecast.baselines:Naive",
+        "seasonal": "foretape.forecast.baselines:Seasonal",
+    },
+    "anomaly": {
+        "autoencoder": "foretape.anomaly.autoencoder:Autoencoder",
+        "zscore": "foretape.anomaly.baselines:ZScore",
+        "pca": "foretape.anomaly.baselines:PCA",
+    },
+    "classify": {"classifier": "foretape.classify.classifier:Classifier"},
+    "trend": {"trend": "foretape.trend.model:Trend"},
+}
+KINDS = {f"{family}.{name}": home for family, models in MODELS.items() for name, home in models.items()} | {
+    "anomaly.detector": "foretape.anomaly.detector:Detector",
+    "anomaly.network": "foretape.anomaly.autoencoder:FittedNetwork",
+    "anomaly.part": "foretape.anomaly.schema:Part",
+    "anomaly.projection": "foretape.anomaly.baselines:Projection",
+    "anomaly.schema": "foretape.anomaly.schema:PartSchema",
+    "classify.fitted": "foretape.classify.fitted:FittedClassifier",
+    "data.calendar": "foretape.data.calendar.calendar:Calendar",
+    "data.clock": "foretape.data.clock:Clock",
+    "data.timeline": "foretape.data.events:Timeline",
+    "features.features": "foretape.features.computing:Features",
+    "forecast.calibrator": "foretape.forecast.calibration:Calibrator",
+    "forecast.ensemble": "foretape.forecast.ensemble:Ensemble",
+    "forecast.forecaster": "foretape.forecast.model:Forecaster",
+    "forecast.last_value": "foretape.forecast.baselines:LastValue",
+    "forecast.members": "foretape.forecast.network_predictor:NetworkPredictor",
+    "forecast.regression": "foretape.forecast.regression:Regression",
+    "inputs.event_kind": "foretape.inputs.events:EventKind",
+    "inputs.input": "foretape.inputs.input:Input",
+    "inputs.known": "foretape.inputs.known:KnownCovariate",
+    "inputs.layout": "foretape.inputs.input:InputLayout",
+    "inputs.scaling": "foretape.inputs.scaling:Scaling",
+    "inputs.schema": "foretape.inputs.schema:InputSchema",
+    "inputs.transform": "foretape.inputs.transform:TargetTransform",
+    "nets.loss_curve": "foretape.nets.settings:LossCurve",
+    "nets.training": "foretape.nets.settings:Training",
+    "trend.detector": "foretape.trend.model:TrendDetector",
+    "trend.net": "foretape.trend.network:TrendNet",
+}
+USER_PREFIX = "user."
+
+_user_models: dict[str, type] = {}  # all of them are forecasters
+_user_kinds: dict[type, str] = {}  # in order of registering, with classes that were since defined again
 
 
-@cache
-def _homes() -> dict[str, Any]:
-    """Each public name's package. A package lists its names in its `__init__.pyi`."""
-    packages = [import_module(f"foretape.{name}") for name in PACKAGES]
-    return {name: package for package in packages for name in package.__all__}
+def add_user_model(name: str, model: type, parts: tuple[type, ...]) -> None:
+    """Its kinds are apart from foretape's own, so no later release can take their place."""
+    _user_models[name] = model
+    _user_kinds[model] = USER_PREFIX + name
+    _user_kinds.update({part: f"{USER_PREFIX}{name}.{number}" for number, part in enumerate(parts)})
 
 
-def public_names() -> list[str]:
-    return sorted(_homes())
+def model_names(family: str) -> list[str]:
+    return list(MODELS[family] | (_user_models if family == "forecast" else {}))
+
+
+def model_class(family: str, name: str) -> Any:
+    """A user's model wins over a built-in one of its name."""
+    key = name.lower()
+    if key not in (names := model_names(family)):
+        raise InputError(f"There is no model {name!r}. {suggestion(name, names)}")
+    return _user_models[key] if family == "forecast" and key in _user_models else resolve_name(MODELS[family][key])
+
+
+def kind_of(cls: type) -> str | None:
+    """What a model file calls this class; None if it may not hold one."""
+    loaded = (kind for kind, home in KINDS.items() if home.partition(":")[0] in sys.modules)
+    return _user_kinds.get(cls) or next((kind for kind in loaded if _is_home(KINDS[kind], cls)), None)
+
+
+def class_of(kind: str) -> Any:
+    if kind in KINDS:
+        return resolve_name(KINDS[kind])
+    if found := [cls for cls, its_kind in _user_kinds.items() if its_kind == kind]:
+        return found[-1]
+    if kind.startswith(USER_PREFIX):
+        name = kind.split(".")[1]
+        raise InputError(f"it holds your own model {name!r}; register that before loading, or give --import")
+    raise InputError(f"it holds a {kind!r}, which this release does not know; upgrade foretape")
 
 
 def public_object(name: str) -> Any:
-    if name == "__all__":
-        return public_names()
-    if name not in _homes():
-        raise AttributeError(f"module 'foretape' has no attribute {name!r}")
-    return getattr(_homes()[name], name)
+    """For the few places where a lower layer hands over to a higher one, as a result does to be drawn."""
+    return getattr(import_module("foretape"), name)
 
 
-def saved_types(package: str) -> dict[str, type]:
-    """The table in a package's `saved.py`. Its keys are part of the file format; classes may move or be renamed."""
-    module = f"foretape.{package}.saved"
-    try:
-        return dict(import_module(module).SAVED) if package in PACKAGES else {}
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-        return {}
-
-
-def saved_name(cls: type) -> str | None:
-    """What a model file calls this type, such as `forecast.wavenet`; None if it is not registered."""
-    package = max((name for name in PACKAGES if cls.__module__.startswith(f"foretape.{name}.")), key=len, default="")
-    return next((f"{package}.{name}" for name, saved in saved_types(package).items() if saved is cls), None)
-
-
-def saved_type(name: str) -> type | None:
-    package, _, kind = name.rpartition(".")
-    return saved_types(package).get(kind)
+def _is_home(home: str, cls: type) -> bool:
+    module, _, name = home.partition(":")
+    return vars(sys.modules[module]).get(name) is cls

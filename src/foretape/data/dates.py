@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from foretape.core.errors import InputError, suggestion
 from foretape.data.clock import HOUR, MINUTE, SECOND
 from foretape.data.names import words
 
@@ -208,3 +210,18 @@ def are_half_swapped(days: Sequence[Day | None], order: str | None) -> bool:
     steps = (np.diff([day.number(order) for day in reading]) for reading in (known, swapped))
     as_written, otherwise = (abs(np.sign(step).sum()) == len(step) for step in steps)
     return bool(otherwise and not as_written and all(day.number(order) != NO_DAY for day in swapped) and len(known) > 5)
+
+
+@lru_cache(maxsize=64)
+def known_zone(name: str) -> str:
+    """A zone's name, as pandas spells it."""
+    try:
+        return str(pd.DatetimeIndex([], tz=name).tz)
+    except LookupError, ValueError, TypeError, OSError:
+        from zoneinfo import available_timezones
+
+        zones = {zone.lower(): zone for zone in sorted(available_timezones())}
+        if str(name).lower() in zones:
+            return zones[name.lower()]
+        hint = suggestion(str(name), zones.values())
+        raise InputError(f"There is no time zone {name!r}; name one like America/New_York. {hint}") from None

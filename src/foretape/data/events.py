@@ -1,8 +1,8 @@
 """Events placed in bar time: which bar each belongs to, and from which bar it is known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, final
+from typing import final
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,8 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
 from foretape.core.modelfile import require_shape
 from foretape.data.calendar.calendar import Calendar
-from foretape.data.clock import DAY, EARLIEST
+from foretape.data.clock import EARLIEST
 from foretape.data.known_at import events_known
-from foretape.io.events import read_events
 
 EVERY_SYMBOL = ""
 ARRAYS = ("at", "known", "value", "when", "published")
@@ -33,25 +32,15 @@ class Timeline:
     at: Array
     known: Array
     value: Array
-    when: Array = field(default_factory=lambda: np.empty(0, np.int64))
-    published: Array = field(default_factory=lambda: np.empty(0, np.int64))
-
-    def __post_init__(self) -> None:
-        if len(self.when) != len(self.at):
-            object.__setattr__(self, "when", self.at)
-        if not len(self.published) and self.when.shape == self.at.shape:
-            # Release 0.1.0 saved none. Its events at midnight had a date alone, unless that is bar number 0.
-            is_whole_day = (self.when % DAY == 0) & (self.when != 0)
-            published = np.where(is_whole_day, np.maximum(self.at, self.when) + DAY, self.at)
-            object.__setattr__(self, "published", published)
+    when: Array
+    published: Array
 
     @staticmethod
-    def place(events: Any, calendar: Calendar) -> Timeline:
-        """From anything that `read_events` takes, or None."""
-        if isinstance(events, Timeline):
-            return events
-        if events is None or not len(table := read_events(events)):
-            return Timeline((), (), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+    def from_table(table: pd.DataFrame | None, calendar: Calendar) -> Timeline:
+        """From a table as `read_events` gives it."""
+        if table is None or not len(table):
+            no_times = np.empty(0, np.int64)
+            return Timeline((), (), no_times, no_times, np.empty(0), no_times, no_times)
         if (table["date"].dtype.kind == "M") == (calendar.clock.kind == "count"):
             has = "dates" if calendar.clock.kind == "count" else "bar numbers"
             raise InputError(f"The events have {has}, but the bars have {calendar.clock}. Give both the same.")

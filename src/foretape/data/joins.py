@@ -2,44 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast, final, get_args
+from typing import NamedTuple, cast, final, get_args
 
 import numpy as np
-import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note, some_of
 from foretape.data.calendar.calendar import usual_gap
 from foretape.data.clock import DAY, EARLIEST, Clock
-from foretape.data.dates import parse_clock
+from foretape.data.dates import known_zone, parse_clock
 from foretape.data.known_at import Stamping, bar_ends, column_known, day_known
 from foretape.data.names import column_name
 from foretape.data.panel import Panel
 from foretape.data.resampling import parse_age
-from foretape.io.readers.options import known_zone
-from foretape.io.reading import as_panel, bars_table
 
 OWN = "bars"  # the name of the bars themselves, among closing times
 AGE_IN_BARS, LEAST_AGE = 3, 7 * DAY
-
-
-def join(
-    bars: Any,
-    others: Mapping[str, Any],
-    *,
-    closes: Mapping[str, str] | None = None,
-    stamps: Mapping[str, str] | None = None,
-    max_age: str | None = None,
-) -> pd.DataFrame:
-    """The bars, with columns such as `oil.close` from each of `others`.
-
-    A value comes one bar late, as it may have been set after the bars' own close, unless `closes` gives both closing
-    times: `{"oil": "14:30", "bars": "16:00"}`. A stamp that could mark its bar's start or its end is taken as the
-    start, unless `stamps` says otherwise of a series or one column: `{"oil": "end"}`, `{"fred.claims": "end"}`.
-    A value older than `max_age` (a week, or three of its bars) is missing.
-    """
-    panel, sources = as_panel(bars), {name: as_panel(other) for name, other in others.items()}
-    return bars_table(Join(panel, sources, closes or {}, stamps or {}, max_age)(panel))
 
 
 @final

@@ -9,7 +9,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.arrays import Array, segment_of
+from foretape.core.arrays import Array, offsets_of, segment_of
 from foretape.core.errors import InputError, suggestion
 from foretape.core.frames import frame_of, words_at
 from foretape.data.clock import EARLIEST, LATEST, Clock
@@ -85,6 +85,26 @@ class Panel:
     def latest(self, bars: int) -> Panel:
         """Each symbol's last bars."""
         return self.take(np.flatnonzero(np.arange(len(self)) >= self.offsets[self.symbol_index + 1] - bars))
+
+    def content_order(self) -> list[int]:
+        """The symbols in an order that depends on neither their names nor their units, for fits that draw samples."""
+
+        def key(symbol: int) -> tuple[bytes, bytes, list[float]]:
+            rows = slice(*self.offsets[symbol : symbol + 2])
+            rises = [values[rows][1:] > values[rows][:-1] for values in self.columns.values()]
+            lasts = [np.nansum(values[rows][-1:]) for values in self.columns.values()]  # these tell flat series apart
+            return np.array(rises).T.tobytes(), self.time[rows].tobytes(), lasts
+
+        return sorted(range(len(self.symbols)), key=key)
+
+    def reordered(self, order: list[int]) -> Panel:
+        """The same bars, with the symbols at these positions one after another."""
+        if order == list(range(len(self.symbols))):
+            return self
+        rows = np.concatenate([np.arange(*self.offsets[symbol : symbol + 2]) for symbol in order])
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        symbols = tuple(self.symbols[symbol] for symbol in order)
+        return Panel(symbols, offsets_of(self.lengths[order]), self.time[rows], self.clock, columns)
 
     def last_rows(self) -> Array:
         """The latest row of each symbol that has any."""

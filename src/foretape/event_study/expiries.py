@@ -7,7 +7,7 @@ import pandas as pd
 
 from foretape.core.arrays import distinct
 from foretape.core.errors import InputError
-from foretape.data.calendar.calendar import Calendar
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.clock import DAY
 from foretape.inputs.calendar import CalendarInputs
 from foretape.io.events import read_events
@@ -19,7 +19,7 @@ BARS_AHEAD = 260
 def option_expiries(bars: Any) -> pd.DataFrame:
     """The US quarterly option expiries over some daily bars and the year after, as scheduled events."""
     panel = as_panel(bars)
-    calendar = Calendar.learn(panel)
+    calendar = learn_calendar(panel)
     if calendar.clock.kind != "date" or calendar.spacing != DAY:
         raise InputError("Option expiries need daily bars. Resample them, or give the dates in an events file.")
     days = distinct(panel.time)

@@ -9,8 +9,8 @@ from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.event_study.measured import windows
-from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.predictor import Pass
+from foretape.forecast.model import Forecaster
+from foretape.forecast.predictor import PredictorRun
 from foretape.inputs.running import InputRun
 
 LEAD = 2  # bars before the event, from which it is forecast; a model knows of no effect earlier than the bar before
@@ -32,7 +32,7 @@ def learned_response(
         for known in (EARLIEST, events.at)
     )
     usable = np.isfinite(told)
-    effect = np.where(usable, told - untold, 0).sum(0) / usable.sum(0).clip(1) * fitted.calibrator.trust
+    effect = np.where(usable, told - untold, 0).sum(0) / usable.sum(0).clip(1) * fitted.calibrator.shrinkage
     steps = offsets + LEAD - 1
     response[steps < 0] = 0
     within = (steps >= 0) & (steps < schema.horizon)
@@ -42,7 +42,7 @@ def learned_response(
 
 def _centres(fitted: Forecaster, marked: Panel, events: Timeline) -> Array:
     run = InputRun(fitted.schema, marked, events)
-    predict, parts = Pass(fitted.schema, len(marked.symbols)).start(fitted.predictor), []
+    predict, parts = PredictorRun(fitted.schema, len(marked.symbols)).start(fitted.predictor), []
     for block in marked.blocks(BLOCK_BARS):
         inputs = run.feed(block, np.flatnonzero(block.columns[" origin"]))
         parts.append(predict(inputs)[..., 0] * inputs.scale)

@@ -20,7 +20,7 @@ LEAST_LEVEL_REACH = 40  # bars on each side, over which the usual level is taken
 
 
 class Measured(NamedTuple):
-    """For each offset, in the transform's transformed units. Bounds are infinite where the events are too few."""
+    """For each offset, in the target's transformed units. Bounds are infinite where the events are too few."""
 
     response: Array
     low: Array

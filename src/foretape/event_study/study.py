@@ -9,15 +9,15 @@ import pandas as pd
 
 from foretape.core.errors import InputError, note, require_between
 from foretape.core.plotting import Plottable
-from foretape.data.calendar.calendar import Calendar
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.event_study.learned import LEAD, learned_response
 from foretape.event_study.measured import event_rows, measure
-from foretape.forecast.forecaster import Forecaster
-from foretape.forecast.model import MOST_STEPS, Model, can_fit
-from foretape.inputs.schema import series_name
+from foretape.forecast.model import MOST_STEPS, Forecaster, Model, can_fit
+from foretape.inputs.task import series_name
 from foretape.inputs.transform import TargetTransform
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 CLEAR_MARGIN = 1.6  # of many offsets one is likely to miss zero by chance, so words need a wider interval
@@ -67,9 +67,9 @@ def event_response(
     require_between("after", after, 0, MOST_STEPS - LEAD)
     panel, offsets = as_panel(bars), np.arange(-before, after + 1)
     targets = [target] if isinstance(target, str) else list(dict.fromkeys(target))
-    days = model.schema.calendar if isinstance(model, Forecaster) else Calendar.learn(panel, calendar)
+    days = model.schema.calendar if isinstance(model, Forecaster) else learn_calendar(panel, calendar)
     days.require_like(panel)
-    timeline = Timeline.place(events, days)
+    timeline = place_events(events, days)
     if isinstance(model, Forecaster):
         timeline = model.events.joined(timeline)
     rows = _rows_by_kind(timeline, panel, len(offsets))

@@ -12,9 +12,10 @@ from foretape.core.plotting import with_plot
 from foretape.data.clock import EARLIEST
 from foretape.data.events import EVERY_SYMBOL, Timeline
 from foretape.data.panel import Panel
-from foretape.forecast.forecaster import Forecaster
 from foretape.forecast.forecasts import quantile_name
+from foretape.forecast.model import Forecaster
 from foretape.inputs.known import without_future_rows
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 
@@ -24,19 +25,20 @@ def what_if(fitted: Forecaster, bars: Any, suppose: str | Sequence[str], *, even
     They befall every symbol. `effect` is the change in the quantile nearest the median.
     """
     panel = as_panel(bars)
-    supposed = Timeline.place(None, fitted.schema.calendar)
+    supposed = place_events(None, fitted.schema.calendar)
     for text in [suppose] if isinstance(suppose, str) else suppose:
         supposed = supposed.joined(_supposed(text, fitted, without_future_rows(panel, fitted.model.known)))
-    real = fitted.events.joined(Timeline.place(events, fitted.schema.calendar))
+    real = fitted.events.joined(place_events(events, fitted.schema.calendar))
     clashes = set(zip(supposed.kinds, supposed.at.tolist(), strict=True))
     others = real.take(np.flatnonzero([key not in clashes for key in zip(real.kinds, real.at.tolist(), strict=True)]))
     without, with_them = (replace(fitted, events=case).forecast(panel) for case in (others, others.joined(supposed)))
     middle = quantile_name(min(fitted.model.levels, key=lambda level: abs(level - 0.5)))
     beside = with_them[list(map(quantile_name, fitted.model.levels))].add_prefix("with_")
-    for transform, trust in zip(fitted.schema.targets, fitted.calibrator.trust, strict=True):
-        if not trust:
+    for transform, shrinkage in zip(fitted.schema.targets, fitted.calibrator.shrinkage, strict=True):
+        if not shrinkage:
             note(
-                f"No call on the direction of {transform.name} held up in validation, so an event changes only its band."
+                f"No call on the direction of {transform.name} held up in validation, "
+                "so an event changes only its band."
             )
     return with_plot(without.join(beside).assign(effect=with_them[middle] - without[middle]), panel)
 
@@ -50,8 +52,8 @@ def _supposed(text: str, fitted: Forecaster, panel: Panel) -> Timeline:
         way_out = suggestion(kind, kinds.values()) if kinds else "Give past ones with --events or --schedule."
         raise InputError(f"The model has learned nothing about {kind!r} events. {way_out}")
     wall = calendar.clock.local(np.array([calendar.clock.instant(when, "The date of --what-if")]))
-    at = Timeline.place(pd.DataFrame({"date": replace(calendar.clock, zone=None).stamps(wall)}), calendar).at
+    at = place_events(pd.DataFrame({"date": replace(calendar.clock, zone=None).stamps(wall)}), calendar).at
     end = int(calendar.after(panel, panel.last_rows(), fitted.model.horizon)[0].max())
     if at[0] > end:
         raise InputError(f"{when} is after the last forecast bar, {calendar.clock.text(end)}. Lengthen --horizon.")
-    return Timeline((kinds[kind.lower()],), (EVERY_SYMBOL,), at, np.array([EARLIEST]), np.array([np.nan]))
+    return Timeline((kinds[kind.lower()],), (EVERY_SYMBOL,), at, np.array([EARLIEST]), np.array([np.nan]), at, at)

@@ -10,7 +10,7 @@ from foretape.core.arrays import Array, offsets_of
 from foretape.data.clock import DAY, Clock
 from foretape.data.panel import Panel
 from foretape.data.simulated import simulate_market
-from foretape.features.language.program import Output, Program
+from foretape.features.language.program import FormulaOutput, Program
 from foretape.features.language.running import FormulaRun
 
 LATE_STARTS = (61, 137, 229, 311, 419)
@@ -29,7 +29,7 @@ def describe(formulas: str | Iterable[str]) -> pd.DataFrame:
     program = Program(formulas)
     settling = dict.fromkeys(program.outputs, np.inf)
     for stretch in (1, SECOND_TRY):
-        trials: dict[int, list[Output]] = {}
+        trials: dict[int, list[FormulaOutput]] = {}
         for output in program.outputs:
             if np.isinf(settling[output]):
                 bars = max(FEWEST_BARS, 1 << (BARS_PER_WARMUP * output.series.warmup).bit_length())

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import final
 
 from foretape.core.arrays import Array
+from foretape.forecast.fits import Fits
 from foretape.forecast.model import Model
-from foretape.forecast.predictor import Pass, Predict, Predictor, as_bands
+from foretape.forecast.predictor import Predict, Predictor, PredictorRun, as_bands
 from foretape.forecast.regression import fit_regression
-from foretape.inputs.running import Inputs
-from foretape.inputs.schema import InputSchema
+from foretape.inputs.input import MEAN, SEASONAL_CHANGE, Input
+from foretape.inputs.running import InputBlock
 from foretape.inputs.training_set import TrainingSet
 
 
@@ -19,7 +20,7 @@ class Naive(Model):
 
     name = "naive"
 
-    def learn(self, data: TrainingSet) -> Predictor:
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
         return LastValue()
 
 
@@ -28,11 +29,8 @@ class Naive(Model):
 class LastValue(Predictor):
     fixed_centre = True
 
-    def require_fits(self, schema: InputSchema) -> None:
-        """It holds no arrays."""
-
-    def start(self, through: Pass) -> Predict:
-        def predict(inputs: Inputs) -> Array:
+    def start(self, run: PredictorRun) -> Predict:
+        def predict(inputs: InputBlock) -> Array:
             return as_bands(-inputs.anchor / inputs.scale, inputs.long_scale[:, None])
 
         return predict
@@ -45,10 +43,10 @@ class Seasonal(Model):
 
     name = "seasonal"
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        known = set(data.schema.ahead_names)
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        ahead = set(data.schema.layout.ahead)
         return fit_regression(
-            data, lambda name, _: name in known and not name.startswith("season: change"), from_usual=True
+            fits.design, lambda each, _: each in ahead and each.statistic != SEASONAL_CHANGE, from_usual=True
         )
 
 
@@ -59,9 +57,9 @@ class HAR(Model):
 
     name = "har"
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        known = set(data.schema.ahead_names)
-        return fit_regression(data, lambda name, target: name in known or name.startswith(f"{target}: "))
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        ahead = set(data.schema.layout.ahead)
+        return fit_regression(fits.design, lambda each, target: each in ahead or _is_own(each, target))
 
 
 @final
@@ -71,11 +69,13 @@ class GARCH(Model):
 
     name = "garch"
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        known = set(data.schema.ahead_names)
-        return fit_regression(
-            data, lambda name, target: name in known or name.startswith(f"{target}: mean"), garch=True
-        )
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        ahead = set(data.schema.layout.ahead)
+
+        def reads(each: Input, target: str) -> bool:
+            return each in ahead or (_is_own(each, target) and each.statistic == MEAN)
+
+        return fit_regression(fits.design, reads, garch=True)
 
 
 @final
@@ -85,5 +85,9 @@ class Linear(Model):
 
     name = "linear"
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        return fit_regression(data, lambda name, target: True)
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        return fit_regression(fits.design, lambda each, target: True)
+
+
+def _is_own(each: Input, target: str) -> bool:
+    return each.source == "series" and each.name == target

@@ -7,19 +7,21 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
+from foretape.core.errors import InputError
+from foretape.core.modelfile import require_shape
 from foretape.forecast.predictor import Predictor
-from foretape.inputs.running import Inputs
+from foretape.inputs.running import InputBlock
+from foretape.inputs.schema import InputSchema
 from foretape.inputs.training_set import TrainingSet
-from foretape.stats.shrinkage import belief, earned_share, time_blocks
+from foretape.stats.shrinkage import shrinkage_of, significance, time_blocks
 
 LOWER_LEVELS = np.array([0.002, 0.01, 0.05, 0.1, 0.2, 0.35])
 LEVELS = np.concatenate([LOWER_LEVELS, [0.5], 1 - LOWER_LEVELS[::-1]])
-MIDDLE = len(LOWER_LEVELS)
 STUDENT_5 = np.array([-3.896, -2.606, -1.561, -1.143, -0.712, -0.316])  # at unit variance: the shape before any data
 PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
 PRIOR_CASES_IN_A_TAIL = 2
 TAILS = np.minimum(LEVELS, 1 - LEVELS)
-RATES = 0.003 / np.sqrt(TAILS * (1 - TAILS))  # at which the log width adapts, for each bar time
+RATE = 0.003  # at which the log width adapts, for each bar time and standard deviation of a breach
 MOST_DRIFT = 1.5  # of the log width, either way
 
 
@@ -30,32 +32,41 @@ def probit(levels: Array | tuple[float, ...]) -> Array:
 @final
 @dataclass(frozen=True, eq=False)
 class Calibrator:
-    """The quantiles of the standardised errors at `LEVELS`, and how much of a call on direction is believed."""
+    """The quantiles of the standardised errors at `levels`, and the share of a call on direction that is kept."""
 
-    trust: Array  # (output,)
+    shrinkage: Array  # (output,)
     drift: Array  # (step, output): added to the centre
     shape: Array  # (step, output, level), zero at the median
+    levels: tuple[float, ...] = tuple(LEVELS.tolist())  # in rising order, with the median in the middle
+
+    def require_fits(self, schema: InputSchema) -> None:
+        shape = schema.horizon, schema.outputs
+        require_shape("The calibrator's shrinkage", self.shrinkage, shape[1:])
+        require_shape("The calibrator's drift", self.drift, shape)
+        require_shape("The calibrator's shape", self.shape, (*shape, len(self.levels)))
+        if len(self.levels) % 2 == 0 or len(self.levels) == 1 or (np.diff([0, *self.levels, 1]) <= 0).any():
+            raise InputError("the calibrator's levels are out of order")
 
     @staticmethod
     def learn(data: TrainingSet, predictor: Predictor, bands: Array) -> Calibrator:
-        """From a predictor's bands on the data's sample: origins of the holdout, and earlier ones for the tails."""
+        """From a predictor's bands on the sample: origins of the holdout, and earlier ones for the tails."""
         origins = data.sample.origins
         labels, time = data.labels[origins], data.panel.time[origins]
         held = time >= data.split
         horizon, transforms = data.schema.horizon, data.schema.targets
-        trust, shape = np.ones(len(transforms)), np.empty((horizon, len(transforms), len(LEVELS)))
+        shrinkage, shape = np.ones(len(transforms)), np.empty((horizon, len(transforms), len(LEVELS)))
         drift = np.zeros((horizon, len(transforms)))
         for output, transform in enumerate(transforms):
             label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)
             if transform.is_walk and not predictor.fixed_centre:
-                earned = earned_share(label[held], centre[held], time_blocks(time[held], horizon))
-                trust[output] = max(earned, predictor.proven_share(output))
-            error = label - trust[output] * centre
+                earned = shrinkage_of(label[held], centre[held], time_blocks(time[held], horizon))
+                shrinkage[output] = max(earned, predictor.validated_shrinkage(output))
+            error = label - shrinkage[output] * centre
             drift[:, output] = 0 if predictor.fixed_centre else _drift(error, time)
             error = error - drift[:, output]
             standardised = error / np.where(error < 0, lower, upper)
             shape[:, output] = _shape(standardised, held, overlapping=transform.is_walk)
-        return Calibrator(trust, drift, shape)
+        return Calibrator(shrinkage, drift, shape)
 
 
 def _drift(error: Array, time: Array) -> Array:
@@ -63,7 +74,7 @@ def _drift(error: Array, time: Array) -> Array:
     known = np.isfinite(error)
     medians = np.array([np.median(e[k]) if k.any() else 0 for e, k in zip(error.T, known.T, strict=True)])
     gains = np.sign(np.where(known, error, 0)) @ medians
-    return np.asarray(medians * belief(gains, time_blocks(time, error.shape[1])))
+    return np.asarray(medians * significance(gains, time_blocks(time, error.shape[1])))
 
 
 def _shape(standardised: Array, held: Array, *, overlapping: bool) -> Array:
@@ -90,24 +101,26 @@ def _shape(standardised: Array, held: Array, *, overlapping: bool) -> Array:
 
 @final
 class CalibratorRun:
-    """Widens a level that is breached too often, and narrows one that is breached too seldom.
+    """Adaptive quantile tracking (compare Gibbs and Candès, 2021).
 
+    A level that is breached too often widens, and one that is breached too seldom narrows.
     A step's error counts only once that step's bar has come. The median is never moved, so nothing that is pooled
     over symbols here can tell a direction.
     """
 
     def __init__(self, calibrator: Calibrator, quantiles: tuple[float, ...], symbols: int, pooled: bool) -> None:
-        self._fitted = np.array(calibrator.trust), np.array(calibrator.drift), np.array(calibrator.shape)
+        tails = np.minimum(calibrator.levels, np.subtract(1, calibrator.levels))
+        self._fitted = np.array(calibrator.shrinkage), np.array(calibrator.drift), np.array(calibrator.shape), tails
         horizon, outputs, _ = calibrator.shape.shape
         self._group = np.zeros(symbols, np.int64) if pooled else np.arange(symbols)
         self._stretch = np.ones((1 if pooled else symbols, *calibrator.shape.shape))
         self._open = np.full((symbols, horizon, horizon, outputs, 3), np.nan)  # forecasts that await their bar
         self._position = np.zeros(symbols, np.int64)
-        wanted, grid = probit(quantiles), probit(LEVELS)
+        wanted, grid = probit(quantiles), probit(calibrator.levels)
         self._below = np.searchsorted(grid, wanted, "right").clip(1, len(grid) - 1) - 1
         self._share = (wanted - grid[self._below]) / np.diff(grid)[self._below]
 
-    def feed(self, inputs: Inputs, bands: Array) -> Array:
+    def feed(self, inputs: InputBlock, bands: Array) -> Array:
         """Quantiles of the change from the origin's last value, shaped (origin, step, output, quantile)."""
         panel, rows = inputs.panel, inputs.origins
         time = panel.time[rows]
@@ -132,12 +145,13 @@ def _calibrate(
     value: Array,
     transform: tuple[Array, Array, Array],
     bands: Array,
-    fitted: tuple[Array, Array, Array],
+    fitted: tuple[Array, Array, Array, Array],
     state: tuple[Array, Array, Array, Array],
     wanted: tuple[Array, Array],
 ) -> Array:
-    (last, anchor, scale), (trust, drift, shape), (group, stretch, waiting, position) = transform, fitted, state
-    below, share = wanted
+    (last, anchor, scale), (shrinkage, drift, shape, tails) = transform, fitted
+    (group, stretch, waiting, position), (below, share) = state, wanted
+    rates = RATE / np.sqrt(tails * (1 - tails))
     horizon, outputs, levels = shape.shape
     out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
     edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
@@ -159,14 +173,14 @@ def _calibrate(
                         seen[step, output] += 1
                         for level in range(levels):
                             # A soft edge keeps a rounding difference between live and batch from growing.
-                            past_edge = (z - edges[step, output, level]) * (50 if level > MIDDLE else -50)
+                            past_edge = (z - edges[step, output, level]) * (50 if level > levels // 2 else -50)
                             breaches[step, output, level] += min(max(past_edge + 0.5, 0.0), 1.0)
         for step in range(horizon):
             for output in range(outputs):
                 if seen[step, output]:
                     for level in range(levels):
-                        excess = breaches[step, output, level] / seen[step, output] - TAILS[level]
-                        moved = stretch[mine, step, output, level] * (1 + RATES[level] * excess)
+                        excess = breaches[step, output, level] / seen[step, output] - tails[level]
+                        moved = stretch[mine, step, output, level] * (1 + rates[level] * excess)
                         stretch[mine, step, output, level] = min(max(moved, np.exp(-MOST_DRIFT)), np.exp(MOST_DRIFT))
                         breaches[step, output, level] = 0
                     seen[step, output] = 0
@@ -177,7 +191,7 @@ def _calibrate(
             for step in range(horizon):
                 for output in range(outputs):
                     size, band = scale[row, step, output], bands[row, step, output]
-                    centre = anchor[row, step, output] + (trust[output] * band[0] + drift[step, output]) * size
+                    centre = anchor[row, step, output] + (shrinkage[output] * band[0] + drift[step, output]) * size
                     made_now[step, output, 0] = last[row, output] + centre
                     made_now[step, output, 1], made_now[step, output, 2] = band[1] * size, band[2] * size
                     for k in range(len(below)):
@@ -191,11 +205,12 @@ def _calibrate(
 @kernel
 def _place_edges(shape: Array, stretch: Array, edges: Array) -> None:
     """Stretch each level about the median, keeping the levels in order."""
+    middle = shape.shape[2] // 2
     for step in range(shape.shape[0]):
         for output in range(shape.shape[1]):
-            edges[step, output, MIDDLE] = 0
-            for distance in range(1, MIDDLE + 1):
+            edges[step, output, middle] = 0
+            for distance in range(1, middle + 1):
                 for side in (-1, 1):
-                    level = MIDDLE + side * distance
+                    level = middle + side * distance
                     reach = side * shape[step, output, level] * stretch[step, output, level]
                     edges[step, output, level] = side * max(reach, side * edges[step, output, level - side])

@@ -1,25 +1,49 @@
-"""The models by the names that `--model` takes."""
+"""Forecasting models by name: those that `--model` takes, and a user's own."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, get_type_hints
 
 from foretape.core.errors import InputError, suggestion
-from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
-from foretape.forecast.ensemble import Auto
+from foretape.core.registry import add_user_model, model_class
 from foretape.forecast.model import Model
-from foretape.forecast.networks import LSTM, Dense, WaveNet
 
-MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (Auto, WaveNet, LSTM, Dense, Linear, HAR, GARCH, Naive, Seasonal)
-}
 DEFAULT_MODEL = "auto"
 
 
+def register_model(model: type[Model] | None = None, *, parts: Sequence[type] = ()) -> Any:
+    """Let a model of your own be saved, loaded and named by `--model`. It works as a decorator too.
+
+    A file holds the model's `name` and its fields, but not its code, so register it again before loading.
+
+    Parameters:
+        model: A frozen dataclass that subclasses `Model` or `Network`, and has a `name`.
+        parts: Your own dataclasses that a fitted one holds, such as its `Predictor`. Keep their order.
+
+    Example:
+        >>> @ft.register_model
+        ... class PriceOnly(ft.Model):
+        ...     name = "price-only"
+        ...
+        ...     def learn(self, data, fits):
+        ...         return ft.fit_regression(fits.design, lambda each, target: each.name == "price")
+        >>> PriceOnly(target="volume").fit(bars).save("price-only.foretape")
+    """
+    if model is None:
+        return partial(register_model, parts=parts)
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise InputError(f"{model!r} is no subclass of Model. For a function, use register.")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", str(vars(model).get("name", ""))):
+        raise InputError(f'{model.__name__} needs a name of its own in small letters, such as name = "my-model".')
+    add_user_model(model.name, model, tuple(parts))
+    return model
+
+
 def model_named(name: str) -> type[Model]:
-    if name.lower() not in MODELS:
-        raise InputError(f"There is no model {name!r}. {suggestion(name, MODELS)}")
-    return MODELS[name.lower()]
+    model: type[Model] = model_class("forecast", name)
+    return model
 
 
 def models_named(names: Sequence[str], task: dict[str, Any], settings: Sequence[str]) -> list[Model]:
@@ -41,9 +65,9 @@ def _adjustable(model: Model) -> dict[str, Any]:
 
 
 def _with_setting(model: Any, key: str, text: str) -> Any:
-    owner = model if hasattr(model, key) else model.training
+    owner = model if key in vars(model) else model.training
     hint = str(get_type_hints(type(owner))[key])
-    is_list, kind = "Sequence" in hint, float if "float" in hint else int
+    is_list, kind = "Sequence" in hint, str if "str" in hint else float if "float" in hint else int
     try:
         value = tuple(map(int, text.split(","))) if is_list else bool(int(text)) if "bool" in hint else kind(text)
     except ValueError:

@@ -11,18 +11,21 @@ from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
 from foretape.core.threads import thread_map
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
+from foretape.forecast.fits import Fits
 from foretape.forecast.model import Model
 from foretape.forecast.networks import LSTM, Network, WaveNet
-from foretape.forecast.predictor import Pass, Predict, Predictor
-from foretape.inputs.running import Inputs
+from foretape.forecast.predictor import Predict, Predictor, PredictorRun
+from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.training_set import TrainingSet
 from foretape.nets.settings import LossCurve, Training
 
 FEWEST_ORIGINS_FOR_NETWORKS = 1500
 # The weights that hold until the holdout shows otherwise.
-PRIOR = {"wavenet": 0.25, "lstm": 0.25, "linear": 0.2, "har": 0.15, "garch": 0.1, "seasonal": 0.04, "naive": 0.01}
-STALE_PRIOR = {"naive": 2.0}  # for a price that seldom moves, there is little to add to its long-run band
+PRIOR = {WaveNet: 0.25, LSTM: 0.25, Linear: 0.2, HAR: 0.15, GARCH: 0.1, Seasonal: 0.04, Naive: 0.01}
+STALE_PRIOR: dict[type, float] = {
+    Naive: 2.0
+}  # for a price that seldom moves, there is little to add to its long-run band
 MOST_WEIGHED_CELLS = 40_000
 COVERAGE = 0.75
 
@@ -41,25 +44,23 @@ class Auto(Model):
         super().__post_init__()
         require_between("members", self.members, 1, 256)
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        if isinstance(warm := data.warm.get(self), Ensemble):
-            data.warm.update(zip(warm.models, warm.predictors, strict=True))
-        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.early) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.train) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
         baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
-        data.fit(self.same_task(Linear))  # first, since the networks' threads both need it
+        fits.sample_bands(self.same_task(Linear))  # first, since the networks' threads both need it
         groups: list[list[Model]] = [[network] for network in networks]
         groups.append([self.same_task(kind) for kind in baselines])
-        fits = thread_map(lambda group: [data.fit(model) for model in group], groups)
+        thread_map(lambda group: [fits.sample_bands(model) for model in group], groups)
         models = [model for group in groups for model in group]
-        predictors, bands = zip(*(fit for group in fits for fit in group), strict=True)
+        predictors, bands = tuple(map(fits.predictor, models)), map(fits.sample_bands, models)
         held = np.flatnonzero(data.panel.time[data.sample.origins] >= data.split)
         rows = data.sample.origins[held]
         evidence = len(distinct(data.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
         held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
         labels, stacked = data.labels[data.sample.origins[held]], np.stack([part[held] for part in bands])
-        prior = np.array([PRIOR[model.name] for model in models])
-        stale = np.array([STALE_PRIOR.get(model.name, PRIOR[model.name]) for model in models])
+        prior = np.array([PRIOR[type(model)] for model in models])
+        stale = np.array([STALE_PRIOR.get(type(model), PRIOR[type(model)]) for model in models])
         priors = [stale if transform.is_walk and transform.steady else prior for transform in data.schema.targets]
         # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
         importance = np.where([c.log for c in data.schema.targets], data.sample.scale[held], 1).astype(np.float32)
@@ -78,24 +79,30 @@ class Ensemble(Predictor):
     weights: Array  # (model, output, 3): for the centre and the two widths
 
     @property
+    def members(self) -> Mapping[Model, Predictor]:
+        return dict(zip(self.models, self.predictors, strict=True))
+
+    @property
     def curves(self) -> tuple[LossCurve, ...]:
         return tuple(curve for predictor in self.predictors for curve in predictor.curves)
 
-    def proven_share(self, output: int) -> float:
-        return float(self.weights[:, output, 0] @ [predictor.proven_share(output) for predictor in self.predictors])
+    def validated_shrinkage(self, output: int) -> float:
+        return float(
+            self.weights[:, output, 0] @ [predictor.validated_shrinkage(output) for predictor in self.predictors]
+        )
 
-    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
-        return replace(self, predictors=tuple(predictor.completed(refitted) for predictor in self.predictors))
+    def completed(self) -> Predictor:
+        return replace(self, predictors=tuple(predictor.completed() for predictor in self.predictors))
 
     def require_fits(self, schema: InputSchema) -> None:
         require_shape("The ensemble's weights", self.weights, (len(self.predictors), schema.outputs, 3), kind="f")
         for _, predictor in zip(self.models, self.predictors, strict=True):
             predictor.require_fits(schema)
 
-    def start(self, through: Pass) -> Predict:
-        predicts = [through.start(predictor) for predictor in self.predictors]
+    def start(self, run: PredictorRun) -> Predict:
+        predicts = [run.start(predictor) for predictor in self.predictors]
 
-        def predict(inputs: Inputs) -> Array:
+        def predict(inputs: InputBlock) -> Array:
             return np.asarray(sum(weight * part(inputs) for weight, part in zip(self.weights, predicts, strict=True)))
 
         return predict

@@ -10,7 +10,7 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.frames import frame_of, words_at
 from foretape.data.panel import Panel
-from foretape.inputs.schema import series_name
+from foretape.inputs.task import series_name
 from foretape.inputs.transform import TargetTransform
 
 ARRAYS = ("symbol", "origin", "times", "last", "change")
@@ -23,7 +23,7 @@ def quantile_name(level: float) -> str:
 @final
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """Forecasts from many origins, by symbol and then time, in each transform's transformed units."""
+    """Forecasts from many origins, by symbol and then time, in each target's transformed units."""
 
     targets: tuple[str, ...]
     levels: tuple[float, ...]

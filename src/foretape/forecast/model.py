@@ -1,32 +1,33 @@
-"""What all forecasting models have in common: their task, and how they are fitted."""
+"""A forecasting model: its description, and what fitting it returns."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, final
 
 import numpy as np
+import pandas as pd
 
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, note, require_between, some_of
+from foretape.core.formula_text import pinned
+from foretape.core.modelfile import Savable
+from foretape.core.plotting import with_plot
 from foretape.core.threads import one_blas_thread, thread_map
-from foretape.data.calendar.calendar import Calendar
-from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.forecast.calibration import Calibrator
-from foretape.forecast.forecaster import Forecaster
+from foretape.forecast.fits import Fits
 from foretape.forecast.predictor import Predictor
-from foretape.inputs.known import without_future_rows
+from foretape.forecast.running import ForecastRun, Pipeline
+from foretape.inputs.known import stream_with_known, without_future_rows
 from foretape.inputs.scaling import WARM_UP
-from foretape.inputs.schema import InputSchema
+from foretape.inputs.task import Task
 from foretape.inputs.training_set import TrainingSet
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
+from foretape.live.stream import Stream
 
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MOST_STEPS = 1000
-# Older bars than fit within these are left out of training.
-MOST_TRAINING_BARS = 400_000
-MOST_TRAINING_CELLS = 20_000_000  # bars × steps × targets
-Other = TypeVar("Other", bound="Model")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +65,18 @@ class Model(ABC):
     def levels(self) -> tuple[float, ...]:
         return tuple(sorted({float(level) for level in self.quantiles}))
 
-    def same_task(self, kind: type[Other], **settings: Any) -> Other:
+    @property
+    def task(self) -> Task:
+        return Task(
+            targets=tuple(map(pinned, self.targets)),
+            horizon=self.horizon,
+            levels=self.levels,
+            inputs=tuple(map(pinned, self.inputs)),
+            known=tuple(self.known),
+            calendar=self.calendar,
+        )
+
+    def same_task[Other: Model](self, kind: type[Other], **settings: Any) -> Other:
         """Another kind of model with this one's targets, horizon, quantiles, inputs, calendar and seed."""
         return kind(**({field.name: getattr(self, field.name) for field in fields(Model)} | settings))
 
@@ -78,8 +90,62 @@ class Model(ABC):
         return fit_together([self], panel, events, [warm] if warm else [])[0]
 
     @abstractmethod
-    def learn(self, data: TrainingSet) -> Predictor:
-        """Fit the predictor on the data's early labels."""
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        """Fit a predictor on the rows `data.train`. `fits` gives those of other models, to build on."""
+
+
+@final
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forecaster(Pipeline, Savable):
+    """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given."""
+
+    model: Model
+
+    @property
+    def task(self) -> Task:
+        return self.model.task
+
+    def forecast(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The forecast from each symbol's last bar: `symbol, target, origin, step, time`, then the quantiles."""
+        whole = as_panel(bars)
+        panel = without_future_rows(whole, self.model.known)
+        latest = panel.time[panel.last_rows()]
+        if early := [panel.symbols[s] for s in np.flatnonzero(latest < self.cutoff)]:
+            note(f"The bars of {some_of(early)} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
+        run = ForecastRun([self], whole, events)
+        (forecasts,) = run.advance(panel, last_only=True)
+        run.note_empty_schedules(panel)
+        table = forecasts.table(panel)
+        cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)
+        if names := some_of([panel.symbols[symbol] for symbol in forecasts.symbol[cold]]):
+            needed = self.schema.scaling.warm_up
+            message = (
+                f"A forecast needs {needed} known values of its target; {cold.sum()} symbols have fewer ({names})."
+            )
+            if table.empty:
+                raise InputError(f"{message} Supply more history.")
+            note(message)
+        return with_plot(table, panel)
+
+    def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
+        """The forecast from every bar from the training cut-off on. None of them is in-sample."""
+        panel = as_panel(bars)
+        return with_plot(ForecastRun([self], panel, events).feed(without_future_rows(panel, self.model.known)), panel)
+
+    def stream(self, history: Any, *, events: Any = None) -> Stream:
+        """Live forecasts: each `update` gives that bar's rows of `predict`."""
+
+        def start(like: Panel, panel: Panel) -> ForecastRun:
+            run = ForecastRun([self], like, events)
+            run.note_empty_schedules(panel)
+            return run
+
+        return stream_with_known(start, history, self.model.known)
+
+    def refit(self, bars: Any, *, events: Any = None) -> Forecaster:
+        """A cheap refit on newer bars: the networks go on from their weights, and the inputs stay as they are."""
+        known = self.events.joined(place_events(events, self.schema.calendar))
+        return self.model.fit(bars, events=known, warm=self)
 
 
 @one_blas_thread()
@@ -87,40 +153,22 @@ def fit_together(
     models: Sequence[Model], panel: Panel, events: Any = None, warm: Sequence[Forecaster] = ()
 ) -> list[Forecaster]:
     """Fit models of one task on one set of inputs. Those with a `warm` earlier fit go on from it."""
-    panel = without_future_rows(panel, models[0].known)
-    for model in models[1:]:
+    task = models[0].task
+    panel = without_future_rows(panel, task.known)
+    for model in models:
         _require_bars(model, panel)
-    data = training_set(models[0], panel, events, warm[0].schema if warm else None)
     cutoff = int(panel.time.max())
     if any(earlier.cutoff > cutoff for earlier in warm):
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
-    data.warm.update({earlier.model: earlier.predictor for earlier in warm})
-    fits = [data.fit(model) for model in models]
-    calibrators = thread_map(lambda fit: Calibrator.learn(data, *fit), fits)
+    data = TrainingSet.of(task, panel, events, warm[0].schema if warm else None)
+    fits = Fits(data, {earlier.model: earlier.predictor for earlier in warm})
+    learned = [(fits.predictor(model), fits.sample_bands(model)) for model in models]
+    calibrators = thread_map(lambda fit: Calibrator.learn(data, *fit), learned)
+    common: dict[str, Any] = {"schema": data.schema, "events": data.events, "cutoff": cutoff}
     return [
-        Forecaster(model, data.schema, predictor.completed(data.refitted), calibrator, data.events, cutoff)
-        for model, (predictor, _), calibrator in zip(models, fits, calibrators, strict=True)
+        Forecaster(model=model, predictor=predictor.completed(), calibrator=calibrator, **common)
+        for model, (predictor, _), calibrator in zip(models, learned, calibrators, strict=True)
     ]
-
-
-def training_set(task: Model, panel: Panel, events: Any = None, schema: InputSchema | None = None) -> TrainingSet:
-    """The inputs and labels for a model's task, by a given schema or one that is learned from these bars."""
-    _require_bars(task, panel)
-    calendar = schema.calendar if schema else Calendar.learn(panel, task.calendar)
-    calendar.require_like(panel)
-    most = min(MOST_TRAINING_BARS, MOST_TRAINING_CELLS // (task.horizon * len(task.targets)))
-    if len(panel) > most:
-        longest = int(panel.lengths.argmax())
-        times = panel.time[panel.offsets[longest] : panel.offsets[longest + 1]]
-        needed = times[-min(len(times), 4 * task.horizon + 250)]
-        panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
-        note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
-    timeline = Timeline.place(events, calendar)
-    data = TrainingSet(task, schema or InputSchema.learn(task, panel, calendar, timeline), panel, timeline)
-    for output, transform in enumerate(data.schema.targets):
-        if (count := int(np.isfinite(data.labels[:, 0, output]).sum())) < Model.fewest_bars // 2:
-            raise InputError(f"{transform.name} has {count} usable values in the training bars. Supply more history.")
-    return data
 
 
 def can_fit(model: Model, panel: Panel) -> bool:

@@ -7,14 +7,13 @@ from typing import Any, final
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.core.losses import CENTRE_LOSSES
 from foretape.core.threads import thread_map
-from foretape.forecast.baselines import Linear
-from foretape.forecast.network_predictor import Members, ahead_inputs, new_net
-from foretape.forecast.networks import Network
-from foretape.forecast.predictor import Pass
+from foretape.forecast.fits import Fits, Learner
+from foretape.forecast.network_predictor import Architecture, NetworkPredictor, ahead_inputs, new_net
 from foretape.inputs.training_set import TrainingSet
-from foretape.nets.bands import Batch, band_loss
-from foretape.nets.settings import LossCurve
+from foretape.nets.bands import BandBatch, BandLoss
+from foretape.nets.settings import LossCurve, Weights
 from foretape.nets.training import train
 from foretape.nets.weights import weights_of, with_weights
 
@@ -26,45 +25,40 @@ MOST_HOLDOUT_BATCHES = 16
 WARM_SHORTENING = 10
 
 
-def train_members(model: Network, data: TrainingSet) -> Members:
-    base = data.once(_linear_bands) if model.linear_skip else None
+def train_members(model: Architecture, data: TrainingSet, fits: Fits, skip: Learner | None) -> NetworkPredictor:
+    """Networks that correct the band of the `skip` model, if there is one."""
+    base = None if skip is None else fits.bands(skip)
 
-    def member(number: int) -> tuple[dict[str, Array], LossCurve]:
-        rng = np.random.default_rng([model.seed, number, *model.name.encode()])
+    def member(number: int) -> tuple[Weights, LossCurve]:
+        rng = np.random.default_rng([model.seed, number])
         net = new_net(model, data.schema, rng)
         training = model.training.or_else(learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         chunks = BandChunks(model, data, net.encoder.size, rng, base)
-        steps = training.steps or int(np.clip(np.sqrt(len(data.early)), 60, 600))
-        if isinstance(warm := data.warm.get(model), Members):
+        steps = training.steps or int(np.clip(np.sqrt(len(data.train)), 60, 600))
+        if isinstance(warm := fits.earlier.get(model), NetworkPredictor):
             net = with_weights(net, warm.weights[number])
             steps, rate = -(-steps // WARM_SHORTENING), (training.learning_rate or LEARNING_RATE) / 3
             training = replace(training, steps=steps, learning_rate=rate, checks=1)
-        holdout = chunks.holdout()
-        net, curve = train(net, band_loss, chunks.draw, holdout, training, default_steps=steps, label=model.name)
+        holdout, loss = chunks.holdout(), BandLoss(CENTRE_LOSSES.get(model.loss, model.loss))
+        net, curve = train(net, loss, chunks.draw, holdout, training, default_steps=steps, label=model.name)
         return weights_of(net), curve
 
     weights, curves = zip(*thread_map(member, range(model.members)), strict=True)
-    return Members(model, data.fit(model.same_task(Linear))[0] if model.linear_skip else None, weights, curves)
-
-
-def _linear_bands(data: TrainingSet) -> Array:
-    """The linear model's centre and width at every origin."""
-    linear, _ = data.fit(data.task.same_task(Linear))
-    return Pass(data.schema, len(data.panel.symbols)).start(linear)(data.inputs)[..., :2].copy()
+    return NetworkPredictor(model, None if skip is None else fits.predictor(skip), weights, curves)
 
 
 class Chunks(ABC):
-    """Cuts a data into batches of one shape. A chunk is some bars of run-in, then the origins asked about."""
+    """Cuts a training set into batches of one shape. A chunk is some bars of run-in, then the origins asked about."""
 
-    def __init__(self, model: Network, data: TrainingSet, state_size: int, rng: np.random.Generator) -> None:
+    def __init__(self, model: Architecture, data: TrainingSet, state_size: int, rng: np.random.Generator) -> None:
         self._data, self._rng, self._dropout, self._state_size = data, rng, model.dropout, state_size
         self._run_in = min(model.memory, 8 + model.memory // 4)
         self._asked = max(1, min(model.memory, ORIGINS_A_BATCH // 4))
         self._lanes = ORIGINS_A_BATCH // self._asked
 
     def draw(self) -> Any:
-        early = self._data.early
-        picks = early[self._rng.integers(len(early), size=self._lanes)]
+        rows = self._data.train
+        picks = rows[self._rng.integers(len(rows), size=self._lanes)]
         return self._batch(picks, picks - self._rng.integers(self._asked, size=self._lanes), learning=True)
 
     def holdout(self) -> list[Any]:
@@ -102,16 +96,16 @@ class BandChunks(Chunks):
     """Labels are what the `base` band, if there is one, leaves unexplained."""
 
     def __init__(
-        self, model: Network, data: TrainingSet, size: int, rng: np.random.Generator, base: Array | None
+        self, model: Architecture, data: TrainingSet, size: int, rng: np.random.Generator, base: Array | None
     ) -> None:
         super().__init__(model, data, size, rng)
         self._base = base
 
-    def _batch(self, picks: Array, starts: Array, *, learning: bool) -> Batch:
+    def _batch(self, picks: Array, starts: Array, *, learning: bool) -> BandBatch:
         data, horizon = self._data, self._data.schema.horizon
         past, rows, real = self.cut(picks, starts)
         origins, steps = rows[:, None], self._rng.integers(horizon, size=(len(rows), min(STEPS_AN_ORIGIN, horizon)))
-        labels = data.early_labels(origins, steps) if learning else data.labels[origins, steps]
+        labels = data.train_labels(origins, steps) if learning else data.labels[origins, steps]
         centre, width = (0, 1) if self._base is None else np.moveaxis(self._base[origins, steps], -1, 0)
         known = np.isfinite(labels) & real[:, None, None]
         by_output = [np.where(known, part, 0).reshape(-1, labels.shape[-1]).T for part in (labels - centre, width)]
@@ -119,4 +113,4 @@ class BandChunks(Chunks):
             self.dropout_mask(len(rows), learning=learning),
             ahead_inputs(data.schema, data.inputs, origins, steps),
         )
-        return Batch(past, keep, ahead, *(part.astype(np.float32) for part in by_output))
+        return BandBatch(past, keep, ahead, *(part.astype(np.float32) for part in by_output))

@@ -1,20 +1,22 @@
 """The network models. They differ in their encoder alone."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, final
+from typing import Any, ClassVar, final
 
 import numpy as np
 
-from foretape.core.errors import require_between
+from foretape.core.errors import InputError, require_between, suggestion
+from foretape.core.losses import CENTRE_LOSSES
+from foretape.forecast.baselines import Linear
+from foretape.forecast.fits import Fits
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Predictor
 from foretape.inputs.training_set import TrainingSet
 from foretape.nets.settings import Training
-
-if TYPE_CHECKING:
-    from foretape.nets.encoders import Encoder
+lazy from foretape.forecast.network_training import train_members
+lazy from foretape.nets.encoders import DenseEncoder, Encoder, LSTMEncoder, WaveNetEncoder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,8 @@ class Network(Model):
     """`members` networks are trained from different starts and averaged; `head` is the width of the last layer.
 
     The `linear_skip` from inputs to outputs is solved first, as `Linear` is, so the layers learn only what it cannot.
+    `loss` is what the layers' centre minimises: `pinball`, `mae`, `mse`, `huber`, or a function of a JAX array of
+    errors. The widths always minimise the pinball loss.
     """
 
     fewest_bars: ClassVar[int] = 200
@@ -30,6 +34,7 @@ class Network(Model):
     dropout: float = 0.0
     members: int = 2
     linear_skip: bool = True
+    loss: str | Callable[[Any], Any] = "pinball"
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
@@ -37,6 +42,8 @@ class Network(Model):
         require_between("head", self.head, 2, 4096)
         require_between("dropout", self.dropout, 0, 0.95)
         require_between("members", self.members, 1, 256)
+        if not callable(self.loss) and self.loss not in CENTRE_LOSSES:
+            raise InputError(f"There is no loss {self.loss!r}. {suggestion(str(self.loss), CENTRE_LOSSES)}")
 
     @property
     @abstractmethod
@@ -44,12 +51,11 @@ class Network(Model):
         """How many bars back the encoder can see."""
 
     @abstractmethod
-    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder: ...
+    def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
+        """A new encoder of this many inputs, with its first weights drawn from `rng`."""
 
-    def learn(self, data: TrainingSet) -> Predictor:
-        from foretape.forecast.network_training import train_members
-
-        return train_members(self, data)
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
+        return train_members(self, data, fits, self.same_task(Linear) if self.linear_skip else None)
 
 
 @final
@@ -75,8 +81,6 @@ class WaveNet(Network):
         return self.stacks * sum(self.dilations)
 
     def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
-        from foretape.nets.encoders import WaveNetEncoder
-
         return WaveNetEncoder(inputs, self.channels, tuple(self.dilations) * self.stacks, rng)
 
 
@@ -102,8 +106,6 @@ class LSTM(Network):
         return self.reach
 
     def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
-        from foretape.nets.encoders import LSTMEncoder
-
         return LSTMEncoder(inputs, self.size, self.layers, self.reach, rng)
 
 
@@ -127,6 +129,4 @@ class Dense(Network):
         return 0
 
     def encoder(self, inputs: int, rng: np.random.Generator) -> Encoder:
-        from foretape.nets.encoders import DenseEncoder
-
         return DenseEncoder(inputs, tuple(self.sizes), rng)

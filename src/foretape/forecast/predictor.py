@@ -2,37 +2,46 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar, final
+from typing import Any, ClassVar, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.inputs.running import Inputs
+from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.nets.settings import LossCurve
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
-Predict = Callable[[Inputs], Array]
+type Predict = Callable[[InputBlock], Array]
 
 
 class Predictor(ABC):
+    """What a model learns. Subclass it as a frozen dataclass with `eq=False`, and supply `start`.
+
+    Its bands are in the units of the training set's labels. The calibrator then turns them into quantiles.
+    """
+
     fixed_centre: ClassVar[bool] = False  # whether calibration must leave the centre as it is
 
     @abstractmethod
-    def start(self, through: Pass) -> Predict:
+    def start(self, run: PredictorRun) -> Predict:
         """A function to call on consecutive blocks of bars. It holds whatever state the predictor needs."""
 
-    @abstractmethod
-    def require_fits(self, schema: InputSchema) -> None:
+    def require_fits(self, schema: InputSchema) -> None:  # noqa: B027 (optional)
         """Refuse saved arrays whose shapes do not match the inputs."""
 
-    def proven_share(self, output: int) -> float:
+    def validated_shrinkage(self, output: int) -> float:
         """How much of this output's centre was borne out by cross-validation, which has more bars than the holdout."""
         return 0.0
 
-    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
-        """This predictor with each part that was fitted again, on the holdout too, in its place."""
-        return refitted.get(self, self)
+    def completed(self) -> Predictor:
+        """This predictor once the holdout has done its work: parts that were fitted on it too take their places."""
+        return self
+
+    @property
+    def members(self) -> Mapping[Any, Predictor]:
+        """Of an ensemble, each member's model and predictor."""
+        return {}
 
     @property
     def curves(self) -> tuple[LossCurve, ...]:
@@ -41,7 +50,7 @@ class Predictor(ABC):
 
 
 @final
-class Pass:
+class PredictorRun:
     """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once."""
 
     def __init__(self, schema: InputSchema, symbols: int) -> None:
@@ -50,9 +59,9 @@ class Pass:
 
     def start(self, predictor: Predictor) -> Predict:
         if predictor not in self._started:
-            predict, latest = predictor.start(self), dict[Inputs, Array]()
+            predict, latest = predictor.start(self), dict[InputBlock, Array]()
 
-            def once_a_block(inputs: Inputs) -> Array:
+            def once_a_block(inputs: InputBlock) -> Array:
                 if inputs not in latest:
                     latest.clear()
                     latest[inputs] = predict(inputs)
@@ -62,8 +71,17 @@ class Pass:
         return self._started[predictor]
 
 
-def as_bands(centre: Array, width: Array) -> Array:
-    """Symmetric bands; `width` broadcasts against `centre`."""
+def as_bands(centre: Array, width: Array | float) -> Array:
+    """Symmetric bands, as a `Predictor` gives them.
+
+    Parameters:
+        centre: Shaped (origin, step, target).
+        width: The standard deviation about it, in any shape that broadcasts against it.
+
+    Example:
+        >>> ft.as_bands(np.zeros((100, 10, 1)), 1.0).shape
+        (100, 10, 1, 3)
+    """
     bands = np.empty((*centre.shape, 3), np.float32)
     bands[..., 0], bands[..., 1], bands[..., 2] = centre, width, width
     return bands

@@ -1,6 +1,5 @@
 """Any scikit-learn regressor as a predictor."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, final
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.forecast.baselines import Linear
-from foretape.forecast.design import DesignMatrix
+from foretape.forecast.fits import Fits
 from foretape.forecast.model import Model
-from foretape.forecast.predictor import Pass, Predict, Predictor
-from foretape.inputs.running import Inputs
+from foretape.forecast.predictor import Predict, Predictor, PredictorRun
+from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.training_set import TrainingSet
 
@@ -28,18 +27,18 @@ class Regressor(Model):
 
     estimator: Any
 
-    def learn(self, data: TrainingSet) -> Predictor:
+    def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
         from sklearn.base import clone
 
-        cells, estimators = data.once(DesignMatrix), []
+        design, estimators = fits.design, []
         for output, transform in enumerate(data.schema.targets):
-            known = np.isfinite(cells.early_labels[:, output])
+            known = np.isfinite(design.train_labels[:, output])
             estimator = clone(self.estimator)
             unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
             estimator.set_params(**dict.fromkeys(unseeded, self.seed % 2**32))
-            table = _table(data.inputs, cells.origins[known], cells.steps[known], transform.wanders)
-            estimators.append(estimator.fit(table, cells.labels[known, output].clip(-10, 10)))
-        return Estimators(tuple(estimators), data.fit(self.same_task(Linear))[0])
+            table = _table(data.inputs, design.origins[known], design.steps[known], transform.wanders)
+            estimators.append(estimator.fit(table, design.labels[known, output].clip(-10, 10)))
+        return Estimators(tuple(estimators), fits.predictor(self.same_task(Linear)))
 
 
 @final
@@ -48,16 +47,16 @@ class Estimators(Predictor):
     estimators: tuple[Any, ...]
     widths: Predictor
 
-    def completed(self, refitted: Mapping[Predictor, Predictor]) -> Predictor:
-        return replace(self, widths=self.widths.completed(refitted))
+    def completed(self) -> Predictor:
+        return replace(self, widths=self.widths.completed())
 
     def require_fits(self, schema: InputSchema) -> None:
         self.widths.require_fits(schema)
 
-    def start(self, through: Pass) -> Predict:
-        schema, widths = through.schema, through.start(self.widths)
+    def start(self, run: PredictorRun) -> Predict:
+        schema, widths = run.schema, run.start(self.widths)
 
-        def predict(inputs: Inputs) -> Array:
+        def predict(inputs: InputBlock) -> Array:
             bands = widths(inputs).copy()
             origins, steps = np.divmod(np.arange(inputs.time_index.size), schema.horizon)
             for output, estimator in enumerate(self.estimators if len(origins) else ()):
@@ -68,7 +67,7 @@ class Estimators(Predictor):
         return predict
 
 
-def _table(inputs: Inputs, origins: Array, steps: Array, directional: bool) -> Array:
+def _table(inputs: InputBlock, origins: Array, steps: Array, directional: bool) -> Array:
     shared = inputs.shared[origins, : 0 if directional else None]
     parts = inputs.past[inputs.origins[origins]], shared, inputs.ahead_of(origins, steps), steps[:, None] + 1
     return np.concatenate(parts, 1, dtype=np.float32)

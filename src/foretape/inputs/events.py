@@ -1,98 +1,103 @@
 """Events as model inputs. An origin sees an event's date once it is known, and its value once it is published."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from foretape.core.arrays import Array, kernel, offsets_of
-from foretape.core.errors import note, some_of
+from foretape.core.errors import InputError, note, some_of
 from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
+from foretape.inputs.input import BAR_BEFORE, FLAG, RESPONSE, Input
 
 MOST_KINDS = 12
-FLAGS = ("its bar", "1 bar after", "2 bars after")
-EVENT_FLAGS = len(FLAGS)
+EVENT_FLAGS = 3  # for its own bar and the two after it
 KNOTS = (2, 4, 8, 14, 24, 40, 64, 96, 136, 184, 240, 320, 420)  # ages at which the response may bend
+FEWEST_KNOTS = 3
+REACH = 0.7  # of the usual gap between events, over which an effect is traced
 NEVER = 30_000  # the age before any event
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class EventKind:
-    """A kind of event that occurs in the training bars. `reach` is the age up to which its effect is traced."""
+    """A kind of event that occurs in the training bars. Its effect is traced up to the age of the last knot."""
 
     name: str
-    reach: int
+    knots: tuple[int, ...]
     value_centre: float
     value_spread: float  # zero if it has no values that differ
 
     @staticmethod
     def learn_all(events: Timeline, panel: Panel) -> tuple[EventKind, ...]:
-        kinds, counts = [], Counter[str]()
-        for name in sorted(set(events.kinds)):
-            by_symbol, gaps, values = events.rows_by_symbol(name, panel.symbols), [], []
-            for symbol, rows in panel.segments():
-                mine, time = by_symbol[symbol], panel.time[rows]
-                mine = mine[(events.at[mine] >= time[0]) & (events.at[mine] <= time[-1])]
-                gaps += np.diff([*np.searchsorted(time, events.at[mine]), len(time)]).tolist()
-                published = events.value[mine[events.published[mine] <= time[-1]]]
-                values += published[np.isfinite(published)].tolist()
-            if gaps:
-                counts[name] = len(gaps)
-                centre, spread = (float(np.mean(values)), float(np.std(values))) if values else (0.0, 0.0)
-                kinds.append(
-                    EventKind(
-                        name,
-                        int(0.7 * np.median(gaps)),
-                        centre,
-                        spread * (np.ptp([*values, centre]) > 1e-12 * abs(centre)),
-                    )
-                )
-        common = {name for name, _ in counts.most_common(MOST_KINDS)}
-        if unused := sorted(set(events.kinds) - common):
-            reason = (
-                f"only the {MOST_KINDS} commonest kinds are"
-                if len(kinds) > MOST_KINDS
-                else "none is in the training bars"
-            )
+        """The commonest kinds first. Their dates and values settle a tie, so that no number depends on a name."""
+        found = {name: _gaps_and_values(events, name, panel) for name in sorted(set(events.kinds))}
+        ranked = sorted(
+            (name for name in found if found[name][0]), key=lambda name: (-len(found[name][0]), found[name])
+        )
+        if unused := [name for name in found if name not in ranked[:MOST_KINDS]]:
+            is_crowded = len(ranked) > MOST_KINDS
+            reason = f"only the {MOST_KINDS} commonest kinds are" if is_crowded else "none is in the training bars"
             note(f"The events {some_of(unused)} are not used: {reason}.")
-        return tuple(kind for kind in kinds if kind.name in common)
+        return tuple(EventKind._learn(name, *found[name]) for name in ranked[:MOST_KINDS])
+
+    @staticmethod
+    def _learn(name: str, gaps: list[int], values: list[float]) -> EventKind:
+        reach = max(int(REACH * np.median(gaps)), KNOTS[FEWEST_KNOTS - 1])
+        centre, spread = (float(np.mean(values)), float(np.std(values))) if values else (0.0, 0.0)
+        differ = np.ptp([*values, centre]) > 1e-12 * abs(centre)
+        return EventKind(name, tuple(knot for knot in KNOTS if knot <= reach), centre, spread if differ else 0.0)
+
+    def check_saved(self) -> None:
+        if len(self.knots) < FEWEST_KNOTS or (np.diff([0, *self.knots, NEVER]) <= 0).any():
+            raise InputError("its knots are too few, or out of order")
 
     @cached_property
     def shapes(self) -> Array:
-        """For each age up to the last, which stands for all later ones: three flags, then overlapping triangles."""
-        knots = [knot for knot in KNOTS if knot <= max(self.reach, KNOTS[2])]
-        ages = np.arange(knots[-1] + 1)
-        triangles = [np.interp(ages, knots, np.eye(len(knots))[k]) for k in range(1, len(knots) - 1)]
-        return np.column_stack([ages == 0, ages == 1, ages == 2, *triangles]).astype(np.float32)
-
-    def past_names(self) -> list[str]:
-        details = [*self._shape_names, *(["value"] if self.value_spread else [])]
-        return [f"{self.name}: {detail}" for detail in details]
-
-    def ahead_names(self, summed: bool) -> list[str]:
-        """A walk adds up an event's effect on each bar, so it needs the shapes `summed` since the origin."""
-        details = [*self._shape_names, *(f"{name}, summed" for name in self._shape_names if summed)]
-        details += [f"{name}, by value" for name in details if self.value_spread]
-        return [f"{self.name}: {detail}" for detail in (*details, "bar before")]
+        """For each age up to the last, which stands for all later ones: the flags, then overlapping triangles."""
+        ages, peaks = np.arange(self.knots[-1] + 1), np.eye(len(self.knots))[1:-1]
+        flags = [ages == age for age in range(EVENT_FLAGS)]
+        return np.column_stack([*flags, *(np.interp(ages, self.knots, peak) for peak in peaks)]).astype(np.float32)
 
     @property
-    def _shape_names(self) -> list[str]:
-        return [*FLAGS, *(f"about {knot} bars after" for knot in KNOTS[1 : self.shapes.shape[1] - 2])]
+    def past_inputs(self) -> list[Input]:
+        return self._shape_inputs + [Input("event", self.name)] * bool(self.value_spread)
+
+    def ahead_inputs(self, summed: bool) -> list[Input]:
+        """A walk adds up an event's effect on each bar, so it needs the shapes `summed` since the origin."""
+        inputs = self._shape_inputs + [replace(each, summed=True) for each in self._shape_inputs if summed]
+        inputs += [replace(each, by_value=True) for each in inputs if self.value_spread]
+        return [*inputs, Input("event", self.name, BAR_BEFORE)]
+
+    @property
+    def _shape_inputs(self) -> list[Input]:
+        flags = [Input("event", self.name, FLAG, age) for age in range(EVENT_FLAGS)]
+        return flags + [Input("event", self.name, RESPONSE, knot) for knot in self.knots[1:-1]]
+
+
+def _gaps_and_values(events: Timeline, name: str, panel: Panel) -> tuple[list[int], list[float]]:
+    """Of one kind's events within each symbol's bars: the bars until the next one or the end, and the values."""
+    by_symbol, gaps, values = events.rows_by_symbol(name, panel.symbols), [], []
+    for symbol, rows in panel.segments():
+        mine, time = by_symbol[symbol], panel.time[rows]
+        mine = mine[(events.at[mine] >= time[0]) & (events.at[mine] <= time[-1])]
+        gaps += np.diff([*np.searchsorted(time, events.at[mine]), len(time)]).tolist()
+        published = events.value[mine[events.published[mine] <= time[-1]]]
+        values += published[np.isfinite(published)].tolist()
+    return gaps, values
 
 
 @final
 class EventRun:
-    """One kind's inputs. Their first columns are `FLAGS`."""
+    """One kind's inputs. Their first columns are the flags."""
 
     def __init__(self, kind: EventKind, symbols: tuple[str, ...], spacing: int, summed: bool) -> None:
         self._kind, self._symbols, self._spacing, self._summed = kind, symbols, spacing, summed
         self._state = np.tile(np.array([EARLIEST, EARLIEST, NEVER]), (len(symbols), 1))  # last bar, last event, age
-        self._widths = len(kind.past_names()), len(kind.ahead_names(summed))
+        self._widths = len(kind.past_inputs), len(kind.ahead_inputs(summed))
 
     def know(self, events: Timeline) -> None:
         by_symbol = events.rows_by_symbol(self._kind.name, self._symbols)

@@ -10,6 +10,7 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
+from foretape.inputs.input import Input
 from foretape.io.reading import as_panel
 from foretape.live.stream import Run, Stream
 
@@ -21,6 +22,14 @@ class KnownCovariate:
     centre: float
     spread: float
 
+    @property
+    def past_input(self) -> Input:
+        return Input("known", self.name)
+
+    @property
+    def ahead_inputs(self) -> tuple[Input, Input]:
+        return self.past_input, Input("known", self.name, summed=True)
+
     @staticmethod
     def learn(name: str, panel: Panel) -> KnownCovariate:
         values = panel.column(name)
@@ -31,16 +40,16 @@ class KnownCovariate:
 
 @final
 class KnownRun:
-    """A plan's values by symbol and time: from rows of bars, past or future, and from events named like its column."""
+    """Its values by symbol and time: from rows of bars, past or future, and from events named like the column."""
 
-    def __init__(self, plan: KnownCovariate, like: Panel) -> None:
-        self._plan, self._symbols = plan, like.symbols
+    def __init__(self, column: KnownCovariate, like: Panel) -> None:
+        self._column, self._symbols = column, like.symbols
         self._known = [(np.empty(0, np.int64), np.empty(0))] * len(like.symbols)
         for symbol, rows in like.segments():
-            self._add(symbol, like.time[rows], like.column(plan.name)[rows])
+            self._add(symbol, like.time[rows], like.column(column.name)[rows])
 
     def know(self, events: Timeline) -> None:
-        for symbol, rows in enumerate(events.rows_by_symbol(self._plan.name, self._symbols)):
+        for symbol, rows in enumerate(events.rows_by_symbol(self._column.name, self._symbols)):
             self._add(symbol, events.at[rows], events.value[rows])
 
     def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
@@ -51,12 +60,12 @@ class KnownRun:
             if len(time):
                 found = np.searchsorted(time, next_times[mine]).clip(max=len(time) - 1)
                 ahead[mine] = np.where(time[found] == next_times[mine], values[found], np.nan)
-        now, ahead = (self._scaled(values) for values in (panel.column(self._plan.name), ahead))
+        now, ahead = (self._scaled(values) for values in (panel.column(self._column.name), ahead))
         summed = ahead.cumsum(1) / np.sqrt(1 + np.arange(ahead.shape[1], dtype=np.float32))
         return now[:, None], np.stack([ahead, summed], -1)
 
     def _scaled(self, values: Array) -> Array:
-        return np.nan_to_num((values - self._plan.centre) / self._plan.spread).clip(-8, 8).astype(np.float32)
+        return np.nan_to_num((values - self._column.centre) / self._column.spread).clip(-8, 8).astype(np.float32)
 
     def _add(self, symbol: int, time: Array, values: Array) -> None:
         given, (old_time, old_values) = np.isfinite(values), self._known[symbol]
@@ -64,21 +73,21 @@ class KnownRun:
         self._known[symbol] = time, np.concatenate([values[given], old_values])[first]
 
 
-def without_future_rows(panel: Panel, planned: Sequence[str]) -> Panel:
-    """Less each symbol's last rows that hold nothing but plans: those bars have not happened."""
-    if not planned:
+def without_future_rows(panel: Panel, known: Sequence[str]) -> Panel:
+    """Less each symbol's last rows that hold nothing but known columns: those bars have not happened."""
+    if not known:
         return panel
-    others = [values for name, values in panel.columns.items() if name not in planned]
+    others = [values for name, values in panel.columns.items() if name not in known]
     real = np.flatnonzero(np.any([np.isfinite(values) for values in others], 0))
     last = np.full(len(panel.symbols), -1)
     last[panel.symbol_index[real]] = real
     return panel.take(np.flatnonzero(np.arange(len(panel)) <= last[panel.symbol_index]))
 
 
-def stream_with_known(start: Callable[[Panel, Panel], Run], history: Any, planned: Sequence[str]) -> Stream:
-    """A stream of the bars that have happened. `start` gets the rows to read plans from, and then those bars."""
+def stream_with_known(start: Callable[[Panel, Panel], Run], history: Any, known: Sequence[str]) -> Stream:
+    """A stream of the bars that have happened. `start` gets the rows that hold known columns, then those bars."""
     whole = as_panel(history)
     return Stream(
         lambda panel: start(whole if panel.symbols == whole.symbols else panel, panel),
-        without_future_rows(whole, planned),
+        without_future_rows(whole, known),
     )

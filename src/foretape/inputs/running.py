@@ -8,82 +8,93 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.data.events import Timeline
+from foretape.data.known_at import pool_keys, symbol_cohorts
 from foretape.data.panel import Panel
 from foretape.inputs.events import EVENT_FLAGS, EventRun
+from foretape.inputs.input import Input, positions_of
 from foretape.inputs.known import KnownRun
-from foretape.inputs.scaling import Scaled, Scaler, squashed
-from foretape.inputs.schema import ECHO_SPANS, InputSchema
+from foretape.inputs.scaling import Scaled, Scaler
+from foretape.inputs.schema import InputSchema
 from foretape.inputs.transform import formula_run, is_formula
-from foretape.stats.event_effects import Echoes
+from foretape.stats.event_effects import EventEffects
 from foretape.stats.trailing import ExponentialMeans, same_time_means
+lazy from foretape.inputs.formulas import ScaledFormulaRun
 
-EVENT_ECHO_RATE = 0.12
-SYMBOLS_OF_DOUBT = 2  # the mean of a few symbols is mostly their own noise, so it is drawn towards zero
+LEAST_VOLATILITY = 0.5  # as a share of the usual one, that special bars are expected to have
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Inputs:
-    """A block of bars, ready for predictors. An origin is a row that is forecast from."""
+class InputBlock:
+    """A block of bars, ready for predictors. An origin is a row that is forecast from.
+
+    The schema's `layout` says what each column of `past`, `shared`, `by_time` and `by_step` is.
+    """
 
     panel: Panel
     value: Array  # (row, output), transformed
-    shock: Array  # (row, output): the surprise over its long-run size
+    shock: Array  # (row, output): the innovation over its long-run size
     past: Array  # (row, input)
     origins: Array  # rows
     shared: Array  # (origin, input)
     times: Array  # the distinct times of the bars ahead
-    calendar: Array  # (time, input)
+    by_time: Array  # (time, input)
     time_index: Array  # (origin, step), into the two above
-    ahead: Array  # (origin, step, input): what is known ahead besides the calendar
+    by_step: Array  # (origin, step, input)
     last: Array  # (origin, output)
     anchor: Array  # (origin, step, output), less `last`
     scale: Array  # (origin, step, output); NaN during warm-up
     long_scale: Array  # (origin, output): the long-run scale over the present one
 
-    def at(self, origins: Array) -> Inputs:
+    def at(self, origins: Array) -> InputBlock:
         """The same bars, with only some of the origins."""
-        names = ("origins", "shared", "time_index", "ahead", "last", "anchor", "scale", "long_scale")
+        names = ("origins", "shared", "time_index", "by_step", "last", "anchor", "scale", "long_scale")
         return replace(self, **{name: getattr(self, name)[origins] for name in names})
 
     def ahead_of(self, origins: Array, steps: Array) -> Array:
         """All that is known about the bars `steps` + 1 after the origins; the two broadcast together."""
         cells = origins * self.time_index.shape[1] + steps
-        rest = self.ahead.reshape(self.time_index.size, self.ahead.shape[2]).take(cells, 0)
-        return np.concatenate([self.calendar.take(self.time_index.take(cells), 0), rest], -1)
+        rest = self.by_step.reshape(self.time_index.size, self.by_step.shape[2]).take(cells, 0)
+        return np.concatenate([self.by_time.take(self.time_index.take(cells), 0), rest], -1)
 
 
 @final
 class InputRun:
-    """Builds the inputs in the order of the schema's names. Planned columns are read from all the rows of `like`."""
+    """Computes the inputs that a schema lists. Columns that are known ahead are read from all the rows of `like`."""
 
     def __init__(self, schema: InputSchema, like: Panel, events: Timeline) -> None:
-        self._schema, symbols = schema, len(like.symbols)
-        self._scaler = Scaler(schema.transforms, schema.calendar, symbols)
-        self._averaged = [schema.past_names.index(name) for name in schema.averaged_names]
+        self._schema, layout, symbols = schema, schema.layout, len(like.symbols)
+        self._past = positions_of(layout.past, schema.offered.past)
+        self._by_step = positions_of(layout.by_step, schema.offered.by_step)
+        averaged = [replace(each, source="series") for each in layout.shared if each.source == "panel"]
+        self._averaged = positions_of(averaged, schema.series_inputs)
+        self._cohorts = symbol_cohorts(like)
+        self._undated = [at for at, each in enumerate(layout.by_time) if not each.identifies_date]
+        self._flags = [schema.calendar_inputs.names.index(flag) for flag in schema.flag_rates]
+        self._scaler = Scaler(schema.scaling, schema.transforms, schema.calendar, symbols)
         self._growth = np.stack([transform.growth for transform in schema.targets], 1)
         self._walks = np.array([transform.is_walk for transform in schema.targets])
-        self._targets = {c.name: formula_run(c.name, like) for c in schema.transforms if is_formula(c.name, like)}
-        self._formulas = _formula_inputs(schema.formulas, schema.formula_names, like)
-        self._shared_formulas = _formula_inputs(schema.shared_formulas, schema.shared_formula_names, like)
+        names = [transform.name for transform in schema.transforms]
+        self._targets = {name: formula_run(name, like) for name in names if is_formula(name, like)}
+        self._formulas = _formula_values(schema.formulas, layout.past, like)
+        self._shared_formulas = _formula_values(schema.shared_formulas, layout.shared, like)
         self._kinds = [EventRun(kind, like.symbols, schema.calendar.spacing, schema.has_walk) for kind in schema.kinds]
-        self._plans = [KnownRun(plan, like) for plan in schema.plans]
-        rates = [schema.calendar_inputs.echo_rates] * bool(len(schema.calendar_inputs.flags))
-        rates += [np.full(EVENT_FLAGS, EVENT_ECHO_RATE) for _ in schema.kinds]
-        self._echoes = [Echoes(symbols, schema.outputs, rate) for rate in rates]
-        self._echo_means = [ExponentialMeans(symbols, schema.outputs, ECHO_SPANS) for _ in rates]
-        self.events = events
+        self._known = [KnownRun(column, like) for column in schema.known]
+        rates = [np.array(list(schema.flag_rates.values()))] * bool(schema.flag_rates)
+        rates += [np.full(EVENT_FLAGS, schema.scaling.event_effect_rate) for _ in schema.kinds]
+        self._effects = [EventEffects(symbols, schema.outputs, rate) for rate in rates]
+        self._effect_means = [ExponentialMeans(symbols, schema.outputs, schema.scaling.effect_spans) for _ in rates]
         self.know(events)
 
     def know(self, events: Timeline) -> None:
         self.events = events
         for kind in self._kinds:
             kind.know(events)
-        for plan in self._plans:
-            plan.know(events)
+        for column in self._known:
+            column.know(events)
 
-    def feed(self, panel: Panel, origins: Array) -> Inputs:
-        schema, outputs = self._schema, slice(self._schema.outputs)
+    def feed(self, panel: Panel, origins: Array) -> InputBlock:
+        schema, outputs, squashed = self._schema, slice(self._schema.outputs), self._schema.scaling.squashed
         now, now_index = np.unique(panel.time, return_inverse=True)
         grid, asked_index = schema.calendar.after(panel, origins, schema.horizon + 1)
         times, index = np.unique(np.concatenate([now, grid[:, :-1].ravel()]), return_inverse=True)
@@ -95,76 +106,75 @@ class InputRun:
         computed = {name: run.values(panel)[:, 0] for name, run in self._targets.items()}
         scaled = self._scaler.feed(panel.with_columns(computed), origins, times, time_index)
         events = [kind.feed(panel, origins, next_times) for kind in self._kinds]
-        plans = [plan.feed(panel, origins, next_times[:, :-1]) for plan in self._plans]
-        flags = schema.calendar_inputs.flags
-        flagged = [(calendar_now[:, flags], calendar[:, flags], time_index)] * bool(len(flags))
+        columns = [column.feed(panel, origins, next_times[:, :-1]) for column in self._known]
+        flagged = [(calendar_now[:, self._flags], calendar[:, self._flags], time_index)] * bool(self._flags)
         cells = np.arange(time_index.size, dtype=np.int32).reshape(time_index.shape)
         flagged += [
             (past[:, :EVENT_FLAGS], ahead[..., :EVENT_FLAGS].reshape(-1, EVENT_FLAGS), cells) for past, ahead in events
         ]
-        known = [*events, *plans, *self._usual_effects(flagged, scaled, panel, origins)]
+        known = [*events, *columns, *self._usual_effects(flagged, scaled, panel, origins)]
 
         last, size = scaled.last[origins, outputs], scaled.size[origins, outputs]
         scale = size[:, None] * self._growth
         if (missed := scaled.missed[origins, outputs] * self._walks).any():  # a walk goes on while it is not seen
             scale *= np.sqrt(1 + missed[:, None] / np.arange(1, schema.horizon + 1)[:, None])
         anchor = np.repeat((scaled.level[origins, outputs] - last)[:, None], schema.horizon, 1)
-        seasonal = []
+        by_step = [np.empty((*time_index.shape, 0), np.float32), *(ahead for _, ahead in known)]
         for output, (expected, usual_error) in scaled.seasons.items():
             anchor[..., output] += expected
             change = np.arcsinh(anchor[..., output] / scale[..., output]) / 2
-            seasonal.append(squashed(np.stack([change, usual_error], -1)))
+            by_step.append(squashed(np.stack([change, usual_error], -1)))
 
-        own = scaled.inputs.reshape(len(panel), np.prod(scaled.inputs.shape[1:]))
-        past = [
-            squashed(own),
-            self._formulas(panel),
-            calendar_now[:, schema.calendar_inputs.telltale :],
-            *(part for part, _ in known),
-        ]
-        averages = same_time_means(own[:, self._averaged].clip(-6, 6), panel.time)
-        company = np.bincount(now_index)[now_index, None]
-        averages = squashed(averages * (company / (company + SYMBOLS_OF_DOUBT)))
-        ahead = [np.empty((*time_index.shape, 0), np.float32), *(part for _, part in known), *seasonal]
-        return Inputs(
-            panel,
-            scaled.value[:, outputs],
-            scaled.shock[:, outputs],
-            np.concatenate(past, 1),
-            origins,
-            np.concatenate([averages, self._shared_formulas(panel)], 1)[origins],
-            times,
-            calendar,
-            time_index,
-            np.concatenate(ahead, -1),
-            last,
-            anchor,
-            scale,
-            scaled.long_size[origins, outputs] / size,
+        past = [squashed(scaled.inputs), squashed(self._formulas(panel)), calendar_now[:, self._undated]]
+        past += [values for values, _ in known]
+        shared = [self._panel_means(scaled, panel), self._shared_formulas(panel)]
+        return InputBlock(
+            panel=panel,
+            value=scaled.value[:, outputs],
+            shock=scaled.shock[:, outputs],
+            past=np.concatenate(past, 1)[:, self._past],
+            origins=origins,
+            shared=np.concatenate([squashed(values[origins]) for values in shared], 1),
+            times=times,
+            by_time=calendar,
+            time_index=time_index,
+            by_step=np.concatenate(by_step, -1)[..., self._by_step],
+            last=last,
+            anchor=anchor,
+            scale=scale,
+            long_scale=scaled.long_size[origins, outputs] / size,
         )
+
+    def _panel_means(self, scaled: Scaled, panel: Panel) -> Array:
+        scaling = self._schema.scaling
+        values = scaled.inputs[:, self._averaged].clip(-scaling.panel_limit, scaling.panel_limit)
+        keys = pool_keys(panel.time, panel.offsets, self._cohorts)
+        _, pool, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        symbols = counts[pool, None]
+        return np.asarray(same_time_means(values, keys) * (symbols / (symbols + scaling.panel_prior)))
 
     def _usual_effects(
         self, flagged: list[tuple[Array, Array, Array]], scaled: Scaled, panel: Panel, origins: Array
     ) -> list[tuple[Array, Array]]:
         """What each group of flags did to this symbol before: to a walk's volatility, and to any other's level."""
-        surprise = scaled.inputs[:, : self._schema.outputs, 0].clip(-8, 8)
-        values = np.where(self._walks, np.abs(surprise) - 1, surprise)
-        effects = []
-        for echoes, means, (flags, table, index) in zip(self._echoes, self._echo_means, flagged, strict=True):
-            now, later = echoes.feed(flags, values, panel.offsets, origins, table, index)
+        limit = self._schema.scaling.limit
+        innovation = scaled.innovation[:, : self._schema.outputs].clip(-limit, limit)
+        values = np.where(self._walks, np.abs(innovation) - 1, innovation)
+        found = []
+        for effects, means, (flags, table, index) in zip(self._effects, self._effect_means, flagged, strict=True):
+            now, later = effects.feed(flags, values, panel.offsets, origins, table, index)
             if self._walks.any():  # variances add up along a walk
-                variance = np.maximum(1 + later[..., self._walks], 0.5) ** 2
+                variance = np.maximum(1 + later[..., self._walks], LEAST_VOLATILITY) ** 2
                 later[..., self._walks] = np.log(variance.cumsum(1) / (1 + np.arange(index.shape[1]))[:, None])
             past = means.feed(now.astype(np.float64), panel.offsets).astype(np.float32)
-            effects.append((past.reshape(len(now), len(ECHO_SPANS) * now.shape[1]), later))
-        return effects
+            found.append((past.reshape(len(now), past.shape[1] * past.shape[2]), later))
+        return found
 
 
-def _formula_inputs(formulas: Sequence[str], names: Sequence[str], like: Panel) -> Callable[[Panel], Array]:
+def _formula_values(formulas: Sequence[str], inputs: Sequence[Input], like: Panel) -> Callable[[Panel], Array]:
+    """The values of those among the inputs that come from formulas."""
     if not formulas:
         return lambda panel: np.empty((len(panel), 0), np.float32)
-    from foretape.inputs.formulas import ScaledFormulaRun
-
     run = ScaledFormulaRun(formulas, like)
-    columns = [run.names.index(name) for name in names]
-    return lambda panel: squashed(run.values(panel).take(columns, 1))
+    columns = [run.names.index(each.name) for each in inputs if each.source == "formula"]
+    return lambda panel: run.values(panel).take(columns, 1)

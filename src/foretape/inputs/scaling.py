@@ -1,67 +1,137 @@
-"""Channels as scale-free inputs, from trailing statistics alone."""
+"""Series as scale-free inputs, from trailing statistics alone."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.core.errors import InputError, require_between
 from foretape.data.calendar.calendar import Calendar
 from foretape.data.panel import Panel
-from foretape.inputs.transform import FLOOR_SHARE, LEVEL_SPANS, TargetTransform
+from foretape.inputs.input import INNOVATION, INNOVATION_SIZE, MEAN, MISSING, RUN_SIZE, VOLATILITY, Input
+from foretape.inputs.transform import FLOOR_SHARE, TargetTransform
 from foretape.stats.breaks import Breaks
 from foretape.stats.robust import Streaks
 from foretape.stats.seasons import Seasons, positions
 from foretape.stats.trailing import NO_RESTARTS, ExponentialMeans, Previous, RunningCount
 
-SIZE_SPANS = (5, 20, 66, 250, 1000)
-NIMBLE_MIX, STEADY_MIX = (0, 0.3, 0.4, 0.2, 0.1), (0, 0, 0.05, 0.3, 0.65)
 WARM_UP = 8
-WILDEST, TYPICAL_SPAN = 10, 66  # one bad print must not widen the bands for months: it counts as this many typical ones
-INPUT_NAMES = (
-    "surprise",
-    "surprise size",
-    *(f"mean {span}" for span in LEVEL_SPANS),
-    *(f"volatility {span}" for span in SIZE_SPANS),
-    "missing",
-    "run size",
-)
+USUAL_SIZE = 0.9  # of an innovation over its trailing size; taking it off centres that input
+LEAST_FLOOR = 1e-150  # whose square is still a number
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Scaling:
+    """The constants that give a model's inputs their meaning. They are saved with it, so these defaults may change."""
+
+    level_spans: tuple[int, ...] = (1, 3, 8, 20, 66, 250)
+    size_spans: tuple[int, ...] = (5, 20, 66, 250, 1000)
+    # The weights of those sizes in a scale that follows the present volatility, and in a long-run one.
+    nimble_mix: tuple[float, ...] = (0, 0.3, 0.4, 0.2, 0.1)
+    steady_mix: tuple[float, ...] = (0, 0, 0.05, 0.3, 0.65)
+    run_spans: tuple[int, ...] = (8, 20, 66)
+    warm_up: int = WARM_UP
+    # One bad print must not widen the bands for months, so it counts as this many typical innovations at most.
+    wildest: float = 10
+    typical_span: int = 66
+    floor_share: float = FLOOR_SHARE
+    limit: float = 8  # no input goes past it, so that one wild bar cannot swamp a model
+    effect_spans: tuple[int, ...] = (1, 20)  # the mean effect says how far special bars have bent the level
+    event_effect_rate: float = 0.12
+    panel_limit: float = 6
+    panel_prior: float = 2  # the mean of a few symbols is mostly their own noise, so this many zeros join them
+
+    def check_saved(self) -> None:
+        for spans in (self.level_spans, self.size_spans, self.effect_spans, (self.typical_span,)):
+            require_between("A span", min(spans, default=0), 1, np.inf)
+        if not len(self.size_spans) == len(self.nimble_mix) == len(self.steady_mix):
+            raise InputError("its mixes and its spans differ in number")
+
+    def squashed(self, values: Array) -> Array:
+        """Nearly unchanged while they are small, and never past the `limit`; unknown becomes 0."""
+        out = np.multiply(values, 1 / self.limit, dtype=np.float32)
+        np.copyto(out, 0, where=np.isnan(out))
+        return np.asarray(np.multiply(np.tanh(out, out=out), self.limit, out=out))
+
+    def inputs_of(self, series: str) -> list[Input]:
+        return [Input("series", series, name, span) for name, each in STATISTICS.items() for span in each.spans(self)]
+
+
+class Trailing(NamedTuple):
+    """What the statistics are made from. Arrays are shaped (row, series, span), as float32."""
+
+    scaling: Scaling
+    innovation: Array  # the value less what the bar before led one to expect, over the usual size of that
+    distances: Array  # of the exponential means from the anchor, in the same unit
+    sizes: Array  # of the innovations, over the usual one
+    missing: Array
+    follows_last: Array  # (series, 1): whether the anchor is the last value
+
+
+class Statistic(NamedTuple):
+    values: Callable[[Trailing], Array]
+    spans: Callable[[Scaling], tuple[int, ...]] = lambda scaling: (0,)
+
+
+def _run_size(trailing: Trailing) -> Array:
+    """A long run in either direction draws trading."""
+    scaling = trailing.scaling
+    distances = trailing.distances[..., [scaling.level_spans.index(span) for span in scaling.run_spans]]
+    return np.asarray((2 * np.abs(scaling.squashed(distances)).mean(-1, keepdims=True) - 1) * trailing.follows_last)
+
+
+# A new row gives new models one more input for each series. Saved models read only those that they were fitted on.
+STATISTICS = {
+    INNOVATION: Statistic(lambda each: each.innovation),
+    INNOVATION_SIZE: Statistic(lambda each: each.scaling.squashed(np.abs(each.innovation)) - USUAL_SIZE),
+    MEAN: Statistic(lambda each: each.distances, lambda scaling: scaling.level_spans),
+    VOLATILITY: Statistic(lambda each: 2 * np.log(each.sizes), lambda scaling: scaling.size_spans),
+    MISSING: Statistic(lambda each: each.missing),
+    RUN_SIZE: Statistic(_run_size),
+}
 
 
 class Scaled(NamedTuple):
-    """Arrays shaped (row, transform), in the transform's transformed units, and its inputs."""
+    """Arrays shaped (row, series), in the series' transformed units, and its inputs."""
 
     value: Array
     last: Array
     level: Array  # of what the season leaves
-    size: Array  # the usual surprise; NaN during warm-up
+    size: Array  # the usual innovation; NaN during warm-up
     long_size: Array
-    shock: Array
+    innovation: Array  # over `size`
+    shock: Array  # the innovation, with wild ones cut, over `long_size`
     missed: Array  # the bars in a row, up to this one, that have no value
-    inputs: Array  # (row, transform, INPUT_NAMES), NaN where unknown
-    seasons: dict[int, tuple[Array, Array]]  # by transform, each (origin, step): the season, and its usual error
+    inputs: Array  # (row, input): `Scaling.inputs_of` each series in turn; NaN where unknown
+    seasons: dict[int, tuple[Array, Array]]  # by series, each (origin, step): the season, and its usual error
 
 
 @final
 class Scaler:
-    def __init__(self, transforms: tuple[TargetTransform, ...], calendar: Calendar, symbols: int) -> None:
-        self._transforms, self._calendar, count = transforms, calendar, len(transforms)
-        self._seasons = {
-            at: Seasons(symbols, transform.periods) for at, transform in enumerate(transforms) if transform.periods
-        }
-        self._plain = ExponentialMeans(symbols, count, (1, LEVEL_SPANS[-1]))
-        self._levels = ExponentialMeans(symbols, count, LEVEL_SPANS)
+    def __init__(
+        self, scaling: Scaling, transforms: tuple[TargetTransform, ...], calendar: Calendar, symbols: int
+    ) -> None:
+        self._scaling, self._transforms, self._calendar = scaling, transforms, calendar
+        count, spans = len(transforms), scaling.level_spans
+        self._seasons = {at: Seasons(symbols, each.periods) for at, each in enumerate(transforms) if each.periods}
+        self._plain = ExponentialMeans(symbols, count, (1, spans[-1]))
+        self._levels = ExponentialMeans(symbols, count, spans)
         self._breaks, self._gaps = Breaks(symbols, count), Streaks(symbols, count)
-        self._sizes = ExponentialMeans(symbols, count, SIZE_SPANS)
-        self._roots, self._previous_root = ExponentialMeans(symbols, count, (TYPICAL_SPAN,)), Previous(symbols, count)
-        self._previous, self._seen = Previous(symbols, count), RunningCount(symbols, count)
-        self._anchors = np.arange(count), np.array([LEVEL_SPANS.index(transform.span) for transform in transforms])
-        self._mix = np.array([STEADY_MIX if c.steady else NIMBLE_MIX for c in transforms])
-        self._floors = np.array([transform.floor for transform in transforms])
-        self._walks = np.array([transform.span == 1 for transform in transforms])
-        self._may_break = np.array([transform.may_break for transform in transforms])
-        self._logs = np.array([transform.log for transform in transforms])
+        self._sizes = ExponentialMeans(symbols, count, scaling.size_spans)
+        self._roots = ExponentialMeans(symbols, count, (scaling.typical_span,))
+        self._previous_root, self._previous = Previous(symbols, count), Previous(symbols, count)
+        self._seen = RunningCount(symbols, count)
+        self._anchors = np.arange(count), np.array([spans.index(each.span) for each in transforms])
+        self._mix = np.array([scaling.steady_mix if each.steady else scaling.nimble_mix for each in transforms])
+        self._floors = np.array([each.floor for each in transforms])
+        self._follows_last = np.array([[each.span == 1] for each in transforms])
+        self._may_break = np.array([each.may_break for each in transforms])
+        self._logs = np.array([each.log for each in transforms])
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
-        self._reach = np.array([np.sqrt(LEVEL_SPANS) if c.span == 1 else np.ones(len(LEVEL_SPANS)) for c in transforms])
+        self._reach = np.where(self._follows_last, np.sqrt(spans), 1)
 
     def feed(self, panel: Panel, origins: Array, times: Array, time_index: Array) -> Scaled:
         """`times[time_index]` are the times of the bars after each origin."""
@@ -78,34 +148,29 @@ class Scaler:
         breaks = self._breaks.feed(rest, panel.offsets) & self._may_break if self._may_break.any() else NO_RESTARTS
         means = self._levels.feed(rest, panel.offsets, breaks)
         level = means[:, self._anchors[0], self._anchors[1]]
-        surprise = rest - self._previous.feed(level, panel.offsets)
-        floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), 1e-150)
-        tamed = self._tamed(surprise, floor, panel.offsets)
+        innovation = rest - self._previous.feed(level, panel.offsets)
+        floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), LEAST_FLOOR)
+        tamed = self._tamed(innovation, floor, panel.offsets)
         sizes = np.maximum(self._sizes.feed(np.abs(tamed), panel.offsets), floor[..., None])
-        size = np.where(
-            self._seen.feed(rest, panel.offsets) >= WARM_UP, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan
-        )
-        inputs = np.empty((*value.shape, len(INPUT_NAMES)), np.float32)
+        is_warm = self._seen.feed(rest, panel.offsets) >= self._scaling.warm_up
+        size = np.where(is_warm, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan)
+
+        unit, missing = size[..., None], np.isnan(value).astype(np.float32)
         with np.errstate(over="ignore"):
-            inputs[..., 0] = surprise / size
-            inputs[..., 2:8] = (means - level[..., None]) / (size[..., None] * self._reach)
-        inputs[..., 8:13] = 2 * np.log((sizes / size[..., None]).astype(np.float32))
-        inputs[..., 13] = np.isnan(value)
-        # A long run in either direction draws trading.
-        inputs[..., 14] = (2 * np.abs(squashed(inputs[..., 4:7])).mean(-1) - 1) * self._walks
-        inputs[..., 1] = squashed(np.abs(inputs[..., 0])) - 0.9
-        missed = self._gaps.feed(inputs[..., 13], panel.offsets)[1]
-        return Scaled(value, last, level, size, sizes[..., -1], tamed / sizes[..., -1], missed, inputs, seasons)
+            scaled = (innovation / size).astype(np.float32)
+            distances = ((means - level[..., None]) / (unit * self._reach)).astype(np.float32)
+        relative_sizes = (sizes / unit).astype(np.float32)
+        trailing = Trailing(
+            self._scaling, scaled[..., None], distances, relative_sizes, missing[..., None], self._follows_last
+        )
+        inputs = np.concatenate([each.values(trailing) for each in STATISTICS.values()], -1, dtype=np.float32)
+        inputs = inputs.reshape(len(panel), inputs.shape[1] * inputs.shape[2])
+        missed, long_size = self._gaps.feed(missing, panel.offsets)[1], sizes[..., -1]
+        return Scaled(value, last, level, size, long_size, scaled, tamed / long_size, missed, inputs, seasons)
 
-    def _tamed(self, surprise: Array, floor: Array, offsets: Array) -> Array:
-        """The typical surprise is a mean of roots, which one wild bar moves little and a new regime moves soon."""
-        roots = self._roots.feed(np.sqrt(np.abs(surprise)), offsets)[..., 0]
-        limit = WILDEST * np.maximum(self._previous_root.feed(roots, offsets) ** 2, floor / FLOOR_SHARE)
-        return np.where(np.abs(surprise) > limit, np.copysign(limit, surprise), surprise)
-
-
-def squashed(values: Array) -> Array:
-    """Nearly unchanged up to 3 and never past 8, so that one wild bar cannot swamp a model; unknown becomes 0."""
-    out = np.multiply(values, 1 / 8, dtype=np.float32)
-    np.copyto(out, 0, where=np.isnan(out))
-    return np.asarray(np.multiply(np.tanh(out, out=out), 8, out=out))
+    def _tamed(self, innovation: Array, floor: Array, offsets: Array) -> Array:
+        """The typical innovation is a mean of roots, which one wild bar moves little and a new regime moves soon."""
+        roots = self._roots.feed(np.sqrt(np.abs(innovation)), offsets)[..., 0]
+        typical = np.maximum(self._previous_root.feed(roots, offsets) ** 2, floor / self._scaling.floor_share)
+        limit = self._scaling.wildest * typical
+        return np.where(np.abs(innovation) > limit, np.copysign(limit, innovation), innovation)

@@ -1,158 +1,163 @@
-"""What the training bars settle about a model's inputs."""
+"""The input schema: what the training bars settle about a model's inputs. It is saved with the model."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, final
+from typing import final
 
 import numpy as np
 
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, require_between
+from foretape.core.modelfile import require_shape
 from foretape.data.calendar.calendar import Calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.inputs.calendar import CalendarInputs
 from foretape.inputs.events import EventKind
+from foretape.inputs.input import (
+    EFFECT,
+    INNOVATION,
+    INNOVATION_SIZE,
+    MEAN,
+    SEASONAL_CHANGE,
+    SEASONAL_ERROR,
+    VOLATILITY,
+    Input,
+    InputLayout,
+    positions_of,
+)
 from foretape.inputs.known import KnownCovariate
-from foretape.inputs.scaling import INPUT_NAMES
+from foretape.inputs.scaling import Scaling
+from foretape.inputs.task import Task, series_name
 from foretape.inputs.transform import TargetTransform, is_formula, series_of
-
-if TYPE_CHECKING:
-    from foretape.forecast.model import Model
+from foretape.stats.seasons import MOST_SLOTS
+lazy from foretape.features.language.running import FormulaRun
+lazy from foretape.inputs.formulas import ScaledFormulaRun
 
 # Read whether or not they are targets, where the bars have one of these sets of columns.
 CONTEXT = {"price": ({"close"}, {"adj_close"}), "volume": ({"volume"},), "range": ({"high", "low"},)}
-LEVEL_INPUTS = ("mean 1", "mean 3", "mean 8", "mean 66", "mean 250")
-SHARED_INPUTS = {
-    "price": (
-        "surprise",
-        "mean 8",
-        "mean 20",
-        "mean 66",
-        "surprise size",
-        "volatility 5",
-        "volatility 20",
-        "volatility 250",
-    ),
-    "volume": LEVEL_INPUTS,
-    "range": LEVEL_INPUTS,
+# Statistics, with their spans, whose means over a panel are inputs too. They reach no centre that tells a direction.
+PANEL_LEVELS: dict[str, tuple[int, ...]] = {MEAN: (1, 3, 8, 66, 250)}
+PANEL_MEANS: dict[str, dict[str, tuple[int, ...]]] = {
+    "price": {INNOVATION: (0,), MEAN: (8, 20, 66), INNOVATION_SIZE: (0,), VOLATILITY: (5, 20, 250)},
+    "volume": PANEL_LEVELS,
+    "range": PANEL_LEVELS,
 }
 FEWEST_SYMBOLS_POOLED = 5
-ECHO_SPANS = (1, 20)  # the mean effect says how far special bars have bent the level
-
-
-def series_name(target: str) -> str:
-    return "price" if target == "return" else target
 
 
 @final
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class InputSchema:
-    """The first `outputs` transforms are forecast. Input names read "group: detail"."""
+    """The `layout` lists the inputs that the weights were fitted on. The other fields say how to compute them."""
 
     calendar: Calendar
-    transforms: tuple[TargetTransform, ...]
-    outputs: int
+    transforms: tuple[TargetTransform, ...]  # of the series that are forecast, then of those that are only read
+    outputs: int  # how many are forecast
     horizon: int
     pools_symbols: bool
     kinds: tuple[EventKind, ...]
-    plans: tuple[KnownCovariate, ...]
-    formulas: tuple[str, ...]
-    formula_names: tuple[str, ...]
+    known: tuple[KnownCovariate, ...]
+    formulas: tuple[str, ...]  # those that read one symbol alone
     shared_formulas: tuple[str, ...]  # all of them, if any reads other symbols
-    shared_formula_names: tuple[str, ...]  # the outputs that do, and so may not tell a direction
+    flag_rates: dict[str, float]  # the calendar's flags whose effect on each symbol is tracked, and how fast
+    scaling: Scaling = field(default_factory=Scaling)
+    layout: InputLayout
 
     @staticmethod
-    def learn(task: Model, panel: Panel, calendar: Calendar, events: Timeline) -> InputSchema:
+    def learn(task: Task, panel: Panel, calendar: Calendar, events: Timeline) -> InputSchema:
         wanted = list(dict.fromkeys(map(series_name, task.targets)))
         context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
+        relative = "return" in task.targets
         transforms = tuple(
-            TargetTransform.learn(
-                name, panel, calendar, task.horizon * (name in wanted), relative="return" in task.targets
-            )
+            TargetTransform.learn(name, panel, calendar, task.horizon * (name in wanted), relative=relative)
             for name in wanted + context
         )
-        pooled = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
+        own = _own_formulas(task.inputs, panel)
+        shared = task.inputs if len(own) < len(task.inputs) else ()
+        is_panel = calendar.clock.kind != "count" and np.count_nonzero(panel.lengths) >= FEWEST_SYMBOLS_POOLED
+        pools = bool(is_panel or shared or _pools([name for name in wanted if is_formula(name, panel)], panel))
+        own_inputs, dates = _formula_inputs(own, panel), CalendarInputs(calendar)
+        shared_inputs = [each for each in _formula_inputs(shared, panel) if each not in own_inputs]
         real_events = events.take(np.flatnonzero([kind not in task.known for kind in events.kinds]))
-        own = _own_formulas(tuple(task.inputs), panel)
-        shared = tuple(task.inputs) if len(own) < len(task.inputs) else ()
-        own_names = _input_names(own, panel)
-        return InputSchema(
-            calendar,
-            transforms,
-            len(wanted),
-            task.horizon,
-            bool(pooled or shared or _pools([name for name in wanted if is_formula(name, panel)], panel)),
-            EventKind.learn_all(real_events, panel),
-            tuple(KnownCovariate.learn(name, panel) for name in task.known),
-            own,
-            own_names,
-            shared,
-            tuple(name for name in _input_names(shared, panel) if name not in own_names),
+        schema = InputSchema(
+            calendar=calendar,
+            transforms=transforms,
+            outputs=len(wanted),
+            horizon=task.horizon,
+            pools_symbols=pools,
+            kinds=EventKind.learn_all(real_events, panel),
+            known=tuple(KnownCovariate.learn(name, panel) for name in task.known),
+            formulas=own,
+            shared_formulas=shared,
+            flag_rates=dates.flag_rates,
+            layout=InputLayout(
+                past=own_inputs,
+                shared=(*_panel_means(transforms if pools else ()), *shared_inputs),
+                by_time=dates.inputs,
+            ),
         )
+        return replace(schema, layout=schema.offered)
 
     @property
     def targets(self) -> tuple[TargetTransform, ...]:
         return self.transforms[: self.outputs]
 
     @property
-    def told(self) -> list[str]:
-        """The names of what the user tells of: kinds of event, and planned columns."""
-        return [kind.name for kind in self.kinds] + [plan.name for plan in self.plans]
-
-    @property
     def has_walk(self) -> bool:
         return any(transform.is_walk for transform in self.targets)
 
+    @property
+    def event_names(self) -> list[str]:
+        """The names under which a user's events mean something: their kinds, and the columns known ahead."""
+        return [kind.name for kind in self.kinds] + [column.name for column in self.known]
+
     @cached_property
     def calendar_inputs(self) -> CalendarInputs:
-        return CalendarInputs(self.calendar)
-
-    @property
-    def echo_groups(self) -> tuple[str, ...]:
-        """The groups of flags whose effect on each symbol is tracked."""
-        return ("calendar",) * bool(len(self.calendar_inputs.flags)) + tuple(kind.name for kind in self.kinds)
+        return CalendarInputs(self.calendar, [each.statistic for each in self.layout.by_time])
 
     @cached_property
-    def past_names(self) -> tuple[str, ...]:
-        return (
-            *(f"{transform.name}: {name}" for transform in self.transforms for name in INPUT_NAMES),
-            *(f"{name}: input" for name in self.formula_names),
-            *(f"calendar: {name}" for name in self.calendar_inputs.names[self.calendar_inputs.telltale :]),
-            *(name for kind in self.kinds for name in kind.past_names()),
-            *(f"{plan.name}: planned" for plan in self.plans),
-            *(f"{name} {span}" for name in self._echo_names for span in ECHO_SPANS),
-        )
+    def series_inputs(self) -> tuple[Input, ...]:
+        return tuple(each for transform in self.transforms for each in self.scaling.inputs_of(transform.name))
 
     @cached_property
-    def averaged_names(self) -> tuple[str, ...]:
-        """The past inputs whose means over the panel are inputs too. They reach no centre that tells a direction."""
-        names = (
-            f"{transform.name}: {name}"
-            for transform in self.transforms
-            for name in SHARED_INPUTS.get(transform.name, ())
-        )
-        return tuple(names) if self.pools_symbols else ()
-
-    @cached_property
-    def shared_names(self) -> tuple[str, ...]:
-        averaged = (f"other symbols: {name}" for name in self.averaged_names)
-        return (*averaged, *(f"{name}: input" for name in self.shared_formula_names))
-
-    @cached_property
-    def ahead_names(self) -> tuple[str, ...]:
+    def offered(self) -> InputLayout:
+        """All the inputs that this release computes for such a model, in the order in which `InputRun` does."""
+        flagged = [Input("calendar", statistic=EFFECT)] * bool(self.flag_rates)
+        flagged += [Input("event", kind.name, EFFECT) for kind in self.kinds]
+        effects = [replace(each, target=transform.name) for each in flagged for transform in self.targets]
         seasonal = [transform.name for transform in self.targets if transform.periods]
-        return (
-            *(f"calendar: {name}" for name in self.calendar_inputs.names),
-            *(name for kind in self.kinds for name in kind.ahead_names(self.has_walk)),
-            *(f"{plan.name}: {detail}" for plan in self.plans for detail in ("planned", "planned, summed")),
-            *self._echo_names,
-            *(f"season: {detail} of {name}" for name in seasonal for detail in ("change", "usual error")),
+        past = (
+            *self.series_inputs,
+            *(each for each in self.layout.past if each.source == "formula"),
+            *(each for each in self.layout.by_time if not each.identifies_date),
+            *(each for kind in self.kinds for each in kind.past_inputs),
+            *(column.past_input for column in self.known),
+            *(replace(each, span=span) for each in effects for span in self.scaling.effect_spans),
         )
+        by_step = (
+            *(each for kind in self.kinds for each in kind.ahead_inputs(self.has_walk)),
+            *(each for column in self.known for each in column.ahead_inputs),
+            *effects,
+            *(Input("season", name, each) for name in seasonal for each in (SEASONAL_CHANGE, SEASONAL_ERROR)),
+        )
+        return replace(self.layout, past=past, by_step=by_step)
 
-    @property
-    def _echo_names(self) -> list[str]:
-        return [f"{group}: usual effect on {c.name}" for group in self.echo_groups for c in self.targets]
+    def check_saved(self) -> None:
+        require_between("The number of targets", self.outputs, 1, len(self.transforms))
+        for position, transform in enumerate(self.transforms):
+            require_shape("A series' growth", transform.growth, (self.horizon * (position < self.outputs),))
+            require_between("A period", min(transform.periods, default=1), 1, MOST_SLOTS)
+        positions_of(self.layout.past, self.offered.past)
+        positions_of(self.layout.by_step, self.offered.by_step)
+
+
+def _panel_means(transforms: tuple[TargetTransform, ...]) -> list[Input]:
+    inputs = []
+    for transform in transforms:
+        for statistic, spans in PANEL_MEANS.get(transform.name, {}).items():
+            inputs += [Input("panel", transform.name, statistic, span) for span in spans]
+    return inputs
 
 
 def _varies(name: str, panel: Panel) -> bool:
@@ -165,11 +170,7 @@ def _varies(name: str, panel: Panel) -> bool:
 
 
 def _pools(formulas: list[str], panel: Panel) -> bool:
-    if not formulas:
-        return False
-    from foretape.features.language.running import FormulaRun
-
-    return FormulaRun(formulas, panel).pools_symbols
+    return bool(formulas) and FormulaRun(formulas, panel).pools_symbols
 
 
 def _own_formulas(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:
@@ -183,9 +184,5 @@ def _own_formulas(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:
     return tuple(own)
 
 
-def _input_names(formulas: tuple[str, ...], panel: Panel) -> tuple[str, ...]:
-    if not formulas:
-        return ()
-    from foretape.inputs.formulas import ScaledFormulaRun
-
-    return tuple(ScaledFormulaRun(formulas, panel).names)
+def _formula_inputs(formulas: tuple[str, ...], panel: Panel) -> tuple[Input, ...]:
+    return tuple(Input("formula", name) for name in ScaledFormulaRun(formulas, panel).names) if formulas else ()

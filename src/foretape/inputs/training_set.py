@@ -1,26 +1,86 @@
 """The training bars as inputs and labels, split once in time for every predictor."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from threading import RLock
-from typing import TYPE_CHECKING, Any, TypeVar, final
+from dataclasses import dataclass, replace
+from typing import Any, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.core.errors import InputError, note
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.forecast.predictor import Pass, Predictor
-from foretape.inputs.running import InputRun
+from foretape.inputs.running import InputBlock, InputRun
 from foretape.inputs.schema import InputSchema
-
-if TYPE_CHECKING:
-    from foretape.forecast.model import Model
+from foretape.inputs.task import Task
+from foretape.io.events import place_events
 
 HOLDOUT_SHARE = 0.15
-MOST_SAMPLE_CELLS = 150_000  # origins × steps from the holdout, and as many from before it
-Made = TypeVar("Made")
+FORETOLD_SHARE = 0.8  # of the bars, which leaves a margin before the holdout
+FEWEST_LABELS = 10
+LARGEST_LABEL = 1e4
+# Origins × steps in the sample from the holdout, and as many from before it; but never fewer origins than these.
+MOST_SAMPLE_CELLS, FEWEST_SAMPLE_ORIGINS = 150_000, 5000
+# Older bars than fit within these are left out of training; but so many bar times, and so many horizons, are kept.
+MOST_TRAINING_BARS = 400_000
+MOST_TRAINING_CELLS = 20_000_000  # bars × steps × targets
+KEPT_TIMES, KEPT_HORIZONS = 250, 4
+
+
+@final
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainingSet:
+    """What a model learns from. Every row of `panel` is an origin, and all symbols are split at one time.
+
+    Attributes:
+        schema: What the inputs are. `schema.layout` has an `Input` for each of their columns.
+        panel: The bars, as arrays.
+        events: The events, in bar time.
+        inputs: The inputs' values.
+        labels: Shaped (row, step, target): the distance from the anchor, over its usual size; NaN where unknown.
+        split: The time at which the holdout starts.
+        train: The rows to fit on. `train_labels` gives their labels without those that lie past the split.
+        holdout: The rows from the split on, which stop the training and weigh an ensemble.
+        sample: The inputs at some origins of both, where predictors are weighed and calibrated.
+    """
+
+    schema: InputSchema
+    panel: Panel
+    events: Timeline
+    inputs: InputBlock
+    labels: Array
+    split: int
+    train: Array
+    holdout: Array
+    sample: InputBlock
+    first_held_rows: Array  # for each symbol
+
+    @staticmethod
+    def of(task: Task, panel: Panel, events: Any = None, schema: InputSchema | None = None) -> TrainingSet:
+        """The inputs and labels for a task, by a given schema or one that is learned from these bars."""
+        panel = panel.reordered(panel.content_order())
+        calendar = schema.calendar if schema else learn_calendar(panel, task.calendar)
+        calendar.require_like(panel)
+        panel, timeline = _latest_bars(task, panel), place_events(events, calendar)
+        schema = schema or InputSchema.learn(task, panel, calendar, timeline)
+        inputs = InputRun(schema, panel, _partly_foretold(timeline, panel)).feed(panel, np.arange(len(panel)))
+        labels = _labels(schema, inputs)
+
+        usable = np.isfinite(labels).any((1, 2))
+        times = np.sort(panel.time[usable])
+        split = int(times[int((1 - HOLDOUT_SHARE) * len(times))])
+        is_held = panel.time >= split
+        train, holdout = np.flatnonzero(usable & ~is_held), np.flatnonzero(usable & is_held)
+        first_held = panel.offsets[:-1] + np.bincount(panel.symbol_index[~is_held], minlength=len(panel.symbols))
+        most, rng = max(MOST_SAMPLE_CELLS // schema.horizon, FEWEST_SAMPLE_ORIGINS), np.random.default_rng(0)
+        drawn = np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in (train, holdout)]))
+        return TrainingSet(schema, panel, timeline, inputs, labels, split, train, holdout, inputs.at(drawn), first_held)
+
+    def train_labels(self, origins: Array, steps: Array) -> Array:
+        """Labels `steps` + 1 bars after the origins, NaN where they lie past the split."""
+        crosses = origins + steps + 1 >= self.first_held_rows[self.panel.symbol_index[origins]]
+        return np.where(crosses[..., None], np.nan, self.labels[origins, steps])
 
 
 def values_ahead(panel: Panel, values: Array, rows: Array, horizon: int) -> Array:
@@ -31,62 +91,37 @@ def values_ahead(panel: Panel, values: Array, rows: Array, horizon: int) -> Arra
     return ahead
 
 
+def _labels(schema: InputSchema, inputs: InputBlock) -> Array:
+    labels = values_ahead(inputs.panel, inputs.value, inputs.origins, schema.horizon)
+    labels -= inputs.last[:, None]
+    labels -= inputs.anchor
+    labels /= inputs.scale
+    for output, transform in enumerate(schema.targets):
+        if (count := int(np.isfinite(labels[:, 0, output]).sum())) < FEWEST_LABELS:
+            raise InputError(f"{transform.name} has {count} usable values in the training bars. Supply more history.")
+    return labels.clip(-LARGEST_LABEL, LARGEST_LABEL, out=labels).astype(np.float32)
+
+
+def _latest_bars(task: Task, panel: Panel) -> Panel:
+    most = min(MOST_TRAINING_BARS, MOST_TRAINING_CELLS // (task.horizon * len(task.targets)))
+    if len(panel) <= most:
+        return panel
+    longest = int(panel.lengths.argmax())
+    times = panel.time[panel.offsets[longest] : panel.offsets[longest + 1]]
+    needed = times[-min(len(times), KEPT_HORIZONS * task.horizon + KEPT_TIMES)]
+    panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
+    note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
+    return panel
+
+
 def _partly_foretold(events: Timeline, panel: Panel) -> Timeline:
-    """Two in three of the unscheduled events well before the holdout, as if their dates had been announced.
+    """The unscheduled events of two in three dates well before the holdout, as if they had been announced.
 
     A model that is never told of one coming cannot say what its own bar will do, which a what-if asks. The holdout
     and all later use get the events as they really became known.
     """
     if not len(events):
         return events
-    early = events.at < np.quantile(panel.time, 0.95 - HOLDOUT_SHARE)
-    return replace(events, known=np.where(early & (np.arange(len(events)) % 3 < 2), EARLIEST, events.known))
-
-
-@final
-class TrainingSet:
-    """Every row is an origin. All symbols split at one time, and no label from after it is learned from."""
-
-    def __init__(self, task: Model, schema: InputSchema, panel: Panel, events: Timeline) -> None:
-        self.task, self.schema, self.panel, self.events = task, schema, panel, events
-        self.inputs = inputs = InputRun(schema, panel, _partly_foretold(events, panel)).feed(
-            panel, np.arange(len(panel))
-        )
-        labels = values_ahead(panel, inputs.value, inputs.origins, schema.horizon)
-        labels -= inputs.last[:, None]
-        labels -= inputs.anchor
-        labels /= inputs.scale
-        self.labels = labels.clip(-1e4, 1e4, out=labels).astype(np.float32)
-        usable = np.isfinite(self.labels).any((1, 2))
-        times = np.sort(panel.time[usable])
-        self.split = int(times[int((1 - HOLDOUT_SHARE) * len(times))]) if len(times) else 0
-        self.holdout = np.flatnonzero(usable & (panel.time >= self.split))
-        self.early = np.flatnonzero(usable & (panel.time < self.split))
-        before = np.bincount(panel.symbol_index[panel.time < self.split], minlength=len(panel.symbols))
-        self._first_held_row = panel.offsets[:-1] + before
-        most, rng = max(MOST_SAMPLE_CELLS // schema.horizon, 5000), np.random.default_rng(0)
-        drawn = [rng.permutation(rows)[:most] for rows in (self.early, self.holdout)]
-        self.sample = inputs.at(np.sort(np.concatenate(drawn)))  # where predictors are weighed and calibrated
-        self.warm: dict[Model, Predictor] = {}  # earlier fits to start from
-        self.refitted: dict[Predictor, Predictor] = {}  # for use once the holdout has done its work
-        self._lock = RLock()
-        self._pass = Pass(schema, len(panel.symbols))
-        self._made: dict[Any, Any] = {}
-
-    def early_labels(self, origins: Array, steps: Array) -> Array:
-        """Labels `steps` + 1 bars after the origins, NaN where they lie past the split."""
-        crosses = origins + steps + 1 >= self._first_held_row[self.panel.symbol_index[origins]]
-        return np.where(crosses[..., None], np.nan, self.labels[origins, steps])
-
-    def once(self, make: Callable[[TrainingSet], Made]) -> Made:
-        """Something that several models derive from this data."""
-        with self._lock:
-            if make not in self._made:
-                self._made[make] = make(self)
-        return self._made[make]  # type: ignore[no-any-return]
-
-    def fit(self, model: Model) -> tuple[Predictor, Array]:
-        """The model's predictor and its bands on the sample. A model that is asked for twice is fitted once."""
-        if model not in self._made:
-            self._made[model] = model.learn(self)
-        return self._made[model], self._pass.start(self._made[model])(self.sample)
+    date_number = np.unique(events.at, return_inverse=True)[1]
+    foretold = (events.at < np.quantile(panel.time, FORETOLD_SHARE)) & (date_number % 3 < 2)
+    return replace(events, known=np.where(foretold, EARLIEST, events.known))

@@ -1,7 +1,7 @@
 """The target transform: how each series is put on a common scale, chosen from the training bars."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, final
+from typing import final
 
 import numpy as np
 
@@ -11,12 +11,9 @@ from foretape.data.calendar.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.inputs.anchors import REVERTING_SPAN, WALK_SPAN, AnchorTrial, trial_rows
 from foretape.inputs.logs import is_positive, moves_in_points, transformed
+lazy from foretape.features.language.running import FormulaRun
 
-if TYPE_CHECKING:
-    from foretape.features.language.running import FormulaRun
-
-LEVEL_SPANS = (1, 3, 8, 20, 66, 250)
-FLOOR_SHARE = 0.05  # of the usual surprise
+FLOOR_SHARE = 0.05  # of the usual innovation
 STALE_SHARE = 0.25  # of bars without a change
 NEVER_DIRECTIONAL = ("volume", "range")
 
@@ -26,8 +23,6 @@ def is_formula(name: str, panel: Panel) -> bool:
 
 
 def formula_run(formula: str, like: Panel) -> FormulaRun:
-    from foretape.features.language.running import FormulaRun
-
     run = FormulaRun([formula], like)
     if len(run.names) != 1:
         raise InputError(f"The target {formula} has several outputs ({', '.join(run.names)}); name one of them.")
@@ -45,7 +40,7 @@ def series_of(name: str, panel: Panel) -> Array:
 @final
 @dataclass(frozen=True, eq=False)
 class TargetTransform:
-    """One series that a model reads. It is forecast as (value − anchor) / (trailing surprise × growth).
+    """One series that a model reads. It is forecast as (value − anchor) / (trailing innovation × growth).
 
     The anchor is the season of the given `periods`, if any, plus an exponential mean of the rest. That mean's `span`
     is 1, the last value, for a series that wanders like a price.
@@ -57,7 +52,7 @@ class TargetTransform:
     periods: tuple[int, ...]
     span: int
     steady: bool  # whether its scale is the long-run one, or follows the present volatility
-    floor: float  # the least surprise; relative to the level, unless under logs
+    floor: float  # the least innovation; relative to the level, unless under logs
     growth: Array  # of the anchor's error, for each step
 
     @staticmethod

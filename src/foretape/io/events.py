@@ -7,14 +7,16 @@ import pandas as pd
 
 from foretape.core.errors import InputError, note
 from foretape.data import names
+from foretape.data.calendar.calendar import Calendar
 from foretape.data.clock import Clock, all_midnight
-from foretape.data.dates import ZONE_OF, parse_clock, zone_in
+from foretape.data.dates import ZONE_OF, known_zone, parse_clock, zone_in
+from foretape.data.events import Timeline
 from foretape.io.readers.bars import dated_rows, settled_decimal
 from foretape.io.readers.event_columns import TIMING_NAMES, TIMINGS, find_roles, refuse_flags
 from foretape.io.readers.files import are_paths, list_files
 from foretape.io.readers.numbers import MISSING, parse_numbers
 from foretape.io.readers.objects import SOURCE
-from foretape.io.readers.options import ReadOptions, known_zone
+from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.stamps import NO_TIME, Stamps, number_spelling, read_stamps
 from foretape.io.readers.symbols import coded, name_key
 from foretape.io.readers.table import RawTable, kind_of
@@ -54,6 +56,13 @@ def read_events(
     if len({table["date"].dtype for table in tables}) > 1:
         raise InputError("Some events have dates and others bar numbers; they cannot be used together.")
     return pd.concat(tables).sort_values("date", kind="stable", ignore_index=True)
+
+
+def place_events(events: Any, calendar: Calendar) -> Timeline:
+    """Anything that `read_events` takes, or None, in bar time."""
+    if isinstance(events, Timeline):
+        return events
+    return Timeline.from_table(None if events is None else read_events(events), calendar)
 
 
 def _is_events_table(table: pd.DataFrame) -> bool:

@@ -27,7 +27,7 @@ class Bar(NamedTuple):
     values: tuple[float, ...]  # in the order of the history's columns
 
 
-class Layout(NamedTuple):
+class BarFields(NamedTuple):
     """Where in a row each part of a bar is."""
 
     symbol: int | None
@@ -42,7 +42,7 @@ class BarParser:
     def __init__(self, like: Panel) -> None:
         self._clock, self._columns = like.clock, tuple(like.columns)
         self._only_symbol = like.symbols[0] if len(like.symbols) == 1 else None
-        self._layouts: dict[tuple[Any, ...], Layout] = {}
+        self._layouts: dict[tuple[Any, ...], BarFields] = {}
         self._latest: tuple[Any, int] = None, 0
 
     def parse(self, given: Any) -> list[Bar]:
@@ -84,7 +84,7 @@ class BarParser:
             table = table.drop(columns="symbol")
         return self.rows(tuple(table.columns.tolist()), table.to_numpy(object).tolist())
 
-    def _layout(self, labels: tuple[Any, ...]) -> Layout:
+    def _layout(self, labels: tuple[Any, ...]) -> BarFields:
         texts = [str(label) for label in labels]
         roles = sorted((found.rank, found.role, place) for place, text in enumerate(texts) if (found := meaning(text)))
         places = {column_name(text): place for place, text in enumerate(texts)}
@@ -104,10 +104,10 @@ class BarParser:
             raise InputError(f"The bar has no {', '.join(missing)}, as the history does. Give NaN if it is not known.")
         if len(self._layouts) >= MOST_LAYOUTS:
             self._layouts.clear()
-        self._layouts[labels] = Layout(symbol, time, tuple(places[name] for name in self._columns))
+        self._layouts[labels] = BarFields(symbol, time, tuple(places[name] for name in self._columns))
         return self._layouts[labels]
 
-    def _bar(self, layout: Layout, row: Sequence[Any]) -> Bar:
+    def _bar(self, layout: BarFields, row: Sequence[Any]) -> Bar:
         given = [row[place] for place in layout.values]
         try:
             values = tuple(map(float, given))

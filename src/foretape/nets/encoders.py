@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foretape.nets.layers import Linear, Perceptron
+from foretape.nets.layers import Affine, Perceptron
 
 State = tuple[Any, ...]  # arrays shaped (anything, lane, anything)
 
@@ -41,13 +41,13 @@ class Encoder(eqx.Module):
 class GatedBlock(eqx.Module):
     """A dilated causal convolution of kernel 2 under a tanh × sigmoid gate, with a residual and a skip output."""
 
-    convolution: Linear
-    outputs: Linear
+    convolution: Affine
+    outputs: Affine
     dilation: int = eqx.field(static=True)
 
     def __init__(self, channels: int, dilation: int, rng: np.random.Generator):
-        self.convolution = Linear(2 * channels, 2 * channels, rng)
-        self.outputs = Linear(channels, 2 * channels, rng, gain=0.5)
+        self.convolution = Affine(2 * channels, 2 * channels, rng)
+        self.outputs = Affine(channels, 2 * channels, rng, gain=0.5)
         self.dilation = dilation
 
     def __call__(self, x: jax.Array, tail: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -61,11 +61,11 @@ class GatedBlock(eqx.Module):
 class WaveNetEncoder(Encoder):
     """Gated blocks; the output is the sum of their skip connections and of the projected input."""
 
-    entry: Linear
+    entry: Affine
     blocks: tuple[GatedBlock, ...]
 
     def __init__(self, inputs: int, channels: int, dilations: tuple[int, ...], rng: np.random.Generator):
-        self.entry = Linear(inputs, channels, rng, gain=0.5)
+        self.entry = Affine(inputs, channels, rng, gain=0.5)
         self.blocks = tuple(GatedBlock(channels, dilation, rng) for dilation in dilations)
 
     @property
@@ -87,12 +87,12 @@ class WaveNetEncoder(Encoder):
 
 @final
 class LSTMLayer(eqx.Module):
-    from_input: Linear
-    from_memory: Linear
+    from_input: Affine
+    from_memory: Affine
 
     def __init__(self, inputs: int, size: int, memory: int, rng: np.random.Generator):
-        self.from_input = Linear(inputs, 4 * size, rng, gain=0.7)
-        self.from_memory = Linear(size, 4 * size, rng, gain=0.5, bias=False)
+        self.from_input = Affine(inputs, 4 * size, rng, gain=0.7)
+        self.from_memory = Affine(size, 4 * size, rng, gain=0.5, bias=False)
         # Cells start with time constants spread up to `memory` bars; with the usual start all forget within ten.
         forget = np.linspace(0, np.log(memory), size)
         self.from_input.bias[: 2 * size] = np.concatenate([forget, -0.5 * forget])

@@ -11,7 +11,7 @@ import numpy as np
 
 
 @final
-class Linear(eqx.Module):
+class Affine(eqx.Module):
     """Acts on the last axis of an array of any shape."""
 
     weight: Any
@@ -30,9 +30,9 @@ class Linear(eqx.Module):
 
 @final
 class Perceptron(eqx.Module):
-    """Linear layers of the given sizes, inputs first, with an activation between them and none after the last."""
+    """Affine layers of the given sizes, inputs first, with an activation between them and none after the last."""
 
-    layers: tuple[Linear, ...]
+    layers: tuple[Affine, ...]
     activation: Callable[[jax.Array], jax.Array] = eqx.field(static=True)
 
     def __init__(
@@ -43,7 +43,7 @@ class Perceptron(eqx.Module):
         activation: Callable[[jax.Array], jax.Array] = jax.nn.relu,
         bias: bool = True,
     ):
-        self.layers = tuple(Linear(inputs, outputs, rng, bias=bias) for inputs, outputs in pairwise(sizes))
+        self.layers = tuple(Affine(inputs, outputs, rng, bias=bias) for inputs, outputs in pairwise(sizes))
         self.activation = activation
 
     def __call__(self, x: jax.Array) -> jax.Array:

@@ -10,7 +10,7 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.threads import thread_map
 from foretape.nets.encoders import State
-from foretape.nets.weights import Layout
+from foretape.nets.weights import WeightLayout
 
 ROW_BLOCKS = (1, 64, 2048)
 
@@ -35,7 +35,7 @@ class BandRun:
     """A network that has an `encoder`, with the state of each of several series."""
 
     def __init__(self, net: Any, series: int) -> None:
-        self._layout, vector = Layout.flatten(net)
+        self._layout, vector = WeightLayout.flatten(net)
         self._weights = jax.device_put(vector)
         self._size = net.encoder.size
         self._state = net.encoder.blank(series)
@@ -71,10 +71,10 @@ class BandRun:
 
 
 @partial(jax.jit, static_argnums=4)
-def _encode(weights: jax.Array, x: jax.Array, state: State, lengths: jax.Array, layout: Layout) -> Any:
+def _encode(weights: jax.Array, x: jax.Array, state: State, lengths: jax.Array, layout: WeightLayout) -> Any:
     return layout.build(weights).encoder.resume(x, state, lengths)
 
 
 @partial(jax.jit, static_argnums=3)
-def _corrections(weights: jax.Array, states: jax.Array, ahead: jax.Array, layout: Layout) -> Any:
+def _corrections(weights: jax.Array, states: jax.Array, ahead: jax.Array, layout: WeightLayout) -> Any:
     return layout.build(weights).corrections(states, ahead)

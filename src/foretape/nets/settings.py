@@ -7,6 +7,8 @@ from foretape.core.arrays import Array
 from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
 
+type Weights = tuple[Array, ...]  # a network's, in the order of its fields
+
 LIMITS = {
     "steps": (1, 10_000_000),
     "learning_rate": (1e-8, 100),

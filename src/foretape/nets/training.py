@@ -15,7 +15,7 @@ from foretape.core.errors import InputError
 from foretape.core.progress import progress
 from foretape.nets.settings import LossCurve, Training
 from foretape.nets.stacking import lanes_for, shared
-from foretape.nets.weights import Layout
+from foretape.nets.weights import WeightLayout
 
 Loss = Callable[[Any, Any], jax.Array]
 
@@ -42,7 +42,7 @@ def train[Net](
     """
     steps, rate = training.steps or default_steps, training.learning_rate or LEARNING_RATE
     decay = WEIGHT_DECAY if training.weight_decay is None else training.weight_decay
-    layout, best = Layout.flatten(net)
+    layout, best = WeightLayout.flatten(net)
     zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(OPTIMISER.init, best))
     state = jax.device_put((best, best, zeros))
     holdout = jax.device_put(list(holdout))
@@ -78,7 +78,7 @@ def _rates(step: int, steps: int, rate: float, decay: float) -> np.ndarray:
 
 
 @partial(jax.jit, static_argnums=(2, 3))
-def _loss(weights: jax.Array, batch: Any, layout: Layout, loss: Loss) -> jax.Array:
+def _loss(weights: jax.Array, batch: Any, layout: WeightLayout, loss: Loss) -> jax.Array:
     return loss(layout.build(weights), batch)
 
 
@@ -87,7 +87,7 @@ def _loss(weights: jax.Array, batch: Any, layout: Layout, loss: Loss) -> jax.Arr
 class _Step:
     """Equal for networks of one design, which so share one compiled step."""
 
-    layout: Layout
+    layout: WeightLayout
     loss: Loss
 
     def __call__(self, state: Any, inputs: tuple[Any, jax.Array]) -> tuple[Any, jax.Array]:

@@ -1,6 +1,5 @@
-"""A network's weights as named arrays, for the model file, and as one vector, for speed."""
+"""A network's weights as bare arrays, for the model file, and as one vector, for speed."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, final
 
@@ -9,34 +8,35 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
+from foretape.nets.settings import Weights
 
 
-def weights_of(net: Any) -> dict[str, Array]:
-    return {jax.tree_util.keystr(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(net)}
+def weights_of(net: Any) -> Weights:
+    """Without names, so that a network's attributes may be renamed and its saved models still open."""
+    return tuple(np.asarray(leaf) for leaf in jax.tree.leaves(net))
 
 
-def with_weights[Net](template: Net, weights: Mapping[str, Array]) -> Net:
+def with_weights[Net](template: Net, weights: Weights) -> Net:
     """A network shaped like `template`, holding `weights`."""
-    shapes = {name: array.shape for name, array in weights_of(template).items()}
-    if shapes != {name: array.shape for name, array in weights.items()}:
+    if [array.shape for array in weights_of(template)] != [array.shape for array in weights]:
         raise InputError("The saved weights do not fit the network that the model describes; fit it again.")
-    net: Net = jax.tree.unflatten(jax.tree.structure(template), [weights[name] for name in shapes])
+    net: Net = jax.tree.unflatten(jax.tree.structure(template), weights)
     return net
 
 
 @final
 @dataclass(frozen=True)
-class Layout:
+class WeightLayout:
     """Rebuilds a network from one flat vector, which is far cheaper to pass to compiled code and to update."""
 
     structure: Any
     shapes: tuple[tuple[int, ...], ...]
 
     @staticmethod
-    def flatten(net: Any) -> tuple[Layout, Array]:
+    def flatten(net: Any) -> tuple[WeightLayout, Array]:
         leaves, structure = jax.tree.flatten(net)
         vector = np.concatenate([np.asarray(leaf, np.float32).ravel() for leaf in leaves])
-        return Layout(structure, tuple(leaf.shape for leaf in leaves)), vector
+        return WeightLayout(structure, tuple(leaf.shape for leaf in leaves)), vector
 
     def build(self, vector: Any) -> Any:
         sizes = [int(np.prod(shape)) for shape in self.shapes]

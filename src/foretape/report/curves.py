@@ -14,7 +14,7 @@ from foretape.report.thinning import MOST_POINTS, BarAxis
 
 if TYPE_CHECKING:
     from foretape.event_study.study import EventResponse
-    from foretape.forecast.forecaster import Forecaster
+    from foretape.forecast.model import Forecaster
 
 MOST_MEMBERS = 2  # of each network, whose curves are drawn
 
@@ -36,11 +36,10 @@ def response_blocks(found: EventResponse) -> list[Block]:
 
 def network_losses(fitted: Forecaster) -> list[Block]:
     """The loss curves of a forecaster's networks; an ensemble's are named after its members."""
-    models: Any = getattr(fitted.predictor, "models", [fitted.model])
-    parts = zip(models, getattr(fitted.predictor, "predictors", [fitted.predictor]), strict=True)
+    members = fitted.predictor.members or {fitted.model: fitted.predictor}
     return [
         loss_chart(f"{proper(model.name)}{f' {at}' * (at > 1)}", curve.steps, curve.training, curve.holdout)
-        for model, predictor in parts
+        for model, predictor in members.items()
         for at, curve in enumerate(predictor.curves[:MOST_MEMBERS], 1)
     ]
 

@@ -12,7 +12,7 @@ from foretape.data.panel import Panel
 from foretape.inputs.transform import series_of
 from foretape.report.digits import count, digits_apart, numbers, quantile_names, time_text
 from foretape.report.figures import AMBER, BLUE, INK, Trace, band, figure, line, share_axis, value_axis
-from foretape.report.parts import Block, BySymbol, Chart, Figure, Row, Text, by_symbol
+from foretape.report.parts import Block, Chart, Figure, Row, SymbolPicker, Text, by_symbol
 from foretape.report.prices import rows_of
 from foretape.report.thinning import BarAxis
 
@@ -32,7 +32,7 @@ def amounts(target: str, values: Array) -> list[str]:
     return numbers(values, digits_apart(values, price_digits if target == "price" else 3))
 
 
-def fans(table: pd.DataFrame, panel: Panel | None) -> BySymbol:
+def fans(table: pd.DataFrame, panel: Panel | None) -> SymbolPicker:
     """Each target's fan, from a table with one origin for each symbol."""
     mine, names = by_symbol(table), quantile_names(table)
     history = _histories(panel)
@@ -48,7 +48,7 @@ def fans(table: pd.DataFrame, panel: Panel | None) -> BySymbol:
         ahead = count(int(rows["step"].max()), "bar")
         return [Row(charts), Text(f"The next {ahead}. The fan runs {span}." if len(names) > 1 else ahead, "quiet")]
 
-    return BySymbol(blocks)
+    return SymbolPicker(blocks)
 
 
 def next_bar_rows(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -63,7 +63,7 @@ def next_bar_rows(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts).groupby(["symbol", "target"], sort=False).tail(ZOOM_BARS)
 
 
-def zooms(rows: Callable[[], pd.DataFrame]) -> BySymbol:
+def zooms(rows: Callable[[], pd.DataFrame]) -> SymbolPicker:
     """The lagged-copy check by eye: a copy is the outcome's own line, one bar to the right."""
     mine = cache(lambda: by_symbol(rows()))
 
@@ -72,7 +72,7 @@ def zooms(rows: Callable[[], pd.DataFrame]) -> BySymbol:
         charts = [Chart(f"{symbol}: {target}, one bar ahead", partial(_zoom, part, target)) for target, part in parts]
         return [Row(charts)] if charts else [Text(f"{symbol} has no tested forecast.", "absent")]
 
-    return BySymbol(blocks)
+    return SymbolPicker(blocks)
 
 
 def _fan_end(rows: pd.DataFrame, names: list[str], target: str) -> str:

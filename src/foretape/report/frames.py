@@ -12,7 +12,7 @@ from foretape.report.digits import count, quantile_names
 from foretape.report.fans import fans, next_bar_rows, zooms
 from foretape.report.figures import share_axis
 from foretape.report.overview import price_block, span_of, title_of
-from foretape.report.parts import Block, BySymbol, Chart, Document, Figure, Row, Section, Table, Text, by_symbol
+from foretape.report.parts import Block, Chart, Document, Figure, Row, Section, SymbolPicker, Table, Text, by_symbol
 from foretape.report.prices import Marks, Prices
 
 MOST_COLUMNS, MOST_WIDE_CHARTS, MOST_POINTS_IN_ALL = 48, 8, 400_000
@@ -39,7 +39,7 @@ def frame_document(table: pd.DataFrame, panel: Panel | None) -> Document:
     return Document(title, subtitle, (), sections, symbols, shown)
 
 
-def score_charts(scores: pd.DataFrame, threshold: float | None = None) -> BySymbol:
+def score_charts(scores: pd.DataFrame, threshold: float | None = None) -> SymbolPicker:
     def draw(rows: pd.DataFrame) -> Figure:
         found = over_time(rows["time"], {"score": rows["score"]}, most=_points(scores, 1))
         found["layout"]["shapes"] = [] if threshold is None else rule(threshold, "y")
@@ -49,7 +49,7 @@ def score_charts(scores: pd.DataFrame, threshold: float | None = None) -> BySymb
     return _each(scores, lambda symbol, rows: [Chart(f"{symbol}: anomaly score", partial(draw, rows), caption)])
 
 
-def call_charts(calls: pd.DataFrame, panel: Panel) -> BySymbol:
+def call_charts(calls: pd.DataFrame, panel: Panel) -> SymbolPicker:
     def blocks(symbol: str, rows: pd.DataFrame) -> list[Block]:
         sides = {"call up": rows[rows["signal"] > 0], "call down": rows[rows["signal"] < 0]}
         return [
@@ -103,9 +103,9 @@ def _column_charts(table: pd.DataFrame, panel: Panel | None) -> tuple[str, list[
     return "Calls" if "acts" in columns else "Bars" if "close" in columns else "Features", blocks
 
 
-def _each(table: pd.DataFrame, blocks: Callable[[str, pd.DataFrame], list[Block]]) -> BySymbol:
+def _each(table: pd.DataFrame, blocks: Callable[[str, pd.DataFrame], list[Block]]) -> SymbolPicker:
     mine = by_symbol(table)
-    return BySymbol(lambda symbol: blocks(symbol, rows) if len(rows := mine(symbol)) else [])
+    return SymbolPicker(lambda symbol: blocks(symbol, rows) if len(rows := mine(symbol)) else [])
 
 
 def _points(table: pd.DataFrame, charts: int) -> int:

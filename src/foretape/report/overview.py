@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-import foretape
+from foretape.core.registry import model_names
+from foretape.core.version import __version__
 from foretape.data.panel import Panel
-from foretape.forecast.catalogue import MODELS
 from foretape.report.curves import loss_chart, network_losses, response_blocks
 from foretape.report.digits import count, price_text, time_texts
 from foretape.report.fans import fans
 from foretape.report.opening import market_findings, shared_findings, symbol_findings, trained_until
-from foretape.report.parts import Block, BySymbol, Document, Findings, Row, Section, Table, Text, by_symbol
+from foretape.report.parts import Block, Document, Findings, Row, Section, SymbolPicker, Table, Text, by_symbol
 from foretape.report.prices import Marks, Prices
 from foretape.report.scores import backtest_sections, input_blocks, percent
 from foretape.report.screen import RECENT_BARS
@@ -80,7 +80,7 @@ def price_block(
     *,
     whole_first: bool = False,
     about: Callable[[str], Block] | None = None,
-) -> BySymbol:
+) -> SymbolPicker:
     """Each symbol's price chart, with whichever of these tables there are."""
     serious = None if faults is None else faults[faults["serious"] | whole_first]
     tables = {
@@ -97,7 +97,7 @@ def price_block(
         lead = [*[Text(symbol, "name")] * (len(panel.symbols) > 1), *([about(symbol)] if about else [])]
         return [*lead, Prices(panel, symbol, found, trends(symbol)).block(whole_first=whole_first)]
 
-    return BySymbol(blocks)
+    return SymbolPicker(blocks)
 
 
 def fault_blocks(faults: pd.DataFrame) -> list[Block]:
@@ -162,7 +162,7 @@ def _anomalies(found: Survey) -> list[Block]:
         which = f"the latest {LATEST_ALARMS} of " if len(rows) > LATEST_ALARMS else ""
         return [Table(rows[::-1][:LATEST_ALARMS], f"{symbol}: {which}{count(len(rows), 'episode')}")]
 
-    return [BySymbol(blocks), Text(found.anomalies.summary, "quiet")]
+    return [SymbolPicker(blocks), Text(found.anomalies.summary, "quiet")]
 
 
 def _forecast(found: Survey) -> list[Block]:
@@ -196,7 +196,7 @@ def _training(found: Survey) -> list[Block]:
 
 def _call(found: Survey) -> str:
     """The Python that repeats a survey, given its bars and events."""
-    usual = vars(type(found.model)()) if found.model.name in MODELS else {}
+    usual = vars(type(found.model)()) if found.model.name in model_names("forecast") else {}
     settings = ", ".join(f"{key}={value!r}" for key, value in vars(found.model).items() if value != usual.get(key))
     given = "".join(f", {key}={value!r}" for key, value in found.settings.items())
     events = ", events=events" * (found.events is not None)
@@ -212,7 +212,7 @@ def _settings(found: Survey, command: str | None) -> list[Block]:
         "trained on bars up to": found.fitted and found.bars.clock.text(found.fitted.cutoff),
         "trend windows": ", ".join(map(str, found.windows)),
         "seed": str(model.seed),
-        "version": f"foretape {foretape.__version__}",
+        "version": f"foretape {__version__}",
     }
     same = "The forecast comes from the very model that the backtest judged, with no later fit."
     return [

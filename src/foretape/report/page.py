@@ -16,13 +16,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from foretape.report import figures
 from foretape.report.digits import column_texts
-from foretape.report.parts import BySymbol, Chart, Document, Table, Text
+from foretape.report.parts import Chart, Document, SymbolPicker, Table, Text
 
 MOST_SYMBOL_BYTES = 12_000_000  # for the symbols' own charts, so that the page can be sent by mail
 NOTEBOOK_ROWS = 20
 
 
-class Column(NamedTuple):
+class PageColumn(NamedTuple):
     name: str
     kind: str  # number, time, symbol or text
     texts: list[str]
@@ -31,7 +31,7 @@ class Column(NamedTuple):
 
 def render(document: Document) -> str:
     sections = list(document.sections())
-    places = [block for section in sections for block in section.blocks if isinstance(block, BySymbol)]
+    places = [block for section in sections for block in section.blocks if isinstance(block, SymbolPicker)]
     drawn = _symbol_parts(places, document.symbols)
     symbols = list(drawn)
     if len(document.symbols) > len(symbols):
@@ -53,7 +53,7 @@ def fragment(document: Document) -> str:
     return _templates().get_template("notebook.html").render(document=document, table=table, links={})
 
 
-def _symbol_parts(places: list[BySymbol], symbols: Sequence[str]) -> dict[str, list[str]]:
+def _symbol_parts(places: list[SymbolPicker], symbols: Sequence[str]) -> dict[str, list[str]]:
     """The HTML of each place, for as many symbols as fit."""
     macros: Any = _templates().get_template("blocks.html").make_module({"links": {}})
     drawn, size = {}, 0
@@ -88,7 +88,7 @@ def _slug(title: str) -> str:
     return re.sub(r"\W+", "-", title.lower())
 
 
-def _columns(table: Table) -> list[Column]:
+def _columns(table: Table) -> list[PageColumn]:
     found = []
     for name, values in table.rows.head(table.most).items():
         texts = list(map(table.formats[name], values)) if name in table.formats else column_texts(values)
@@ -100,7 +100,7 @@ def _columns(table: Table) -> list[Column]:
             np.array(texts) if values.dtype.kind == "O" else values.to_numpy(np.float64 if kind == "number" else None)
         )
         ranks = (np.unique(keys, return_inverse=True)[1] + 1) * np.array([bool(text) for text in texts], bool)
-        found.append(Column(str(name), kind, texts, ranks.tolist()))
+        found.append(PageColumn(str(name), kind, texts, ranks.tolist()))
     return found
 
 

@@ -60,13 +60,13 @@ class Tabs:
 
 
 @dataclass(frozen=True)
-class BySymbol:
+class SymbolPicker:
     """Blocks that follow the page's chosen symbol. It stands directly in a section."""
 
     blocks: Callable[[str], Sequence[Block]]
 
 
-type Block = Chart | Text | Table | Findings | Row | Tabs | BySymbol
+type Block = Chart | Text | Table | Findings | Row | Tabs | SymbolPicker
 
 
 class Section(NamedTuple):
@@ -94,7 +94,7 @@ def charts_in(blocks: Sequence[Block], symbol: str, path: str) -> Iterator[tuple
                 yield f"{path}: {block.title}", block
             case Row():
                 yield from charts_in(block.blocks, symbol, path)
-            case BySymbol():
+            case SymbolPicker():
                 yield from charts_in(block.blocks(symbol), symbol, path)
             case Tabs():
                 tabs = list(block.tabs.items())

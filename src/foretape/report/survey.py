@@ -18,17 +18,18 @@ from foretape.core.errors import InputError
 from foretape.core.executors import kept_notes
 from foretape.core.plotting import Plottable, with_plot
 from foretape.core.threads import thread_map
-from foretape.data.calendar.calendar import Calendar
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.data.quality.faults import find_faults
 from foretape.event_study.measured import event_rows
 from foretape.event_study.study import EventResponse, event_response
 from foretape.forecast.ensemble import Auto
-from foretape.forecast.forecaster import Forecaster, ForecastRun
-from foretape.forecast.model import Model
+from foretape.forecast.model import Forecaster, Model
+from foretape.forecast.running import ForecastRun
 from foretape.inputs.known import without_future_rows
 from foretape.inputs.transform import is_formula, series_of
+from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 from foretape.report.screen import screen_of
 from foretape.stats.bootstrap import fewest_dates
@@ -70,7 +71,7 @@ class Survey(Plottable):
     @cached_property
     def screen(self) -> pd.DataFrame:
         """Each symbol's last price, trends, recent alarms and expected range."""
-        return screen_of(self)
+        return screen_of(self.bars, self.trend, self.anomalies, self.forecast, self.model)
 
     def __repr__(self) -> str:
         return f"<Survey of {len(self.bars):,} bars; see .plot() and foretape.write_page>"
@@ -103,7 +104,7 @@ def survey(
         folds(panel, start, None)
     if train_until is not None:
         panel.clock.instant(train_until, "--train-until")
-    timeline = Timeline.place(events, Calendar.learn(panel, model.calendar))
+    timeline = place_events(events, learn_calendar(panel, model.calendar))
 
     def tried(part: str, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result | None:
         try:

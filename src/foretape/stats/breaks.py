@@ -4,8 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel
-from foretape.features.functions.actions import plain
+from foretape.core.arrays import Array, kernel, plain
 
 SHORT_RATE, LONG_RATE = 2 / 9, 2 / 251
 NEAR, FAR = 3.5, 11.0  # usual distances between the short mean and the long one

@@ -8,7 +8,7 @@ from foretape.core.arrays import Array, kernel
 
 
 @final
-class Echoes:
+class EventEffects:
     """For each symbol, flag and series, a running estimate of the flag's effect. Flags that coincide share it."""
 
     def __init__(self, symbols: int, series: int, rates: Array) -> None:
@@ -21,11 +21,11 @@ class Echoes:
     ) -> tuple[Array, Array]:
         """The effect expected of each row's `flags`, and of the flags `table[index]` of the bars after each origin."""
         flags, values, table = (np.ascontiguousarray(array) for array in (flags, values, table))
-        return _echoes(flags, values, table, offsets, origins, index, self._rates, self._effects, self._counts)
+        return _effects(flags, values, table, offsets, origins, index, self._rates, self._effects, self._counts)
 
 
 @kernel
-def _echoes(
+def _effects(
     flags: Array,
     values: Array,
     table: Array,

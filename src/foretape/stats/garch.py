@@ -16,16 +16,23 @@ LARGEST_SHOCK = 15.0
 @final
 @dataclass(frozen=True)
 class Garch:
-    """variance' = (1 − persistence) × level + (rise or fall) × shock² + memory × variance."""
+    """A fall adds (alpha + gamma) × shock² to the next variance, a rise alpha × shock², and beta of the last stays."""
 
-    rise: float
-    fall: float
-    persistence: float
-    level: float
+    alpha: float
+    gamma: float
+    beta: float
+    variance: float  # the long-run one
+
+    @property
+    def persistence(self) -> float:
+        return self.alpha + self.gamma / 2 + self.beta
 
     @staticmethod
     def fit(shocks: Array) -> Garch:
-        """Maximum likelihood at the sample's variance, by pattern search. A weak prior steadies short series."""
+        """Maximum likelihood at the sample's variance. A weak prior steadies short series.
+
+        It is a pattern search, since importing SciPy's optimisers takes longer than a one-file forecast's whole fit.
+        """
         shocks = np.ascontiguousarray(shocks[-MOST_FITTED_SHOCKS:])
         prior, offsets = np.log([0.04, 0.1, 0.03]), np.array([0, len(shocks)])
         known = shocks[np.isfinite(shocks)].clip(-LARGEST_SHOCK, LARGEST_SHOCK)
@@ -33,11 +40,11 @@ class Garch:
 
         def at(point: Array) -> Garch:
             rise, fall, fading = np.exp(point.clip(-7, [-0.9, -0.9, -0.01])).tolist()
-            return Garch(rise, fall, max(1 - fading, (rise + fall) / 2), level)
+            return Garch(rise, fall - rise, max(1 - fading - (rise + fall) / 2, 0), level)
 
         def cost(point: Array) -> float:
             garch = at(point)
-            variances = garch.variances(shocks, offsets, np.array([garch.level]))
+            variances = garch.variances(shocks, offsets, np.array([garch.variance]))
             return _deviance(shocks, variances) + 0.5 * float(((point - prior) ** 2).sum())
 
         best, lowest = prior, cost(prior)
@@ -48,23 +55,23 @@ class Garch:
 
     def variances(self, shocks: Array, offsets: Array, state: Array) -> Array:
         """The variance expected of the bar after each row. `state` holds each symbol's latest, and is updated."""
-        return _variances(shocks, offsets, state, self.rise, self.fall, self.persistence, self.level)
+        return _variances(shocks, offsets, state, self.alpha, self.gamma, self.beta, self.variance)
 
     def ahead(self, variances: Array, horizon: int) -> Array:
         """The variance of each of the next bars, shaped (row, step)."""
-        return np.asarray(self.level + (variances[:, None] - self.level) * self.persistence ** np.arange(horizon))
+        return np.asarray(self.variance + (variances[:, None] - self.variance) * self.persistence ** np.arange(horizon))
 
 
 @kernel
 def _variances(
-    shocks: Array, offsets: Array, state: Array, rise: float, fall: float, persistence: float, level: float
+    shocks: Array, offsets: Array, state: Array, alpha: float, gamma: float, beta: float, variance: float
 ) -> Array:
-    out, memory = np.empty(len(shocks)), persistence - (rise + fall) / 2
+    out, omega = np.empty(len(shocks)), (1 - alpha - gamma / 2 - beta) * variance
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             if np.isfinite(shocks[row]):
-                news = (rise if shocks[row] > 0 else fall) * min(abs(shocks[row]), LARGEST_SHOCK) ** 2
-                state[symbol] = (1 - persistence) * level + news + memory * state[symbol]
+                news = (alpha if shocks[row] > 0 else alpha + gamma) * min(abs(shocks[row]), LARGEST_SHOCK) ** 2
+                state[symbol] = omega + news + beta * state[symbol]
             out[row] = state[symbol]
     return out
 

@@ -4,8 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel
-from foretape.features.functions.actions import plain
+from foretape.core.arrays import Array, kernel, plain
 from foretape.stats.trailing import same_time_sums
 
 CLIP = 4.0  # mean absolute deviations

@@ -4,11 +4,10 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel
+from foretape.core.arrays import Array, kernel, plain
 from foretape.data.calendar.calendar import Calendar
 from foretape.data.clock import DAY, WEEK
 from foretape.data.panel import Panel
-from foretape.features.functions.actions import plain
 
 MOST_SLOTS = 2016
 LONGEST_UNDATED_PERIOD = 400

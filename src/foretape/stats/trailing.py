@@ -4,8 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel
-from foretape.features.functions.actions import plain
+from foretape.core.arrays import Array, kernel, plain
 
 NO_RESTARTS = np.zeros((0, 0), bool)
 

@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from foretape.core.errors import InputError, suggestion
-from foretape.core.registry import public_object
+from foretape.core.registry import MODELS, public_object
 from foretape.features.language.program import columns_read
 
 OTHERS = {"classifier": "Classifier", "trend": "Trend", "anomaly": "Autoencoder"}
-# Spelled out, since loading the forecasters would take longer than testing a formula does.
-NAMES = ("forecast", *OTHERS, "auto", "wavenet", "lstm", "dense", "linear", "har", "garch", "naive", "seasonal")
+NAMES = ("forecast", *OTHERS, *MODELS["forecast"])
 HORIZON = 5  # with closes alone a fill is a bar late, so a forecast of one bar would be spent before it is traded
 MODEL_FILE_SUFFIX = ".foretape"
 
 
 def named_model(name: str, **settings: Any) -> Any:
     """A model with those of the settings that it has, and that are not None."""
-    from foretape.forecast.catalogue import DEFAULT_MODEL, MODELS
+    from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
 
     if name not in NAMES:
         raise InputError(f"There is no model or model file {name!r}. {suggestion(name, NAMES)}")
-    kind: Any = public_object(OTHERS[name]) if name in OTHERS else MODELS[DEFAULT_MODEL if name == "forecast" else name]
+    kind: Any = (
+        public_object(OTHERS[name]) if name in OTHERS else model_named(DEFAULT_MODEL if name == "forecast" else name)
+    )
     given = {"horizon": HORIZON} | {key: value for key, value in settings.items() if value is not None}
     if name in OTHERS:
         given.pop("target", None)  # theirs is another thing than a forecaster's

@@ -13,13 +13,13 @@ from foretape.core.errors import InputError
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
 from foretape.live.stream import bar_time_column
+lazy from foretape.anomaly.detector import Detector
+lazy from foretape.anomaly.model import AnomalyModel
+lazy from foretape.classify.classifier import Classifier
+lazy from foretape.classify.fitted import FittedClassifier
+lazy from foretape.forecast.model import Forecaster, Model
+lazy from foretape.trend.model import Trend, TrendDetector
 
-KINDS = {
-    "foretape.forecast.coding.": "classifier",
-    "foretape.forecast.": "forecast",
-    "foretape.trend.": "trend",
-    "foretape.anomaly.": "anomaly",
-}
 KEYS = ("symbol", "time", "origin", "step", "target", "window")
 PRICES = ("price", "return", "close", "adj_close")
 ROUNDING = 1e-12  # a forecast of no change comes back from logs this near to the last price, and is no signal
@@ -29,8 +29,13 @@ def kind_of(model: Any) -> str:
     """What a model's columns start with, unless the user names it."""
     if isinstance(model, type) or not (hasattr(model, "fit") or hasattr(model, "predict")):
         raise InputError(f"{model!r:.60} is not a formula or a model. Give text, or a model such as ft.WaveNet().")
-    homes = [kind.__module__ for kind in type(model).__mro__]
-    return next((kind for home in homes for package, kind in KINDS.items() if home.startswith(package)), "model")
+    bases = {
+        "classifier": (Classifier, FittedClassifier),
+        "forecast": (Model, Forecaster),
+        "trend": (Trend, TrendDetector),
+        "anomaly": (AnomalyModel, Detector),
+    }
+    return next((kind for kind, classes in bases.items() if isinstance(model, classes)), "model")
 
 
 def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Array, Array]]:

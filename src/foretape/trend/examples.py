@@ -54,7 +54,9 @@ def simulated_examples(count: int, rng: np.random.Generator) -> Examples:
         family = np.repeat(np.arange(len(counts)), counts)
         return Examples.of(as_quoted(Draw(own, size, length), np.concatenate(parts)), rises[family], family)
 
-    return Examples.joined(thread_map(batch, zip(rng.spawn(len(sizes)), sizes.tolist(), lengths.tolist(), strict=True)))
+    return Examples.joined(
+        thread_map(batch, zip(rng.spawn(len(sizes)), sizes.tolist(), map(int, lengths), strict=True))
+    )
 
 
 def labelled_examples(shapes: Mapping[str, Any], count: int, rng: np.random.Generator) -> Examples:

@@ -4,10 +4,9 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel, offsets_of
+from foretape.core.arrays import Array, kernel, offsets_of, plain
 from foretape.core.errors import note
 from foretape.data.panel import Panel
-from foretape.features.functions.actions import plain
 from foretape.features.language.columns import column_for
 from foretape.trend.shapes import FEWEST_BARS
 

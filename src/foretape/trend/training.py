@@ -29,7 +29,7 @@ COST_SPEED = 2.0  # costs learn this much faster than weights
 CALIBRATED_LENGTHS = (*range(10, 24), 26, 30, 35, 42, 50, 60, 75, 100, 140, 190, 260, 383, 384, 640, 1024, 2048, 8192)
 
 
-class Learner(NamedTuple):
+class Trainable(NamedTuple):
     weights: Weights
     log_costs: Array  # of a false trend, shaped (family, knot)
 
@@ -82,7 +82,7 @@ def _fitted(
         return batch._replace(even=(batch.even - centre) / spread)
 
     start = _for_raw_inputs(start, -centre / spread, 1 / spread)  # the inverse of the last line
-    learner = Learner(start, np.zeros((len(FAMILIES), len(KNOTS)), np.float32))
+    learner = Trainable(start, np.zeros((len(FAMILIES), len(KNOTS)), np.float32))
     training = Training(learning_rate=rate, weight_decay=0.005)
     learner, _ = train(learner, loss, draw, [], training, default_steps=max(steps, 50), label="Trend net")
     return _for_raw_inputs(learner.weights, centre, spread)
@@ -92,12 +92,12 @@ def _surprises(up: jax.Array, down: jax.Array, rises: Array) -> jax.Array:
     return jnp.logaddexp(0, jnp.logaddexp(up, down)) - rises * up
 
 
-def _plain_loss(learner: Learner, batch: Examples) -> jax.Array:
+def _plain_loss(learner: Trainable, batch: Examples) -> jax.Array:
     up, down = log_odds(learner.weights, batch.odd, batch.even)
     return jnp.mean(_surprises(up, down, batch.rises))
 
 
-def _test_loss(learner: Learner, batch: Examples) -> jax.Array:
+def _test_loss(learner: Trainable, batch: Examples) -> jax.Array:
     """Miss the fewest trends, while each trendless family at each length scores above zero no more than its aim.
 
     The worst family sets the bar for every label, so evening them out is what buys power. The cost of a family's

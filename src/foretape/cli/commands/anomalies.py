@@ -10,8 +10,9 @@ from foretape.cli.options.execution import Executing
 from foretape.cli.options.fitting import ModelFile
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.anomaly.finding import Anomalies

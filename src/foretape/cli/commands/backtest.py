@@ -11,7 +11,8 @@ from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import Folds
 from foretape.cli.render.output import Json, Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,8 @@ import typer
 
 from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.io.checking import Check

@@ -10,8 +10,9 @@ from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import CalendarName, EventSource, Source
 from foretape.cli.options.walk_forward import Folds
 from foretape.cli.render.output import Json, Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.trading.classifying import Classification
@@ -34,7 +35,8 @@ class Question:
     seed: Seed = None
 
     def chosen(self, file: ModelFile, inputs: tuple[str, ...]) -> Any:
-        from foretape.forecast.coding import Classifier, FittedClassifier
+        from foretape.classify.classifier import Classifier
+        from foretape.classify.fitted import FittedClassifier
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         if (fitted := file.loaded(FittedClassifier)) is None:

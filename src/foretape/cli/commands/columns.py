@@ -1,13 +1,18 @@
 from foretape.cli.options.execution import Device
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
-from foretape.cli.options.walk_forward import Walk
+from foretape.cli.options.walk_forward import WalkForward
 from foretape.cli.render.output import Output
 from foretape.core.errors import InputError
 
 
 def columns(
-    source: Source, output: Output, walk: Walk, formulas: FormulaOptions, happenings: EventSource, _device: Device
+    source: Source,
+    output: Output,
+    walk: WalkForward,
+    formulas: FormulaOptions,
+    happenings: EventSource,
+    _device: Device,
 ) -> None:
     """Add models' out-of-sample outputs to the bars, as columns that formulas and other models can read.
 

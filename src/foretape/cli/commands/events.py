@@ -6,7 +6,8 @@ import typer
 from foretape.cli.options.fitting import ModelFile, Seed
 from foretape.cli.options.sources import CalendarName, EventSource, Source
 from foretape.cli.render.output import Output
-from foretape.cli.render.terminal import show_table, show_text
+from foretape.cli.render.terminal import show_text
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.event_study.study import EventResponse
@@ -34,7 +35,7 @@ def events(
     """
     from foretape.event_study.study import event_response
     from foretape.forecast.catalogue import model_named
-    from foretape.forecast.forecaster import Forecaster
+    from foretape.forecast.model import Forecaster
 
     saved = ModelFile(load=load).loaded(Forecaster)
     chosen = saved or (None if model == "none" else model_named(model)(seed=seed or 0))

@@ -11,8 +11,9 @@ from foretape.cli.options.fitting import ModelFile
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
-from foretape.cli.render.terminal import MOST_ROWS, show_table
+from foretape.cli.render.terminal import MOST_ROWS
 from foretape.core.errors import InputError
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,10 @@ import typer
 from foretape.cli.options.execution import Device
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
-from foretape.cli.options.walk_forward import Walk
+from foretape.cli.options.walk_forward import WalkForward
 from foretape.cli.render.output import Json, Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.trading.result import TradingTest
@@ -47,7 +48,7 @@ def trade(
     ],
     output: Output,
     dealing: Dealing,
-    walk: Walk,
+    walk: WalkForward,
     formulas: FormulaOptions,
     happenings: EventSource,
     _device: Device,

@@ -8,8 +8,9 @@ from foretape.cli.options.execution import Cluster
 from foretape.cli.options.fitting import ModelFile, Seed
 from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
-from foretape.cli.render.terminal import show_table, show_text
+from foretape.cli.render.terminal import show_text
 from foretape.core.errors import InputError
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.data.panel import Panel

@@ -9,8 +9,9 @@ from foretape.cli.options.forecaster import ForecastOptions
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Json, Output
-from foretape.cli.render.terminal import say, show_table, show_text
+from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.cli.render.tables import show_table
 
 
 def tune(

@@ -8,7 +8,8 @@ import typer
 from foretape.cli.options.fitting import ModelFile, Seed, numbers
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import CalendarName
-from foretape.core.errors import InputError, suggestion
+from foretape.core.errors import InputError
+from foretape.core.registry import model_class
 
 if TYPE_CHECKING:
     from foretape.anomaly.detector import Detector
@@ -39,7 +40,6 @@ class DetectorOptions(FormulaOptions):
 
     def detector(self, file: ModelFile, bars: Panel | None) -> AnomalyModel | Detector:
         """The saved detector if there is one, else the model that the options describe."""
-        from foretape.anomaly.catalogue import MODELS
         from foretape.anomaly.detector import ADJUSTABLE, Detector
 
         if self.rate is not None and self.threshold is not None:
@@ -64,10 +64,9 @@ class DetectorOptions(FormulaOptions):
                     f"{_spelled(fixed[0])} cannot change a saved model. Leave it out, or fit again without --load."
                 )
             return fitted.adjusted(**settings)
-        if (kind := MODELS.get(name := (self.model or "autoencoder").lower())) is None:
-            raise InputError(f"There is no detector {name!r}. {suggestion(name, MODELS)}")
+        kind: type[AnomalyModel] = model_class("anomaly", self.model or "autoencoder")
         if foreign := [key for key in settings if key not in {field.name for field in fields(kind)}]:
-            raise InputError(f"{_spelled(foreign[0])} means nothing to the {name} model. Leave it out.")
+            raise InputError(f"{_spelled(foreign[0])} means nothing to the {kind.name} model. Leave it out.")
         return kind(**settings)
 
 

@@ -10,8 +10,7 @@ from foretape.cli.options.sources import CalendarName
 from foretape.core.errors import InputError
 
 if TYPE_CHECKING:
-    from foretape.forecast.forecaster import Forecaster
-    from foretape.forecast.model import Model
+    from foretape.forecast.model import Forecaster, Model
 
 MODEL_NAMES = "auto (default), wavenet, lstm, dense, linear, har, garch, naive or seasonal."
 
@@ -44,7 +43,7 @@ class ForecastOptions:
     def chosen_all(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> list[Model | Forecaster]:
         """The saved model if there is one, else those that the options describe."""
         from foretape.forecast.catalogue import DEFAULT_MODEL, models_named
-        from foretape.forecast.forecaster import Forecaster
+        from foretape.forecast.model import Forecaster
 
         if (fitted := file.loaded(Forecaster)) is not None:
             given = [f"--{name}" for name, value in vars(self).items() if value not in (None, [], ())]

@@ -30,7 +30,7 @@ class Folds:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Walk(Folds):
+class WalkForward(Folds):
     model: Annotated[
         list[str] | None,
         _option("forecast, classifier, trend, anomaly, a forecaster's name or a saved file.", "[NAME=]MODEL"),

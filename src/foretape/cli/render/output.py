@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.cli.render.terminal import say, show_table
+from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError
 from foretape.core.files import guarded_by, require_writable
 from foretape.core.registry import public_object
+lazy from foretape.cli.render.tables import show_table
 
 if TYPE_CHECKING:
     from foretape.io.writing import Table

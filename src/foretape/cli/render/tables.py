@@ -36,7 +36,8 @@ class Column(NamedTuple):
         return min(self.width, NARROWEST_TEXT) if self.wraps else self.width
 
 
-def print_table(table: pd.DataFrame, title: str | None) -> None:
+def show_table(table: pd.DataFrame, title: str | None = None) -> None:
+    """A compact table; the middle of a long one is left out."""
     console = Console(highlight=False)
     quantiles = quantile_names(table)
     if quantiles and {"symbol", "target", "origin", "step", "time"} <= set(table) and len(table):

@@ -4,10 +4,6 @@ import re
 import shutil
 import sys
 import textwrap
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_ROWS = 40
 WIDEST_TEXT = 100
@@ -33,10 +29,3 @@ def show_text(text: str, label: str = "") -> None:
     """A paragraph of a summary. Its lines hang from the label, or from its own indent."""
     text, label = plain(text), plain(label)
     print("\n".join(wrapped(label + text, len(label) + len(text) - len(text.lstrip()))))
-
-
-def show_table(table: pd.DataFrame, title: str | None = None) -> None:
-    """A compact table; the middle of a long one is left out."""
-    from foretape.cli.render.tables import print_table
-
-    print_table(table, title)

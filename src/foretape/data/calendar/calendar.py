@@ -119,13 +119,6 @@ class Calendar:
     changes: Array = field(default_factory=_nothing)  # the days on which the trading week or the session moved
     eras: tuple[Array, ...] = ()  # the week's slots before, between and after those days, if `slots` do not say all
 
-    @staticmethod
-    def learn(panel: Panel, exchange: str | None = None) -> Calendar:
-        """`exchange` is a name such as XNYS; without it, one is recognised from the days that have no bars."""
-        from foretape.data.calendar.markets import learn_markets
-
-        return learn_markets(panel, exchange)
-
     def check_saved(self) -> None:
         for name in ("slots", "holidays", "early_closes"):
             require_shape(name, getattr(self, name), (None,), "i")

@@ -28,7 +28,7 @@ FEWEST_SESSIONS = 10  # that show an era's own hours
 HALF_MONTHS = ((1, 15), (1, 16), (15, 31))
 
 
-def learn_calendar(panel: Panel, name: str | None) -> Calendar:
+def learn_market(panel: Panel, name: str | None) -> Calendar:
     spacing = usual_gap(panel)
     plain = Calendar(panel.clock, "spaced", spacing)
     if panel.clock.kind == "count" or not len(panel):

@@ -75,7 +75,7 @@ class OnBlock:
 
 @final
 @dataclass(frozen=True)
-class BySymbol:
+class EachSymbol:
     """A feeder for each symbol, which never sees a gap: this is law 4 for every function with a memory.
 
     `once` may make a quicker feeder that keeps no state.
@@ -132,12 +132,6 @@ class Replay:
         first = 0 if self._lookback is None else max(len(whole[0]) - self._lookback, 0)
         self._tails = [values[first:].copy() for values in whole]
         return [values[-new:] for values in as_tuple(self._function(*whole))]
-
-
-def plain(values: Array) -> Array:
-    """The one kind of array that kernels get, since Numba compiles again for each type, layout and read-only flag."""
-    values = np.ascontiguousarray(values, np.float64)
-    return values if values.flags.writeable else values.copy()
 
 
 def as_tuple(results: Any) -> tuple[Array, ...]:

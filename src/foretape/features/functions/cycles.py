@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel
-from foretape.features.functions.actions import plain
+from foretape.core.arrays import Array, kernel, plain
 
 POINTS_PER_WIGGLE = 32  # an order-p spectrum turns at most once in 1/p cycles a bar
 WINDOWS_AT_ONCE = 64  # side by side, so that Burg's sums use vector instructions

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from foretape.core.arrays import plain
 from foretape.core.errors import InputError
-from foretape.features.functions.actions import BySymbol, Feeder, Replay, plain
+from foretape.features.functions.actions import EachSymbol, Feeder, Replay
 from foretape.features.functions.function import Function, Setting, gives, length, series
 from foretape.features.functions.quantities import level, number, power
 
@@ -51,7 +52,7 @@ FUNCTIONS = (
         name="kalman",
         about="A Kalman filter of level and slope, with no lag on a straight line. A higher ratio follows x closer.",
         settings={"noise_ratio": Setting("0.5", "real", 1e-6, 1000)},
-        action=BySymbol(_kalman),
+        action=EachSymbol(_kalman),
         outputs=gives(level=level, slope=power(1)),
         shown=1,
         smooths=True,
@@ -60,7 +61,7 @@ FUNCTIONS = (
         name="lowlag",
         about="An adaptive average with the lag of `ema(x, n)`, but smoother, and quicker after a jump.",
         settings={"n": length(3)},
-        action=BySymbol(_lowlag),
+        action=EachSymbol(_lowlag),
         outputs=gives(level),
         smooths=True,
     ),
@@ -74,7 +75,7 @@ FUNCTIONS = (
             "longest": Setting("n / 2", "real", 2),
             "ahead": Setting("1", low=1, high=1000),
         },
-        action=BySymbol(_mem),
+        action=EachSymbol(_mem),
         outputs=gives(period=number(), strength=number(0, 1), phase=number(0, 360), prediction=power(1)),
         parts={"change": "pct_diff(period)"},
         lookback=_mem_lookback,

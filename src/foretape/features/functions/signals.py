@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from foretape.core.arrays import plain
 from foretape.core.errors import InputError
-from foretape.features.functions.actions import BySymbol, Feeder, plain
+from foretape.features.functions.actions import EachSymbol, Feeder
 from foretape.features.functions.function import VALUE, Function, Setting, gives, length, series
 from foretape.features.functions.quantities import SIGNAL
 from foretape.features.functions.transforms import AVERAGE, defined
@@ -33,7 +34,7 @@ FUNCTIONS = (
         about="A system from any conditions. A buy and a sell on one bar cancel, and an entry overrides an exit.",
         group=GROUP,
         series=series("buy sell exit_long=0 exit_short=0"),
-        action=BySymbol(_signal),
+        action=EachSymbol(_signal),
         outputs=gives(SIGNAL),
         takes_numbers=True,
     ),

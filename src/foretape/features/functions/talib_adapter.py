@@ -13,7 +13,7 @@ from talib import abstract
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.features.functions import talib_facts as facts
-from foretape.features.functions.actions import BySymbol, Feeder, as_tuple, without_infinities
+from foretape.features.functions.actions import EachSymbol, Feeder, as_tuple, without_infinities
 from foretape.features.functions.function import VALUE, Function, Setting, gives, series
 
 _TALIB: Any = talib  # its stubs leave out the tables and classes used here
@@ -40,7 +40,7 @@ def adapted(name: str) -> Function:
         group=f"TA-Lib: {info['group'].lower()}",
         series=series(" ".join(inputs).replace("=close", "") if plain_arithmetic else " ".join(inputs)),
         settings={setting: _setting(setting, default) for setting, default in info["parameters"].items()},
-        action=BySymbol(partial(_Handle, indicator), indicator.once),
+        action=EachSymbol(partial(_Handle, indicator), indicator.once),
         outputs=gives(None, **rules),
         parts=aliases | facts.PARTS.get(name, {}),
         lookback=indicator.lookback,

@@ -8,7 +8,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.features.functions.actions import BySymbol, Feeder, Replay
+from foretape.features.functions.actions import EachSymbol, Feeder, Replay
 from foretape.features.functions.function import VALUE, Function, Setting, gives, length, series
 from foretape.features.functions.quantities import SIGN, STANDARD, Rule, level, number
 
@@ -92,7 +92,7 @@ FUNCTIONS = (
         group=DIFFERENCES,
         series=series("x=close"),
         settings={"n": Setting("1", low=-np.inf)},
-        action=BySymbol(_lag_feeder, lambda n: lambda x: (_lagged(x, n),)),
+        action=EachSymbol(_lag_feeder, lambda n: lambda x: (_lagged(x, n),)),
         outputs=gives(level),
         lookback=_refuse_the_future,
     ),

@@ -12,7 +12,7 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.core.formula_text import USER_FUNCTIONS
-from foretape.features.functions.actions import BySymbol, Feeder, Replay, as_tuple, without_infinities
+from foretape.features.functions.actions import EachSymbol, Feeder, Replay, as_tuple, without_infinities
 from foretape.features.functions.function import LONGEST_WINDOW, VALUE, Function, Setting, gives, series
 from foretape.features.functions.quantities import Quantity, number, power
 
@@ -70,7 +70,7 @@ def register(
         group="Yours",
         series=series(" ".join(inputs)),
         settings=settings,
-        action=BySymbol(feeder),
+        action=EachSymbol(feeder),
         outputs=gives(None, **dict.fromkeys(labels, rule)),
         lookback=lambda **values: bars_needed(**values) or 0,
     )

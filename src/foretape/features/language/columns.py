@@ -5,7 +5,7 @@ import re
 from foretape.core.errors import InputError, note, suggestion
 from foretape.data.panel import Panel
 from foretape.features.functions.catalogue import find
-from foretape.features.language.program import Output
+from foretape.features.language.program import FormulaOutput
 from foretape.features.language.syntax import shortened
 
 
@@ -23,7 +23,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_]+", "_", name.strip().casefold())
 
 
-def feedable(outputs: tuple[Output, ...], columns: dict[str, str], like: Panel) -> tuple[Output, ...]:
+def feedable(outputs: tuple[FormulaOutput, ...], columns: dict[str, str], like: Panel) -> tuple[FormulaOutput, ...]:
     """The outputs whose columns exist. It is an error if any other is not optional."""
     lacking = {output: [name for name in output.series.columns if name not in columns] for output in outputs}
     for output, names in lacking.items():

@@ -16,7 +16,7 @@ from foretape.features.functions.catalogue import function_named
 from foretape.features.functions.function import VALUE, Function
 from foretape.features.functions.quantities import Quantity
 from foretape.features.language import arguments
-from foretape.features.language.syntax import Call, Name, Part, Tree, parse, written
+from foretape.features.language.syntax import Call, Name, OutputOf, Tree, parse, written
 
 BAR_NAMES = (*quantities.PRICE_COLUMNS, "volume")
 JOINED_PRICES = tuple(f".{name}" for name in quantities.PRICE_COLUMNS)
@@ -115,7 +115,7 @@ class Graph:
             return _number(tree)
         if isinstance(tree, Call):
             return self._call(tree, scope)
-        if isinstance(tree, Part):
+        if isinstance(tree, OutputOf):
             return _part(self.bind(tree.whole, scope), tree.name, written(tree.whole))
         whole, _, part = tree.text.rpartition(".")
         if named := scope.named(tree.text):

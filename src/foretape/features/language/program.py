@@ -11,7 +11,7 @@ from foretape.core.formula_text import FormulaText, pinned
 from foretape.features.functions.catalogue import find
 from foretape.features.language import arguments
 from foretape.features.language.graph import Bound, Graph, Scope, Series, Step
-from foretape.features.language.syntax import Call, Part, Statement, Tree, parse, shortened, written
+from foretape.features.language.syntax import Call, OutputOf, Statement, Tree, parse, shortened, written
 
 MOST_FORMULAS = 2000
 KEY_COLUMNS = ("symbol", "time")
@@ -19,7 +19,7 @@ KEY_COLUMNS = ("symbol", "time")
 
 @final
 @dataclass(frozen=True)
-class Output:
+class FormulaOutput:
     """One column of the features table."""
 
     name: str
@@ -33,7 +33,7 @@ class Program:
     def __init__(self, formulas: str | Iterable[str], *, late_pools: bool = False) -> None:
         self.formulas = listed(formulas)
         self._graph, self._scope = Graph(late_pools), Scope()
-        outputs: dict[str, Output] = {}
+        outputs: dict[str, FormulaOutput] = {}
         for formula in self.formulas:
             with _blaming(formula):
                 for output in self._add(parse(formula), formula.user_functions):
@@ -41,12 +41,12 @@ class Program:
                         raise InputError(f"another formula is already named {output.name!r}. Rename one.")
         self.outputs = tuple(outputs.values())
 
-    def only(self, outputs: Sequence[Output]) -> Program:
+    def only(self, outputs: Sequence[FormulaOutput]) -> Program:
         program = copy(self)
         program.outputs = tuple(outputs)
         return program
 
-    def steps_for(self, outputs: Sequence[Output]) -> list[Step]:
+    def steps_for(self, outputs: Sequence[FormulaOutput]) -> list[Step]:
         """The steps that these outputs need, in an order in which they can run."""
         needed = {output.series.slot.source for output in outputs}
         for step in reversed(self._graph.steps.values()):
@@ -54,7 +54,7 @@ class Program:
                 needed.update(slot.source for slot in step.inputs)
         return [step for step in self._graph.steps.values() if step in needed]
 
-    def _add(self, statement: Statement, user_functions: frozenset[str]) -> list[Output]:
+    def _add(self, statement: Statement, user_functions: frozenset[str]) -> list[FormulaOutput]:
         name, text, tree, optional = statement
         if (name or text) in KEY_COLUMNS:
             raise InputError(f"the table has its own {name or text} column. Use another name.")
@@ -62,12 +62,14 @@ class Program:
         if name is not None:
             self._scope.names[name] = lambda: bound
         if isinstance(bound, Series):
-            return [Output(name or text, text, bound, optional)]
+            return [FormulaOutput(name or text, text, bound, optional)]
         suffixes = [f".{part}" for part in bound.shown]
         if bound.function.has_main:
             suffixes[0] = ""
         parts = zip(suffixes, bound.shown, strict=True)
-        return [Output((name or text) + suffix, text + suffix, bound.part(part), optional) for suffix, part in parts]
+        return [
+            FormulaOutput((name or text) + suffix, text + suffix, bound.part(part), optional) for suffix, part in parts
+        ]
 
 
 def listed(formulas: str | Iterable[str]) -> tuple[FormulaText, ...]:
@@ -100,7 +102,9 @@ def _smoothed_by(tree: Tree, user_functions: frozenset[str]) -> Tree | None:
     def is_number(argument: Tree) -> bool:
         return not Program(FormulaText(written(argument), user_functions)).outputs[0].series.columns
 
-    call = tree.whole if isinstance(tree, Part) and tree.name.lower() in ("value", "level", "mama", "fama") else tree
+    call = (
+        tree.whole if isinstance(tree, OutputOf) and tree.name.lower() in ("value", "level", "mama", "fama") else tree
+    )
     if not isinstance(call, Call) or (function := find(call.function, user_functions)) is None or not function.smooths:
         return None
     given = arguments.assign(function, call, is_number)

@@ -52,12 +52,12 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Part:
+class OutputOf:
     whole: Tree
     name: str
 
 
-type Tree = float | Name | Call | Part
+type Tree = float | Name | Call | OutputOf
 
 
 class Statement(NamedTuple):
@@ -92,7 +92,7 @@ def written(tree: Tree) -> str:
     if isinstance(tree, Name):
         quote = next(mark for mark in "`\"'" if mark not in tree.text) if tree.quoted else ""
         return f"{quote}{tree.text}{quote}"
-    if isinstance(tree, Part):
+    if isinstance(tree, OutputOf):
         whole = written(tree.whole)
         return (
             f"{whole}.{tree.name}" if isinstance(tree.whole, Call) and whole[-1] in ")]" else f"({whole}).{tree.name}"
@@ -176,7 +176,7 @@ class _Parser:
                     self._fail("the name of an output")
                 self._refuse_a_method()
                 for name in self._take().text.split("."):
-                    tree, depth = Part(tree, name), _deeper(depth)
+                    tree, depth = OutputOf(tree, name), _deeper(depth)
             else:
                 return tree
 

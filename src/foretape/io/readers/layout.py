@@ -63,7 +63,7 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
         codes = read_symbols(table, symbol)[1]
         rows = np.flatnonzero(codes == np.bincount(codes).argmax())[:ROWS_SAMPLED]
         times = read_stamps(table, time, options.date_order).micros[rows] if time else rows
-        return rows[np.argsort(times, kind="stable")]
+        return rows.take(np.argsort(times, kind="stable"))
 
     def sample(column: int) -> Array:
         cells = table.columns[column].take(sampled_rows())

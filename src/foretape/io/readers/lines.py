@@ -21,7 +21,7 @@ from foretape.io.readers.table import kind_of, shown
 SOURCE = "Standard input"
 
 
-class Bar(NamedTuple):
+class LineBar(NamedTuple):
     symbol: str
     time: int | None  # an instant on the history's clock
     values: dict[str, float]
@@ -38,7 +38,7 @@ class LineReader:
         self._layout: Layout | None = reading.layout
         self._count = 0
 
-    def parse(self, line: str) -> list[Bar]:
+    def parse(self, line: str) -> list[LineBar]:
         """The bars on a line: none for a header, a remark or a blank, and several in a wide layout."""
         self._count += 1
         cells = self._cells(line.removeprefix("\ufeff").rstrip("\r\n"))
@@ -75,7 +75,7 @@ class LineReader:
         else:
             raise InputError(f"{SOURCE}, row {self._count}: {shown(line.strip())} is neither a bar nor a header.")
 
-    def _bars(self, cells: list[str]) -> list[Bar]:
+    def _bars(self, cells: list[str]) -> list[LineBar]:
         decimal = self._reading.decimal
         as_text = self._layout.symbol if self._layout else range(len(cells))
         columns = [_cell(cell, decimal == "." and position not in as_text) for position, cell in enumerate(cells)]
@@ -92,7 +92,9 @@ class LineReader:
         if "adj_close" in self._history.columns and "adj_close" not in values and "close" in values:
             values["adj_close"] = values["close"]  # the latest bar has had no adjustment yet
         return [
-            Bar(rows.symbols[code], time if stamps else None, {name: column[row] for name, column in values.items()})
+            LineBar(
+                rows.symbols[code], time if stamps else None, {name: column[row] for name, column in values.items()}
+            )
             for row, (code, time) in enumerate(zip(rows.codes.tolist(), rows.time.tolist(), strict=True))
         ]
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import final
 
-import pandas as pd
-
-from foretape.core.errors import InputError, suggestion
+from foretape.core.errors import InputError
+from foretape.data.dates import known_zone
 
 CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "repeats": ("first", "last", "keep")}
 
@@ -39,18 +37,3 @@ class ReadOptions:
 def listed(names: str | Sequence[str] | None) -> list[str]:
     """The columns of an option that takes several, with commas between them."""
     return [part.strip() for part in names.split(",")] if isinstance(names, str) else [str(n) for n in names or ()]
-
-
-@lru_cache(maxsize=64)
-def known_zone(name: str) -> str:
-    """A zone's name, as pandas spells it."""
-    try:
-        return str(pd.DatetimeIndex([], tz=name).tz)
-    except LookupError, ValueError, TypeError, OSError:
-        from zoneinfo import available_timezones
-
-        zones = {zone.lower(): zone for zone in sorted(available_timezones())}
-        if str(name).lower() in zones:
-            return zones[name.lower()]
-        hint = suggestion(str(name), zones.values())
-        raise InputError(f"There is no time zone {name!r}; name one like America/New_York. {hint}") from None

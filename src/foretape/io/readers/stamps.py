@@ -11,9 +11,9 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data import dates
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND
+from foretape.data.dates import known_zone
 from foretape.data.names import folded
 from foretape.io.readers.numbers import IS_PADDED, is_text, parse_numbers, tidy_text
-from foretape.io.readers.options import known_zone
 from foretape.io.readers.table import RawTable, shown
 
 NO_TIME = np.iinfo(np.int64).min

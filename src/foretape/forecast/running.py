@@ -1,0 +1,118 @@
+"""The run that takes fitted forecasters through bars, in batch or live."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, final
+
+import numpy as np
+import pandas as pd
+
+from foretape.core.errors import note, some_of
+from foretape.data.clock import LATEST
+from foretape.data.events import Timeline
+from foretape.data.panel import Panel
+from foretape.forecast.calibration import Calibrator, CalibratorRun
+from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.predictor import Predictor, PredictorRun
+from foretape.inputs.running import InputRun
+from foretape.inputs.schema import InputSchema
+from foretape.inputs.task import Task
+from foretape.io.events import place_events
+
+BLOCK_CELLS = 600_000  # origins × steps that are worked on at once
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pipeline(ABC):
+    """The fitted stages from bars to quantiles."""
+
+    schema: InputSchema
+    predictor: Predictor
+    calibrator: Calibrator
+    events: Timeline
+    cutoff: int  # the time of the last training bar
+
+    @property
+    @abstractmethod
+    def task(self) -> Task: ...
+
+    def check_saved(self) -> None:
+        self.calibrator.require_fits(self.schema)
+        self.predictor.require_fits(self.schema)
+
+
+@final
+class ForecastRun:
+    """Several forecasters that were fitted together, so that they share their inputs."""
+
+    def __init__(self, forecasters: Sequence[Pipeline], like: Panel, events: Any = None) -> None:
+        self._first = first = forecasters[0]
+        schema, symbols = first.schema, len(like.symbols)
+        schema.calendar.require_like(like)
+        self._inputs = InputRun(schema, like, first.events)
+        predictors = PredictorRun(schema, symbols)
+        self._predicts = [predictors.start(each.predictor) for each in forecasters]
+        self._calibrators = [
+            CalibratorRun(each.calibrator, first.task.levels, symbols, schema.pools_symbols) for each in forecasters
+        ]
+        self.add_events(events)
+
+    @property
+    def pools_symbols(self) -> bool:
+        return self._first.schema.pools_symbols
+
+    def add_events(self, events: Any) -> None:
+        if events is None:
+            return
+        schema = self._first.schema
+        newer, learned = place_events(events, schema.calendar), schema.event_names
+        if strange := sorted({*newer.kinds} - {*learned, *self._inputs.events.kinds}):
+            way_out = (
+                f"It knows {', '.join(learned)}; name them in an event column." if learned else "Fit it with them."
+            )
+            note(f"The model has learned nothing about {some_of(strange)} events, and ignores them. {way_out}")
+        self._inputs.know(self._inputs.events.joined(newer))
+
+    def note_empty_schedules(self, panel: Panel) -> None:
+        """A forecast takes a schedule that has run out for one without events, so the user must hear of it."""
+        events, ends = self._inputs.events, np.full(len(panel.symbols), LATEST)
+        ends[panel.lengths > 0] = panel.time[panel.last_rows()]
+        for kind in self._first.schema.kinds:
+            by_symbol = zip(panel.symbols, ends, events.rows_by_symbol(kind.name, panel.symbols), strict=True)
+            scheduled = [
+                (name, end, rows) for name, end, rows in by_symbol if (events.known[rows] < events.at[rows]).any()
+            ]
+            if over := [name for name, end, rows in scheduled if events.at[rows[-1]] <= end < LATEST]:
+                names = some_of(over)
+                note(
+                    f"The schedule has no future {kind.name} dates for {names}, so none is expected. Add the next ones."
+                )
+
+    def skip(self, panel: Panel) -> None:
+        self.advance(panel, since=LATEST)
+
+    def feed(self, panel: Panel) -> pd.DataFrame:
+        return self.advance(panel)[0].table(panel)
+
+    def advance(self, panel: Panel, *, since: int | None = None, last_only: bool = False) -> list[Forecasts]:
+        """Each forecaster's forecasts from the origins `since` a time on, or from each symbol's last bar.
+
+        Origins from the cut-off on are always worked out, since their errors calibrate later bands.
+        """
+        task, schema, cutoff = self._first.task, self._first.schema, self._first.cutoff
+        ends = np.full(len(panel.symbols), LATEST)
+        if last_only:
+            ends[panel.lengths > 0], since = panel.time[panel.last_rows()], LATEST
+        parts: list[list[Forecasts]] = [[] for _ in self._predicts]
+        for block in panel.blocks(BLOCK_CELLS // schema.horizon):
+            is_end = block.time == ends[block.symbol_index]
+            origins = np.flatnonzero(is_end | (block.time >= cutoff))
+            inputs = self._inputs.feed(block, origins)
+            kept = slice(None) if since is None else is_end[origins] | (block.time[origins] >= since)
+            rows = origins[kept]
+            keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]], inputs.last[kept]
+            for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
+                change = calibrator.feed(inputs, predict(inputs))[kept]
+                part.append(Forecasts(task.targets, task.levels, schema.targets, *keys, change))
+        return [Forecasts.joined(part) for part in parts]
