@@ -1,12 +1,13 @@
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from foretape.cli import app
-from foretape.cli.catalogue import command_names, topic_of
+from foretape.cli import app, commands
+from foretape.cli.catalogue import command_names
 from foretape.cli.options.sources import Source
 from foretape.cli.render import help as helping
 
@@ -22,7 +23,10 @@ def test_help_has_an_example_and_fits(name, cli, monkeypatch):
     lines = cli(name, "--help").out.splitlines()
     assert any(line.startswith("Example: ") and f"foretape {name}" in line for line in lines)
     assert all(len(line) <= 80 and "<list" not in line for line in lines if not line.startswith("Example: "))
-    assert topic_of(name) != "More"
+
+
+def test_every_command_is_listed():
+    assert sorted(command_names()) == [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 def test_help_imports_nothing_heavy():

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.report import survey as surveying
+from foretape.backtest import record
+from foretape.report import survey as survey_module
 from foretape.report.digits import numbers
 
 
@@ -32,8 +33,8 @@ def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed, bars):
 
 def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monkeypatch):
     for name, value in {"TREND_BLOCK_ROWS": 200, "MOST_TEST_BARS": 30, "AMPLE_TEST_TIMES": 40}.items():
-        monkeypatch.setattr(surveying, name, value)
-    monkeypatch.setattr("foretape.backtest.record.TABLE_ROWS", 100)
+        monkeypatch.setattr(survey_module, name, value)
+    monkeypatch.setattr(record, "TABLE_ROWS", 100)
     bars = bars[:-7]
     found = ft.survey(bars, ft.HAR(target=("price", "volume"), horizon=3, quantiles=(0.05, 0.95)), windows=(10, 20))
     called = ft.detect_trend(bars, (10, 20)).query("label != 'none'")[list(found.trending)]

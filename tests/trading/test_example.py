@@ -4,7 +4,7 @@ from pathlib import Path
 
 import foretape as ft
 
-EXAMPLE = Path(__file__).parents[3] / "examples" / "ruggiero_gold.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "ruggiero_gold.py"
 
 
 def test_ruggieros_recipe_finds_no_edge_in_simulated_markets(tmp_path, monkeypatch, capsys):

@@ -1,13 +1,9 @@
 """The commands: each is the function in the file of its name, and is built only when it is wanted."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable
 from importlib import import_module
 
-from foretape.cli import commands
-
-# A command that is not listed comes last.
 TOPICS = {
     "Start here": ("report", "demo", "check"),
     "Analyse": ("features", "trend", "anomalies", "forecast", "events", "classify"),
@@ -17,17 +13,15 @@ TOPICS = {
 
 
 def command_names() -> list[str]:
-    order = [name for names in TOPICS.values() for name in names]
-    found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    return [name for name in order if name in found] + [name for name in found if name not in order]
+    return [name for names in TOPICS.values() for name in names]
 
 
 def topic_of(name: str) -> str:
-    return next((topic for topic, names in TOPICS.items() if name in names), "More")
+    return next(topic for topic, names in TOPICS.items() if name in names)
 
 
 def function_of(name: str) -> Callable[..., None]:
-    function: Callable[..., None] = getattr(import_module(f"{commands.__name__}.{name}"), name)
+    function: Callable[..., None] = getattr(import_module(f"foretape.cli.commands.{name}"), name)
     return function
 
 

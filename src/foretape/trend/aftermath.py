@@ -10,13 +10,13 @@ from foretape.core.arrays import Array, segment_of
 from foretape.data.panel import Panel
 from foretape.stats.bootstrap import mean_interval
 from foretape.trend.labelling import LABELS, Judged
-from foretape.trend.series import Series
+from foretape.trend.series import CleanSeries
 
 FEWEST_EPISODES = 10  # with fewer, a bootstrap has not seen enough to say how they vary
 COLUMNS = ["window", "label", "horizon", "bars", "episodes", "mean", "excess", "low", "high", "unit", "verdict"]
 
 
-def what_followed(parts: Sequence[Judged], series: Series, panel: Panel, horizon: int) -> pd.DataFrame:
+def what_followed(parts: Sequence[Judged], series: CleanSeries, panel: Panel, horizon: int) -> pd.DataFrame:
     """One row for each window and label, with all symbols pooled."""
     moves, unit = _moves(series, horizon)
     rows = []
@@ -30,7 +30,7 @@ def what_followed(parts: Sequence[Judged], series: Series, panel: Panel, horizon
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _moves(series: Series, horizon: int) -> tuple[Array, str]:
+def _moves(series: CleanSeries, horizon: int) -> tuple[Array, str]:
     """From each value to the one `horizon` later; NaN where its symbol has none."""
     in_logs = bool((series.values > 0).all())
     values, symbol = np.log(series.values) if in_logs else series.values, segment_of(series.offsets)

@@ -10,7 +10,7 @@ from foretape.core.arrays import Array
 from foretape.core.threads import thread_map
 from foretape.data.panel import Panel
 from foretape.trend.network import TrendNet, scores_of
-from foretape.trend.series import Series, signed_logs
+from foretape.trend.series import CleanSeries, signed_logs
 from foretape.trend.shapes import shapes_at
 
 LABELS = pd.array(["none", "up", "down"], dtype="str")  # indexed by direction: 0, 1 or -1
@@ -33,7 +33,7 @@ class Judged(NamedTuple):
     direction: Array
 
 
-def judge(net: TrendNet, rate: float, series: Series, ends: Array, length: int) -> Judged:
+def judge(net: TrendNet, rate: float, series: CleanSeries, ends: Array, length: int) -> Judged:
     """A window that stays on one side of zero is judged in logs, and any other as it is."""
     p_up, p_down, p_none, chance = np.empty((4, len(ends)))
     judged = Judged(length, ends, p_up, p_down, p_none, chance, np.empty(len(ends), np.int8))
@@ -61,7 +61,7 @@ def judge(net: TrendNet, rate: float, series: Series, ends: Array, length: int) 
     return judged
 
 
-def table_of(parts: Sequence[Judged], series: Series, panel: Panel) -> pd.DataFrame:
+def table_of(parts: Sequence[Judged], series: CleanSeries, panel: Panel) -> pd.DataFrame:
     """The trend table, by symbol, time and window. `parts` are in order of length."""
     lengths = np.repeat([part.length for part in parts], [len(part.ends) for part in parts])
     columns = [lengths, *parts[0][1:]]

@@ -23,7 +23,7 @@ from foretape.trend.labelling import Judged, judge, table_of
 from foretape.trend.network import TrendNet, shipped_net
 from foretape.trend.screening import screen_of
 from foretape.trend.segments import segments_of
-from foretape.trend.series import KnownValues, Series, column_of
+from foretape.trend.series import CleanSeries, KnownValues, column_of
 from foretape.trend.shapes import FEWEST_BARS
 
 WHOLE = "all"
@@ -35,7 +35,7 @@ MOST_BARS, MOST_WINDOWS = 10_000_000, 100
 class Trend:
     """Labels the last `window` bars up, down or none, by their shape.
 
-    `window` is a number of bars, several, or "all" for each symbol's whole series. Series with no trend get a label at
+    `window` is a number of bars, several, or "all" for each symbol's whole series. CleanSeries with no trend get a label at
     most `rate` of the time. `net` is one from `train_trend`, in place of the shipped one.
     """
 
@@ -163,7 +163,7 @@ class TrendRun:
     def feed(self, panel: Panel) -> pd.DataFrame:
         return table_of(*self.judged(panel), panel)
 
-    def judged(self, panel: Panel, *, last_only: bool = False) -> tuple[list[Judged], Series]:
+    def judged(self, panel: Panel, *, last_only: bool = False) -> tuple[list[Judged], CleanSeries]:
         series = self._values.feed(panel)
         lasts = series.offsets[1:][np.diff(series.offsets) > 0] - 1
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from foretape.data.panel import Panel
 from foretape.trend.labelling import Judged, table_of
-from foretape.trend.series import Series
+from foretape.trend.series import CleanSeries
 
 
-def screen_of(parts: Sequence[Judged], series: Series, panel: Panel) -> pd.DataFrame:
+def screen_of(parts: Sequence[Judged], series: CleanSeries, panel: Panel) -> pd.DataFrame:
     """The trend table with a `change` column. Symbols are ranked by their mean lean over the windows."""
     ends = np.concatenate([part.ends for part in parts])
     starts = np.concatenate([part.ends - part.length + 1 for part in parts])

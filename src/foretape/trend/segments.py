@@ -8,10 +8,10 @@ import pandas as pd
 from foretape.core.arrays import Array, kernel
 from foretape.data.panel import Panel
 from foretape.trend.labelling import LABELS, Judged
-from foretape.trend.series import Series
+from foretape.trend.series import CleanSeries
 
 
-def segments_of(parts: Sequence[Judged], series: Series, panel: Panel) -> pd.DataFrame:
+def segments_of(parts: Sequence[Judged], series: CleanSeries, panel: Panel) -> pd.DataFrame:
     rows = np.concatenate([_segments(series.values, part) for part in parts])
     window, direction, start, end, detected = rows[np.lexsort((rows[:, 0], rows[:, 2]))].T
     times = {"start": start, "end": end, "detected": detected}

@@ -26,7 +26,7 @@ def signed_logs(values: Array) -> Array:
         return np.asarray(np.log(np.abs(values)) * np.sign(values))
 
 
-class Series(NamedTuple):
+class CleanSeries(NamedTuple):
     """Symbols one after another, each with its tail of older values first."""
 
     values: Array
@@ -51,14 +51,14 @@ class KnownValues:
         self._tail, self._tail_offsets = np.empty(0), np.zeros(symbols + 1, np.int64)
         self._strays = np.zeros(symbols, np.int64)
 
-    def feed(self, panel: Panel) -> Series:
+    def feed(self, panel: Panel) -> CleanSeries:
         fresh = plain(column_of(panel, self._column))
         size, offsets = len(self._tail) + len(fresh), np.zeros_like(self._tail_offsets)
-        room = Series(np.empty(size), offsets, np.empty(size, np.int64), *np.empty((2, size), np.int32))
+        room = CleanSeries(np.empty(size), offsets, np.empty(size, np.int64), *np.empty((2, size), np.int32))
         strays = _join(self._tail, self._tail_offsets, fresh, np.array(panel.offsets), self._strays, tuple(room))
         if strays:
             note(f"{self._column} leaps to zero or beyond on {strays:,} bars, which count as missing for the trend.")
-        series = Series(*(part if part is offsets else part[: offsets[-1]] for part in room))
+        series = CleanSeries(*(part if part is offsets else part[: offsets[-1]] for part in room))
         kept = np.minimum(np.diff(series.offsets), self._memory)
         self._tail_offsets = offsets_of(kept)
         shifts = np.repeat(series.offsets[1:] - self._tail_offsets[1:], kept)
@@ -70,7 +70,7 @@ class KnownValues:
 def _join(
     tail: Array, tail_offsets: Array, fresh: Array, fresh_offsets: Array, strays: Array, series: tuple[Array, ...]
 ) -> int:
-    """Fill in the parts of a `Series`, and give the number of strays."""
+    """Fill in the parts of a `CleanSeries`, and give the number of strays."""
     values, offsets, rows, seen, same_sign = series
     at = dropped = 0
     for symbol in range(len(strays)):

@@ -58,4 +58,6 @@ def changes(model: Model, tried: Model) -> dict[str, Any]:
 def _settings(model: Model) -> dict[str, Any]:
     own = dict(vars(model))
     training = vars(own.pop("training")) if "training" in own else {}
+    if "loss" in own:  # in the table of trials, that word is the score
+        own["centre_loss"] = own.pop("loss")
     return own | training
