@@ -35,7 +35,7 @@ MOST_BARS, MOST_WINDOWS = 10_000_000, 100
 class Trend:
     """Labels the last `window` bars up, down or none, by their shape.
 
-    `window` is a number of bars, several, or "all" for each symbol's whole series. CleanSeries with no trend get a label at
+    `window` is a number of bars, several, or "all" for each symbol's whole series. Series with no trend get a label at
     most `rate` of the time. `net` is one from `train_trend`, in place of the shipped one.
     """
 
