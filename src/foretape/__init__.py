@@ -16,6 +16,7 @@ lazy from foretape.classify.classifier import Classifier
 lazy from foretape.classify.fitted import FittedClassifier
 lazy from foretape.core.errors import InputError
 lazy from foretape.core.modelfile import load
+lazy from foretape.core.summary import Summary
 lazy from foretape.data.reprints import simulate_reprints
 lazy from foretape.data.simulated import simulate_market
 lazy from foretape.event_study.expiries import option_expiries
@@ -83,6 +84,7 @@ __all__ = [
     "Predictor",
     "Regressor",
     "Seasonal",
+    "Summary",
     "Survey",
     "TradingTest",
     "Training",

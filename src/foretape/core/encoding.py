@@ -73,7 +73,7 @@ def _build(kind: str, values: dict[str, Any]) -> Any:
     for name, value in values.items():
         if name not in hints:
             raise InputError(f"its {kind} has a {name!r}, which this release does not know; upgrade foretape")
-        if not _fits(value, hints[name]):
+        if not has_type(value, hints[name]):
             raise InputError(f"the {name} of its {kind} has the wrong type; fit the model again")
     try:
         built = cls(**values)
@@ -90,22 +90,22 @@ def _hints(cls: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
 
 
-def _fits(value: Any, hint: Any) -> bool:
+def has_type(value: Any, hint: Any) -> bool:
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if isinstance(origin, typing.TypeAliasType):
-        return _fits(value, origin.__value__)
+        return has_type(value, origin.__value__)
     if origin is Any:
         return True
     if origin in (typing.Union, types.UnionType):
-        return any(_fits(value, part) for part in parts)
+        return any(has_type(value, part) for part in parts)
     if origin is typing.Literal:
         return any(type(value) is type(part) and value == part for part in parts)
     if origin is tuple and parts and parts[-1] is not ...:
-        return isinstance(value, tuple) and len(value) == len(parts) and all(map(_fits, value, parts, strict=True))
+        return isinstance(value, tuple) and len(value) == len(parts) and all(map(has_type, value, parts, strict=True))
     if origin in (tuple, list, Sequence):
-        return isinstance(value, tuple) and (not parts or all(_fits(item, parts[0]) for item in value))
+        return isinstance(value, tuple) and (not parts or all(has_type(item, parts[0]) for item in value))
     if origin in (dict, Mapping):
-        return isinstance(value, dict) and (not parts or all(_fits(item, tuple[parts]) for item in value.items()))  # type: ignore[valid-type]
+        return isinstance(value, dict) and (not parts or all(has_type(item, tuple[parts]) for item in value.items()))  # type: ignore[valid-type]
     if origin is np.ndarray:
         return isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS
     return isinstance(value, int | float if origin is float else origin)

@@ -16,7 +16,13 @@ from foretape.inputs.training_set import TrainingSet
 @final
 @dataclass(frozen=True, kw_only=True)
 class Naive(Model):
-    """No change from the last value, inside a band as wide as the series' long-run changes."""
+    """No change from the last value, inside a band as wide as the series' long-run changes.
+
+    Its parameters are those of `Model`.
+
+    Example:
+        >>> table = ft.Naive(horizon=5).fit(bars).forecast(bars)
+    """
 
     name = "naive"
 
@@ -39,7 +45,13 @@ class LastValue(Predictor):
 @final
 @dataclass(frozen=True, kw_only=True)
 class Seasonal(Model):
-    """What is usual: the long-run level (a walk's last value), moved by the season, the calendar and events."""
+    """What is usual: the long-run level (a walk's last value), moved by the season, the calendar and events.
+
+    Its parameters are those of `Model`.
+
+    Example:
+        >>> table = ft.Seasonal(target="volume").fit(bars).forecast(bars)
+    """
 
     name = "seasonal"
 
@@ -53,7 +65,13 @@ class Seasonal(Model):
 @final
 @dataclass(frozen=True, kw_only=True)
 class HAR(Model):
-    """Corsi's heterogeneous autoregression: the target's own means and volatilities, from one bar to a year."""
+    """Corsi's heterogeneous autoregression: the target's own means and volatilities, from one bar to a year.
+
+    Its parameters are those of `Model`.
+
+    Example:
+        >>> table = ft.HAR(target="range").fit(bars).forecast(bars)
+    """
 
     name = "har"
 
@@ -65,7 +83,13 @@ class HAR(Model):
 @final
 @dataclass(frozen=True, kw_only=True)
 class GARCH(Model):
-    """A GJR-GARCH(1,1) band around the HAR centre, widened by events. One set of parameters serves all symbols."""
+    """A GJR-GARCH(1,1) band around the HAR centre, widened by events. One set of parameters serves all symbols.
+
+    Its parameters are those of `Model`.
+
+    Example:
+        >>> table = ft.GARCH(target="return", quantiles=0.01).fit(bars).forecast(bars)
+    """
 
     name = "garch"
 
@@ -81,7 +105,13 @@ class GARCH(Model):
 @final
 @dataclass(frozen=True, kw_only=True)
 class Linear(Model):
-    """A ridge regression on every input that the networks get."""
+    """A ridge regression on every input that the networks get.
+
+    Its parameters are those of `Model`.
+
+    Example:
+        >>> table = ft.Linear(target="volume", inputs=["rsi(close, 14)"]).fit(bars).forecast(bars)
+    """
 
     name = "linear"
 

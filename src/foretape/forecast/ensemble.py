@@ -23,9 +23,8 @@ from foretape.nets.settings import LossCurve, Training
 FEWEST_ORIGINS_FOR_NETWORKS = 1500
 # The weights that hold until the holdout shows otherwise.
 PRIOR = {WaveNet: 0.25, LSTM: 0.25, Linear: 0.2, HAR: 0.15, GARCH: 0.1, Seasonal: 0.04, Naive: 0.01}
-STALE_PRIOR: dict[type, float] = {
-    Naive: 2.0
-}  # for a price that seldom moves, there is little to add to its long-run band
+# For a price that seldom moves, there is little to add to its long-run band.
+STALE_PRIOR: dict[type, float] = {Naive: 2.0}
 MOST_WEIGHED_CELLS = 40_000
 COVERAGE = 0.75
 
@@ -33,7 +32,18 @@ COVERAGE = 0.75
 @final
 @dataclass(frozen=True, kw_only=True)
 class Auto(Model):
-    """WaveNets and LSTMs, `members` of each, with the baselines. Short histories get the baselines alone."""
+    """Networks and baselines, averaged with weights from a holdout. Short histories get no training of networks.
+
+    Its other parameters are those of `Model`.
+
+    Parameters:
+        members: How many networks of each kind are trained, from different starts.
+        training: How the networks are trained; see `Training`.
+
+    Example:
+        >>> fitted = ft.Auto(target="volume").fit(bars.head(300))
+        >>> weights = fitted.summary()["weights"]
+    """
 
     name = "auto"
 
@@ -81,6 +91,9 @@ class Ensemble(Predictor):
     @property
     def members(self) -> Mapping[Model, Predictor]:
         return dict(zip(self.models, self.predictors, strict=True))
+
+    def member_weights(self, output: int) -> list[list[float]]:
+        return list(self.weights[:, output].tolist())
 
     @property
     def curves(self) -> tuple[LossCurve, ...]:

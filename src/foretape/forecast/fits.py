@@ -21,6 +21,14 @@ class Fits:
     Attributes:
         design: The training set as one matrix, for `fit_regression`.
         earlier: For a warm start, the earlier predictor of each model.
+
+    Example:
+        >>> class Borrower(ft.Model):
+        ...     name = "borrower"
+        ...
+        ...     def learn(self, data, fits):
+        ...         return fits.predictor(self.same_task(ft.HAR))
+        >>> fitted = Borrower().fit(bars)
     """
 
     def __init__(self, data: TrainingSet, earlier: Mapping[Any, Predictor]) -> None:

@@ -12,12 +12,15 @@ from foretape.core.errors import InputError, note, require_between, some_of
 from foretape.core.formula_text import pinned
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
+from foretape.core.settings import Unfitted
+from foretape.core.summary import Summary
 from foretape.core.threads import one_blas_thread, thread_map
 from foretape.data.panel import Panel
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.fits import Fits
 from foretape.forecast.predictor import Predictor
 from foretape.forecast.running import ForecastRun, Pipeline
+from foretape.forecast.summary import summary_tables
 from foretape.inputs.known import stream_with_known, without_future_rows
 from foretape.inputs.scaling import WARM_UP
 from foretape.inputs.task import Task
@@ -31,8 +34,23 @@ MOST_STEPS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(ABC):
-    """A frozen description of a forecaster. `fit` returns a new fitted object and leaves this one as it is."""
+class Model(Unfitted, ABC):
+    """A frozen description of a forecaster. `fit` returns a new fitted object and leaves this one as it is.
+
+    Parameters:
+        target: What to forecast: `price`, `return`, `volume`, `range`, a column or a formula; or several of these.
+        horizon: How many bars ahead. Every step up to it is forecast.
+        quantiles: One level or several, between 0 and 1.
+        inputs: Formulas to read, besides the inputs that every model gets.
+        known: Columns whose values are known ahead of time.
+        calendar: The trading calendar's name. By default it is worked out from the bars.
+        seed: Fixes every random choice, so that a fit can be repeated.
+
+    Example:
+        >>> model = ft.HAR(target="volume", horizon=5, quantiles=0.9)
+        >>> model.fit(bars).forecast(bars).columns.tolist()
+        ['symbol', 'target', 'origin', 'step', 'time', 'q90']
+    """
 
     name: ClassVar[str]
     fewest_bars: ClassVar[int] = 20  # besides the warm-up and the horizon
@@ -46,10 +64,7 @@ class Model(ABC):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, list | np.ndarray) or (field.name in ("inputs", "known") and isinstance(value, str)):
-                object.__setattr__(self, field.name, (value,) if isinstance(value, str) else tuple(value))
+        super().__post_init__()
         require_between("horizon", self.horizon, 1, MOST_STEPS)
         require_between("seed", self.seed, 0, 2**63)
         require_between("The number of targets", len(self.targets), 1, 100)
@@ -97,13 +112,33 @@ class Model(ABC):
 @final
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Forecaster(Pipeline, Savable):
-    """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given."""
+    """What `Model.fit` returns. It has seen no bar after `cutoff`, and it keeps the events that it was given.
+
+    Attributes:
+        model: The description that was fitted.
+        schema: The inputs that it reads, and their scaling.
+        events: The events that it was given.
+
+    Example:
+        >>> fitted = ft.HAR(horizon=5).fit(bars)
+        >>> fitted.save("har.foretape")
+        >>> fitted.forecast(bars)["step"].max().item()
+        5
+    """
 
     model: Model
 
     @property
     def task(self) -> Task:
         return self.model.task
+
+    def __repr__(self) -> str:
+        task = f"{some_of(self.model.targets)}, {self.model.horizon} bars ahead"
+        return f"<Forecaster: {self.model.name} of {task}, fitted up to {self.schema.calendar.clock.text(self.cutoff)}>"
+
+    def summary(self) -> Summary:
+        """An ensemble's `weights`, the `garch` parameters, and the networks' `losses` as they were trained."""
+        return Summary.of(self, **summary_tables(self.model.name, self.predictor, self.schema))
 
     def forecast(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The forecast from each symbol's last bar: `symbol, target, origin, step, time`, then the quantiles."""

@@ -21,11 +21,23 @@ lazy from foretape.nets.encoders import DenseEncoder, Encoder, LSTMEncoder, Wave
 
 @dataclass(frozen=True, kw_only=True)
 class Network(Model):
-    """`members` networks are trained from different starts and averaged; `head` is the width of the last layer.
+    """The base of the network models. For one of your own, subclass it and supply `name`, `memory` and `encoder`.
 
-    The `linear_skip` from inputs to outputs is solved first, as `Linear` is, so the layers learn only what it cannot.
-    `loss` is what the layers' centre minimises: `pinball`, `mae`, `mse`, `huber`, or a function of a JAX array of
-    errors. The widths always minimise the pinball loss.
+    Its other parameters are those of `Model`.
+
+    Parameters:
+        head: The width of the last layer.
+        dropout: The share of the encoder's outputs that is dropped at random in training.
+        members: How many networks are trained from different starts and averaged.
+        linear_skip: Solve a linear path from inputs to outputs first, as `Linear` does, so that the layers learn only
+            what it cannot.
+        loss: What the centre minimises: `pinball`, `mae`, `mse`, `huber`, or a function of a JAX array of errors. The
+            widths always minimise the pinball loss.
+        training: How the networks are trained; see `Training`.
+
+    Example:
+        >>> isinstance(ft.WaveNet(members=4, dropout=0.1, loss="huber"), ft.Network)
+        True
     """
 
     fewest_bars: ClassVar[int] = 200
@@ -61,7 +73,19 @@ class Network(Model):
 @final
 @dataclass(frozen=True, kw_only=True)
 class WaveNet(Network):
-    """Gated, dilated causal convolutions with residual and skip connections; `dilations` repeats `stacks` times."""
+    """Gated, dilated causal convolutions with residual and skip connections.
+
+    Its other parameters are those of `Network` and `Model`.
+
+    Parameters:
+        channels: The width of each block.
+        dilations: How many bars back each block reaches.
+        stacks: How many times the dilations repeat.
+
+    Example:
+        >>> ft.WaveNet(target="volume", channels=32, dilations=[1, 2, 4], stacks=2).memory
+        14
+    """
 
     name = "wavenet"
 
@@ -87,7 +111,19 @@ class WaveNet(Network):
 @final
 @dataclass(frozen=True, kw_only=True)
 class LSTM(Network):
-    """A stateful LSTM. Its state is never reset in use; it is trained to look back `reach` bars and more."""
+    """A stateful LSTM. Its state is never reset in use.
+
+    Its other parameters are those of `Network` and `Model`.
+
+    Parameters:
+        size: The width of the state.
+        layers: How many LSTMs are stacked.
+        reach: It is trained to look back this many bars and more.
+
+    Example:
+        >>> ft.LSTM(target="volume", size=32, reach=100).memory
+        100
+    """
 
     name = "lstm"
 
@@ -112,7 +148,17 @@ class LSTM(Network):
 @final
 @dataclass(frozen=True, kw_only=True)
 class Dense(Network):
-    """Fully connected layers with no memory of their own: they see the origin's inputs alone."""
+    """Fully connected layers with no memory of their own: they see the origin's inputs alone.
+
+    Its other parameters are those of `Network` and `Model`.
+
+    Parameters:
+        sizes: The width of each layer.
+
+    Example:
+        >>> ft.Dense(target="volume", sizes=[64, 32]).sizes
+        (64, 32)
+    """
 
     name = "dense"
 

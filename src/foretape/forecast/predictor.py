@@ -10,6 +10,7 @@ from foretape.core.arrays import Array
 from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.nets.settings import LossCurve
+from foretape.stats.garch import Garch
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
 type Predict = Callable[[InputBlock], Array]
@@ -19,6 +20,17 @@ class Predictor(ABC):
     """What a model learns. Subclass it as a frozen dataclass with `eq=False`, and supply `start`.
 
     Its bands are in the units of the training set's labels. The calibrator then turns them into quantiles.
+
+    Example:
+        >>> class Anchor(ft.Predictor):
+        ...     def start(self, run):
+        ...         return lambda inputs: ft.as_bands(np.zeros(inputs.scale.shape), 1.0)
+        >>> class Anchored(ft.Model):
+        ...     name = "anchored"
+        ...
+        ...     def learn(self, data, fits):
+        ...         return Anchor()
+        >>> table = Anchored().fit(bars).forecast(bars)
     """
 
     fixed_centre: ClassVar[bool] = False  # whether calibration must leave the centre as it is
@@ -42,6 +54,15 @@ class Predictor(ABC):
     def members(self) -> Mapping[Any, Predictor]:
         """Of an ensemble, each member's model and predictor."""
         return {}
+
+    def member_weights(self, output: int) -> list[list[float]]:
+        """Of an ensemble, each member's weight in this output's centre and two widths."""
+        return []
+
+    @property
+    def garch_fits(self) -> tuple[Garch, ...]:
+        """The GARCH of each output, if the widths come from one."""
+        return ()
 
     @property
     def curves(self) -> tuple[LossCurve, ...]:

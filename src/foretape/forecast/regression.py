@@ -50,6 +50,10 @@ class Regression(Predictor):
     def completed(self) -> Predictor:
         return self.refitted or self
 
+    @property
+    def garch_fits(self) -> tuple[Garch, ...]:
+        return tuple(Garch(*row) for row in self.garches.tolist())
+
     def validated_shrinkage(self, output: int) -> float:
         return self.validated[output]
 
@@ -113,6 +117,14 @@ def fit_regression(
         reads: Given an `Input` and a target's name, says whether that target is regressed on that input.
         garch: Take the widths from a GARCH and from what is known ahead, and not from the past inputs.
         from_usual: Start the centres from the long-run level, and not from the recent one.
+
+    Example:
+        >>> class CalendarOnly(ft.Model):
+        ...     name = "calendar-only"
+        ...
+        ...     def learn(self, data, fits):
+        ...         return ft.fit_regression(fits.design, lambda each, target: each.source == "calendar")
+        >>> fitted = CalendarOnly(target="volume").fit(bars)
     """
     data, schema = design.data, design.data.schema
     transforms, shocks = schema.targets, data.inputs.shock

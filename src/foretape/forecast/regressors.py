@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
+lazy from sklearn.base import clone
 
 from foretape.core.arrays import Array
 from foretape.forecast.baselines import Linear
@@ -21,6 +22,15 @@ class Regressor(Model):
     """A copy of `estimator` forecasts each target's centre from the networks' inputs; `Linear` gives the width.
 
     It cannot be saved, since an estimator is code.
+
+    Its other parameters are those of `Model`.
+
+    Parameters:
+        estimator: A scikit-learn regressor, not fitted.
+
+    Example:
+        >>> from sklearn.linear_model import Ridge
+        >>> table = ft.Regressor(estimator=Ridge(), target="volume").fit(bars).forecast(bars)
     """
 
     name = "regressor"
@@ -28,8 +38,6 @@ class Regressor(Model):
     estimator: Any
 
     def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
-        from sklearn.base import clone
-
         design, estimators = fits.design, []
         for output, transform in enumerate(data.schema.targets):
             known = np.isfinite(design.train_labels[:, output])

@@ -3,6 +3,7 @@
 from typing import NamedTuple, final
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from foretape.core.arrays import Array
 from foretape.data.calendar.calendar import Calendar
@@ -90,8 +91,6 @@ class AnchorTrial:
 
     def _chance_of_pattern(self, period: int, span: int) -> float:
         """The middle symbol's p-value in an F test that the errors of a plain anchor differ by slot of the cycle."""
-        from scipy.special import fdtrc
-
         slots, chances = positions(self._calendar, self._panel.time) % period, []
         anchors = ExponentialMeans(len(self._panel.symbols), 1, (span,)).feed(
             self._values[:, None], self._panel.offsets

@@ -43,6 +43,16 @@ class TrainingSet:
         train: The rows to fit on. `train_labels` gives their labels without those that lie past the split.
         holdout: The rows from the split on, which stop the training and weigh an ensemble.
         sample: The inputs at some origins of both, where predictors are weighed and calibrated.
+
+    Example:
+        >>> class Curious(ft.Model):
+        ...     name = "curious"
+        ...
+        ...     def learn(self, data, fits):
+        ...         print(data.labels.shape[1:])
+        ...         return fits.predictor(self.same_task(ft.Naive))
+        >>> fitted = Curious(horizon=5).fit(bars)
+        (5, 1)
     """
 
     schema: InputSchema

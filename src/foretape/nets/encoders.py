@@ -14,6 +14,23 @@ State = tuple[Any, ...]  # arrays shaped (anything, lane, anything)
 
 
 class Encoder(eqx.Module):
+    """The part of a `Network` that reads the past: an Equinox module from (time, lane, input) to (time, lane, size).
+
+    Its output at a position must depend on no later position.
+
+    Example:
+        >>> class Latest(ft.Encoder):
+        ...     size = 4
+        ...
+        ...     def blank(self, lanes):
+        ...         return ()
+        ...
+        ...     def __call__(self, x, state):
+        ...         return x[..., :4], state
+        >>> Latest()(np.zeros((100, 1, 30)), ())[0].shape
+        (100, 1, 4)
+    """
+
     @property
     @abstractmethod
     def size(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any, final
 from foretape.core.arrays import Array
 from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
+from foretape.core.settings import conform
 
 type Weights = tuple[Array, ...]  # a network's, in the order of its fields
 
@@ -23,8 +24,15 @@ LIMITS = {
 class Training:
     """How a network is trained: AdamW on a cosine schedule, keeping the weights that did best on the holdout.
 
-    What is left as None, the model chooses: it sizes `steps` to its data. Training stops after `patience` checks of
-    the holdout without a gain; a run has `checks` of them.
+    Parameters:
+        steps: How many batches to learn from. By default the model sizes this to its data.
+        learning_rate: The peak of the schedule. By default the model chooses.
+        weight_decay: AdamW's decay. By default the model chooses.
+        checks: How many times in a run the holdout's loss is measured.
+        patience: Training stops after this many checks without a gain.
+
+    Example:
+        >>> model = ft.WaveNet(training=ft.Training(steps=2000, learning_rate=0.003))
     """
 
     steps: int | None = None
@@ -34,6 +42,7 @@ class Training:
     patience: int = 4
 
     def __post_init__(self) -> None:
+        conform(self)
         for name, (low, high) in LIMITS.items():
             if (value := getattr(self, name)) is not None:
                 require_between(name, value, low, high)
