@@ -30,9 +30,25 @@ WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.7, 0.5
 class Autoencoder(AnomalyModel):
     """A masked autoencoder: it hides the prices, or one other column, and rebuilds them from the rest.
 
-    The encoder takes a `window` of bars through `layers` to a `code` of that many numbers, and the decoder mirrors
-    it. By default the window holds about 18 values and the code a third as many. With `peers`, a panel of five or
-    more symbols also tells the decoder what the others did at the same time.
+    Parameters:
+        inputs: Columns or formulas to watch. The default is the bars themselves.
+        rate: The share of ordinary bars that raise an alarm.
+        threshold: A score above which to raise an alarm, in place of a `rate`.
+        merge: Alarms up to this many bars apart form one episode.
+        novel: Score a bar only by how far it goes beyond all that its symbol has shown.
+        outputs: Further columns for the scores table: `code`, `rebuilt`.
+        calendar: The trading calendar's name. By default it is worked out from the bars.
+        seed: Fixes every random choice.
+        layers: The width of each of the encoder's layers. The decoder mirrors them.
+        code: How many numbers the window is squeezed into; by default a third of its values.
+        window: How many bars are read at once; by default enough for about 18 values.
+        peers: In a panel of five or more symbols, also tell the decoder what the others did at the same time.
+        training: How the network is trained; see `Training`.
+
+    Example:
+        >>> model = ft.Autoencoder(rate=0.01, layers=[32, 16], window=5)
+        >>> model.layers
+        (32, 16)
     """
 
     name: ClassVar[str] = "autoencoder"
@@ -45,7 +61,6 @@ class Autoencoder(AnomalyModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "layers", tuple(self.layers))
         require_between("The number of layers", len(self.layers), 1, 16)
         for width in self.layers:
             require_between("A layer's width", width, 1, 2048)

@@ -21,7 +21,13 @@ TRAINING_CLIP = 4.0  # spreads; so that faults do not become a principal compone
 @final
 @dataclass(frozen=True, kw_only=True)
 class ZScore(AnomalyModel):
-    """Each part of a bar, less its median, over its median absolute deviation."""
+    """Each part of a bar, less its median, over its median absolute deviation.
+
+    Its other parameters are those of `Autoencoder`.
+
+    Example:
+        >>> scores = ft.ZScore(rate=0.01).fit(bars, until="2013-01-01").predict(bars)
+    """
 
     name: ClassVar[str] = "zscore"
 
@@ -32,7 +38,17 @@ class ZScore(AnomalyModel):
 @final
 @dataclass(frozen=True, kw_only=True)
 class PCA(AnomalyModel):
-    """What the first principal components of a `window` of bars leave unexplained in the latest one."""
+    """What the first principal components of a `window` of bars leave unexplained in the latest one.
+
+    Its other parameters are those of `Autoencoder`.
+
+    Parameters:
+        code: How many components are kept.
+        window: How many bars are read at once.
+
+    Example:
+        >>> scores = ft.PCA(code=3).fit(bars, until="2013-01-01").predict(bars)
+    """
 
     name: ClassVar[str] = "pca"
 

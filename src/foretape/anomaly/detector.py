@@ -22,12 +22,14 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
+from foretape.core.summary import Summary, loss_table
 from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 from foretape.live.stream import Stream
+lazy from foretape.features.computing import Features
 
 IMPOSSIBLE = 1000.0
 ADJUSTABLE = ("rate", "threshold", "merge", "novel", "outputs")
@@ -36,7 +38,17 @@ ADJUSTABLE = ("rate", "threshold", "merge", "novel", "outputs")
 @final
 @dataclass(frozen=True, eq=False)
 class Detector(Savable):
-    """What `AnomalyModel.fit` returns. It has seen no bar after `cutoff`, and scores no bar up to it."""
+    """What `AnomalyModel.fit` returns. It has seen no bar after `cutoff`, and scores no bar up to it.
+
+    Attributes:
+        model: The description that was fitted.
+        threshold: A score above this raises an alarm.
+
+    Example:
+        >>> detector = ft.ZScore().fit(bars, until="2013-01-01")
+        >>> detector.adjusted(rate=0.05).threshold < detector.threshold
+        True
+    """
 
     model: DetectorSettings
     schema: PartSchema
@@ -46,11 +58,19 @@ class Detector(Savable):
     watched_from: int  # the time from which errors are followed, to learn each symbol's habits
     cutoff: int  # the time of the last training bar
 
+    def __repr__(self) -> str:
+        cutoff = self.schema.calendar.clock.text(self.cutoff)
+        return f"<Detector: {self.model.name}, alarms above {self.threshold:.3g}, fitted up to {cutoff}>"
+
+    def summary(self) -> Summary:
+        """The `parts` of a bar that it watches, and a network's `losses` in training."""
+        parts = [{"part": part.name, "kind": part.kind, "in_logs": part.log} for part in self.schema.parts]
+        curve = self.reconstructor.losses
+        return Summary.of(self, parts=parts, losses=loss_table({self.model.name: [curve] if curve else []}))
+
     @property
     def pools_symbols(self) -> bool:
         """Whether a symbol's score may depend on the others' bars."""
-        from foretape.features.computing import Features  # it loads TA-Lib
-
         return self.schema.pools_symbols or Features(self.model.inputs).pools_symbols
 
     def check_saved(self) -> None:

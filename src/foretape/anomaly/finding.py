@@ -23,7 +23,17 @@ FEWEST_SCORED_BARS = 5
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Anomalies(Plottable):
-    """`scores` has a row for each scored bar. All of them come after the training bars."""
+    """What `find_anomalies` found. Every scored bar comes after the training bars.
+
+    Attributes:
+        scores: A row for each scored bar.
+        alarms: The rows that raised an alarm.
+        episodes: Alarms that lie close together, as one row.
+        fitted: The `Detector`.
+
+    Example:
+        >>> episodes = ft.find_anomalies(bars, ft.ZScore()).episodes
+    """
 
     scores: pd.DataFrame
     fitted: Detector
@@ -78,6 +88,15 @@ def find_anomalies(
     """Fit `model`, an autoencoder by default, on the bars before `train_until`, and score the rest.
 
     With no `train_until`, the first 60% of the bars are trained on. A fitted detector is used as it is.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        model: An `Autoencoder`, `PCA` or `ZScore`, fitted or not.
+        train_until: The first date that is scored and not trained on.
+        events: A table from `read_events`, or a file of events.
+
+    Example:
+        >>> alarms = ft.find_anomalies(bars, ft.PCA(), train_until="2012-01-01").alarms
     """
     panel, fitted = as_panel(bars), model or Autoencoder()
     if not isinstance(model, AnomalyModel | Detector | None):

@@ -6,13 +6,14 @@ from typing import ClassVar
 
 from foretape.anomaly.schema import PartSchema
 from foretape.core.errors import InputError, require_between, suggestion
+from foretape.core.settings import Unfitted
 
 USUAL_RATE = 0.005
 OUTPUTS = ("code", "rebuilt")
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectorSettings:
+class DetectorSettings(Unfitted):
     name: ClassVar[str]
 
     inputs: Sequence[str] = ()
@@ -25,8 +26,7 @@ class DetectorSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, given in (("inputs", self.inputs), ("outputs", self.outputs)):
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        super().__post_init__()
         require_between("rate", self.rate, 1e-9, 0.2)
         require_between("merge", self.merge, 0, 1_000_000)
         require_between("seed", self.seed, 0, 2**63)

@@ -29,7 +29,17 @@ TRAINING_SHARE = 0.8
 @final
 @dataclass(frozen=True, eq=False)
 class Audit(Plottable):
-    """`findings` has a row for each fault: `check, subject, symbol, time, detail`. `checked` says what was tried."""
+    """What `audit` found.
+
+    Attributes:
+        findings: A row for each fault: `check, subject, symbol, time, detail`.
+        checked: What was tried.
+        passed: Whether no fault was found.
+
+    Example:
+        >>> ft.audit(bars, "sma(close, 20)").passed
+        True
+    """
 
     findings: pd.DataFrame
     checked: tuple[str, ...]
@@ -57,6 +67,16 @@ def audit(
 
     Each of `formulas` is a formula, or a function from the bars table to a value or a row for each of its rows.
     `model` is a model to fit on the earlier bars, or a fitted one.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        formulas: Formulas or functions to audit.
+        model: A model to audit.
+        events: A table from `read_events`, or a file of events.
+
+    Example:
+        >>> ft.audit(bars, lambda table: table["close"].shift(-1)).passed
+        False
     """
     panel = as_panel(bars)
     table, times = panel.table(panel.columns), distinct(panel.time)

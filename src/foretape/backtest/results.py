@@ -24,7 +24,17 @@ from foretape.stats.bootstrap import Outcome
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest(Plottable):
-    """Out-of-sample forecasts from every origin, how they scored, and the verdicts."""
+    """Out-of-sample forecasts from every origin, how they scored, and the verdicts.
+
+    Attributes:
+        verdicts: The first model's verdict on each target.
+        scores: The losses and coverage of each model and baseline.
+        forecasts: The forecast table from every origin, with `truth`.
+        fitted: The first model, as of the last fold.
+
+    Example:
+        >>> scores = ft.backtest(ft.HAR(target="volume"), bars, start="2013-01-01").scores
+    """
 
     _record: Record
     _folds: list[Fold]

@@ -15,11 +15,24 @@ lazy from foretape.classify.training import fit
 class Classifier(ClassifierSettings):
     """Which of the `thresholds` will the target be above, `horizon` bars from now? It abstains where it cannot tell.
 
-    The target is `direction`, which is the price's change as a fraction, or a column or formula. A `thermometer` code
-    has an output for each threshold. An `opposite` code adds, for each, an output trained apart on the opposite label;
-    it is the default for one threshold. An output counts as on or off only when it is `confidence` sure.
+    Parameters:
+        target: `direction`, which is the price's change as a fraction, or a column or formula.
+        thresholds: One level or several.
+        horizon: How many bars ahead.
+        code: A `thermometer` has an output for each threshold. `opposite` adds, for each, an output trained apart on
+            the opposite label; it is the default for one threshold.
+        confidence: An output counts as on or off only when it is this sure.
+        network: A name, or a network such as `WaveNet(channels=32)`, whose design is used and whose task is not.
+        inputs: Formulas to read, besides the inputs that every model gets.
+        known: Columns whose values are known ahead of time.
+        calendar: The trading calendar's name. By default it is worked out from the bars.
+        members: How many networks are averaged, in place of the network's own number.
+        training: How they are trained, in place of the network's own `Training`.
+        seed: Fixes every random choice.
 
-    `network` is a name or a network such as `WaveNet(channels=32)`, whose design is used and whose task is not.
+    Example:
+        >>> ft.Classifier(thresholds=[-0.01, 0.01], horizon=5).class_names
+        ('up to -0.01', '-0.01 to 0.01', 'above 0.01')
     """
 
     def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> FittedClassifier:

@@ -13,6 +13,7 @@ from foretape.core.arrays import Array
 from foretape.core.errors import require_between
 from foretape.core.modelfile import Savable, require_shape
 from foretape.core.plotting import with_plot
+from foretape.core.summary import Summary, loss_table
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
@@ -32,7 +33,16 @@ lazy from foretape.nets.weights import with_weights
 @final
 @dataclass(frozen=True, eq=False)
 class FittedClassifier(Savable):
-    """What `Classifier.fit` returns. It has seen no bar after `cutoff`."""
+    """What `Classifier.fit` returns. It has seen no bar after `cutoff`.
+
+    Attributes:
+        model: The description that was fitted.
+        curves: The loss curve of each network.
+
+    Example:
+        >>> model = ft.Classifier(members=1, training=ft.Training(steps=10))
+        >>> calls = model.fit(bars, until="2013-01-01").predict(bars)
+    """
 
     model: ClassifierSettings
     schema: InputSchema
@@ -42,6 +52,15 @@ class FittedClassifier(Savable):
     shrinkage: Array  # (polarity, threshold): how much of the networks' departure from it is kept
     events: Timeline
     cutoff: int
+
+    def __repr__(self) -> str:
+        task = f"{self.model.design.name} of {self.model.target}, {self.model.horizon} bars ahead"
+        return f"<FittedClassifier: {task}, fitted up to {self.schema.calendar.clock.text(self.cutoff)}>"
+
+    def summary(self) -> Summary:
+        """The networks' `weights` against the plain guess at each threshold, and their `losses` in training."""
+        weights = {"threshold": self.model.thresholds, "networks": self.shrinkage.mean(0)}
+        return Summary.of(self, weights=weights, losses=loss_table({self.model.design.name: self.curves}))
 
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The call on every bar from the cut-off on: `symbol, time, p_above, code, level, acts, label, signal`."""

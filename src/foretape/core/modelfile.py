@@ -43,7 +43,15 @@ class Savable:
 
 
 def load(path: PathLike) -> Any:
-    """Open a saved model. The file holds data only, so opening it runs no code."""
+    """Open a saved model. The file holds data only, so opening it runs no code.
+
+    Parameters:
+        path: A file that a fitted model's `save` wrote.
+
+    Example:
+        >>> ft.HAR().fit(bars).save("har.foretape")
+        >>> table = ft.load("har.foretape").forecast(bars)
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file. Make one with --save.")
     if (size := Path(path).stat().st_size) > MOST_BYTES:

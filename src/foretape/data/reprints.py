@@ -32,6 +32,16 @@ def simulate_reprints(
     """Daily bars from 2010 on. The price gains 0.005 a bar, plus `noise`, and may go below zero.
 
     From the bar after a reprint it loses 0.007 a bar until bar 20, and then 0.002 a bar until bar 200.
+
+    Parameters:
+        bars: How many bars.
+        noise: The standard deviation of the price's random moves.
+        start_price: The first price.
+        seed: Fixes every random choice.
+
+    Example:
+        >>> len(ft.simulate_reprints(1000).bars)
+        1000
     """
     require_between("bars", bars, 2, 100_000)
     require_between("noise", noise, 0, 1e6)

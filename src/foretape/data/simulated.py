@@ -7,10 +7,18 @@ import pandas as pd
 def simulate_market(
     bars: int = 1000, symbols: int = 1, *, clustering: float = 0.4, autocorrelation: float = 0.0, seed: int = 0
 ) -> pd.DataFrame:
-    """Weekday bars from 2010 on. Volume and range follow the volatility, so they are predictable.
+    """Weekday bars from 2010 on, with no drift. Volume and range follow the volatility, so they are predictable.
 
-    `clustering` is the standard deviation of the log volatility. Prices have no drift, and their direction is
-    unpredictable unless `autocorrelation`, that of successive returns, is set.
+    Parameters:
+        bars: How many bars each symbol has.
+        symbols: How many symbols.
+        clustering: The standard deviation of the log volatility.
+        autocorrelation: That of successive returns. At 0 the price's direction is unpredictable.
+        seed: Fixes every random choice.
+
+    Example:
+        >>> len(ft.simulate_market(500, symbols=3))
+        1500
     """
     rng = np.random.default_rng(seed)
 

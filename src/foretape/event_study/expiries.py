@@ -17,7 +17,15 @@ BARS_AHEAD = 260
 
 
 def option_expiries(bars: Any) -> pd.DataFrame:
-    """The US quarterly option expiries over some daily bars and the year after, as scheduled events."""
+    """The US quarterly option expiries over some daily bars and the year after, as scheduled events.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+
+    Example:
+        >>> ft.option_expiries(bars)["scheduled"].all().item()
+        True
+    """
     panel = as_panel(bars)
     calendar = learn_calendar(panel)
     if calendar.clock.kind != "date" or calendar.spacing != DAY:

@@ -31,6 +31,14 @@ class EventResponse(Plottable):
     """`table` has `event, target, offset, response, low, high, count, learned, unit, note, dates`.
 
     The `unit` is `share` (0.5 is 50% above normal) or `points`. The bounds are a 95% interval.
+
+    Attributes:
+        table: A row for each event, target and offset.
+        peaks: The largest response of each target to each event.
+        sentences: The same in words.
+
+    Example:
+        >>> peaks = ft.event_response(bars, ft.option_expiries(bars)).peaks
     """
 
     table: pd.DataFrame
@@ -62,6 +70,18 @@ def event_response(
     """The average response to each kind of event, pooled over symbols, net of drift and of unaffected symbols.
 
     With a `model`, fitted or not, what it learned stands beside the measurement.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        events: A table from `read_events`, or a file of events.
+        target: What responds: `price`, `volume`, `range`, a column or a formula; or several of these.
+        before: How many bars before the event are shown.
+        after: How many bars after it.
+        model: A forecasting model.
+        calendar: The trading calendar's name. By default it is worked out from the bars.
+
+    Example:
+        >>> table = ft.event_response(bars, ft.option_expiries(bars), target="volume", after=5).table
     """
     require_between("before", before, 0, MOST_STEPS)
     require_between("after", after, 0, MOST_STEPS - LEAD)

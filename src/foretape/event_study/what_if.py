@@ -23,6 +23,17 @@ def what_if(fitted: Forecaster, bars: Any, suppose: str | Sequence[str], *, even
     """The forecast table without the supposed events, each `EVENT@DATE`, and beside it `with_q10` and so on.
 
     They befall every symbol. `effect` is the change in the quantile nearest the median.
+
+    Parameters:
+        fitted: A forecaster that was fitted with events of the supposed kinds.
+        bars: A table of bars, or anything that `read` takes.
+        suppose: One event or several, such as `"earnings@2024-04-25"`.
+        events: A table from `read_events`, or a file of events.
+
+    Example:
+        >>> past = pd.DataFrame({"date": bars["time"][::60], "event": "earnings"})
+        >>> fitted = ft.HAR(target="volume").fit(bars, events=ft.read_events(past, scheduled=True))
+        >>> effect = ft.what_if(fitted, bars, "earnings@2013-11-06")["effect"]
     """
     panel = as_panel(bars)
     supposed = place_events(None, fitted.schema.calendar)

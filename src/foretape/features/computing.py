@@ -24,6 +24,15 @@ def compute(bars: Any, formulas: str | Iterable[str], *, executor: Executor | No
     """The features table: `symbol`, `time`, and a column for each output, named `x` for `x = …`.
 
     An `executor` gets batches of symbols, unless a formula looks across them.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        formulas: One formula or several.
+        executor: A `concurrent.futures` executor to spread the work over.
+
+    Example:
+        >>> ft.compute(bars, ["fast = sma(close, 10)", "strength = rsi(close, 14)"]).columns.tolist()
+        ['symbol', 'time', 'fast', 'strength']
     """
     if not (formulas := listed(formulas)):
         raise InputError("There is no formula to compute. Give one, such as 'rsi(close, 14)'.")
@@ -50,7 +59,16 @@ def _table(formulas: tuple[str, ...], panel: Panel) -> pd.DataFrame:
 @final
 @dataclass(frozen=True, init=False)
 class Features(Savable):
-    """Formulas, checked, that can be computed, streamed, saved and audited as a fitted model can."""
+    """Formulas, checked, that can be computed, streamed, saved and audited as a fitted model can.
+
+    Parameters:
+        formulas: One formula or several.
+
+    Example:
+        >>> stream = ft.Features("fast = sma(close, 10)").stream(bars.iloc[:-1])
+        >>> len(stream.update(bars.iloc[-1:]))
+        1
+    """
 
     formulas: tuple[str, ...]
 

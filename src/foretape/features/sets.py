@@ -81,7 +81,15 @@ FOR_EACH_MARKET = {
 
 
 def feature_set(name: str, markets: Iterable[str] = ()) -> tuple[str, ...]:
-    """The formulas of `default` or `ruggiero`, with their intermarket ones for each joined market, such as `oil`."""
+    """The formulas of `default` or `ruggiero`, with their intermarket ones for each joined market, such as `oil`.
+
+    Parameters:
+        name: `default` or `ruggiero`.
+        markets: The names of the joined markets.
+
+    Example:
+        >>> table = ft.compute(bars, ft.feature_set("default"))
+    """
     if (key := name.strip().lower()) not in SETS:
         raise InputError(f"There is no feature set {name!r}. {suggestion(name, SETS)}")
     formulas = [f"{label} ?= {formula}" for label, formula in SETS[key].items()]

@@ -56,7 +56,18 @@ class Piece(NamedTuple):
 
 
 def read_batches(source: Any, *, rows: int = BATCH_ROWS, **options: Any) -> Iterator[pd.DataFrame]:
-    """What `read` returns, in tables of whole symbols and at most `rows` bars, unless one symbol has more."""
+    """What `read` returns, in tables of whole symbols and at most `rows` bars, unless one symbol has more.
+
+    Parameters:
+        source: A file, a folder, a pattern, a DataFrame or an array; or a list of them.
+        rows: The most bars in a table.
+        options: Any keywords of `read`.
+
+    Example:
+        >>> bars.to_csv("prices.csv", index=False)
+        >>> [len(batch) for batch in ft.read_batches("prices.csv")]
+        [1000]
+    """
     return map(bars_table, panel_batches(source, ReadOptions(**options), rows))
 
 

@@ -28,7 +28,18 @@ MOST_COLUMNS_LISTED = 8
 @final
 @dataclass(frozen=True, eq=False)
 class Check(Plottable):
-    """`files` says how each was read, `faults` what is wrong, and `skipped` why any file was left out."""
+    """What `check` found.
+
+    Attributes:
+        files: How each file was read: `file, symbols, bars, first, last, format, columns`.
+        faults: What is wrong: `symbol, start, end, kind, factor, bars, serious`.
+        skipped: Why any file was left out.
+        bars: The bars, as `read` returns them.
+
+    Example:
+        >>> len(ft.check(bars).faults)
+        0
+    """
 
     files: pd.DataFrame  # file, symbols, bars, first, last, format, columns
     faults: pd.DataFrame  # symbol, start, end, kind, factor, bars, serious
@@ -63,7 +74,16 @@ class Check(Plottable):
 
 
 def check(source: Any, **options: Any) -> Check:
-    """Read as `read` does, with its options, and report how, and what is wrong. Nothing is repaired."""
+    """Read as `read` does, with its options, and report how, and what is wrong. Nothing is repaired.
+
+    Parameters:
+        source: A file, a folder, a pattern, a DataFrame or an array; or a list of them.
+        options: Any keywords of `read`.
+
+    Example:
+        >>> ft.check(bars).is_sound
+        True
+    """
     return Check.of(load(source, ReadOptions(**options)))
 
 

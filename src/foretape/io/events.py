@@ -40,6 +40,18 @@ def read_events(
     Scheduled events are known ahead; others become known when they happen, or at `announced`. A missing `symbol`
     means every symbol. A list of sources is joined, and a table that has a `scheduled` column keeps it. Times are on
     the wall clock of `zone`, which is the file's own, else `tz`; without one they are in the bars' local time.
+
+    Parameters:
+        source: A file or a table, or a list of them.
+        scheduled: Whether the dates were known ahead.
+        tz: The zone of times that have none.
+        date_order: `dmy`, `mdy` or `ymd`, where the dates can be read in two ways.
+        decimal: The decimal mark, `.` or `,`, where the numbers can be read in two ways.
+
+    Example:
+        >>> dates = pd.DataFrame({"date": ["2012-01-18", "2012-04-18"], "event": "earnings"})
+        >>> len(ft.read_events(dates, scheduled=True))
+        2
     """
     options = ReadOptions(tz=tz, date_order=date_order, decimal=decimal)
     if isinstance(source, pd.DataFrame) and tz is None and _is_events_table(source):

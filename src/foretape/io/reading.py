@@ -54,9 +54,25 @@ def read(
 ) -> pd.DataFrame:
     """Bars from files, folders, frames or arrays: `symbol, time`, then the value columns, oldest first.
 
-    Ordinary exports need no options. `symbol` and `time` name columns, and `columns` maps our names to the file's, as
-    in `{"close": "price"}`. `tz` is the zone of times that have none. `date_order` (dmy, mdy, ymd), `decimal` and
-    `repeats` (first, last, keep) settle what a file cannot. `resample` makes longer bars, such as "5min" or "1w".
+    Ordinary exports need no options.
+
+    Parameters:
+        source: A file, a folder, a pattern, a DataFrame or an array; or a list of them.
+        symbol: The column, or columns, that tell series apart.
+        time: The time column, or a date column and a time column.
+        columns: Maps our names to the file's, as in `{"close": "price"}`.
+        tz: The zone of times that have none.
+        date_order: `dmy`, `mdy` or `ymd`, where the dates can be read in two ways.
+        decimal: The decimal mark, `.` or `,`, where the numbers can be read in two ways.
+        repeats: What to do with bars of the same time: keep the `first`, the `last`, or `keep` all.
+        sheet: Which sheet of a workbook.
+        resample: Makes longer bars, such as `"5min"` or `"1w"`.
+        skip_bad: Leave out files that cannot be read, with a note.
+
+    Example:
+        >>> bars.to_csv("prices.csv", index=False)
+        >>> len(ft.read("prices.csv", resample="1w"))
+        200
     """
     options = ReadOptions(
         symbol=symbol,

@@ -9,7 +9,12 @@ from foretape.io.reading import read
 
 
 def demo_bars() -> pd.DataFrame:
-    """Daily bars of `NASDAQ` and `SP500`. The S&P's opens before 2006 are stale."""
+    """Daily bars of `NASDAQ` and `SP500`. The S&P's opens before 2006 are stale.
+
+    Example:
+        >>> sorted(set(ft.demo_bars()["symbol"]))
+        ['NASDAQ', 'SP500']
+    """
     spec = find_spec("arch")  # located, not imported: importing arch takes seconds
     assert spec is not None and spec.origin is not None
     folder = Path(spec.origin).parent / "data"

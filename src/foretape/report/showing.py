@@ -15,6 +15,15 @@ def plot(result: Any, bars: Any = None, *, symbol: str | None = None, chart: str
 
     It is the first chart of the result's page, for the first symbol, or else the first that has all the words of
     `chart` in its titles, such as "volume calibration".
+
+    Parameters:
+        result: A result of any kind, or its table.
+        bars: The bars to draw it over, if it does not hold them.
+        symbol: Which symbol to show.
+        chart: Words from the chart's title.
+
+    Example:
+        >>> figure = ft.plot(ft.Naive().fit(bars).forecast(bars), bars)
     """
     import plotly.graph_objects as go
 
@@ -38,12 +47,30 @@ def plot(result: Any, bars: Any = None, *, symbol: str | None = None, chart: str
 
 
 def to_html(result: Any, bars: Any = None) -> str:
-    """A result's sentences and main table as a fragment of HTML, which is how a notebook shows it."""
+    """A result's sentences and main table as a fragment of HTML, which is how a notebook shows it.
+
+    Parameters:
+        result: A result of any kind, or its table.
+        bars: The bars to draw it over, if it does not hold them.
+
+    Example:
+        >>> "<" in ft.to_html(ft.check(bars))
+        True
+    """
     return fragment(document_of(result, bars))
 
 
 def write_page(result: Any, path: PathLike, bars: Any = None) -> None:
-    """Write a result's charts and tables as one page that works offline."""
+    """Write a result's charts and tables as one page that works offline.
+
+    Parameters:
+        result: A result of any kind, or its table.
+        bars: The bars to draw it over, if it does not hold them.
+        path: The HTML file to write.
+
+    Example:
+        >>> ft.write_page(ft.Naive().fit(bars).forecast(bars), "forecast.html", bars)
+    """
     require_writable(path)
     text = render(document_of(result, bars))
     with atomic_writer(path) as file:

@@ -49,7 +49,21 @@ Result = TypeVar("Result")
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Survey(Plottable):
-    """All that the report shows. A part that does not apply is None, and `absent` has the reason under its name."""
+    """All that the report shows. A part that does not apply is None, and `absent` has the reason under its name.
+
+    Attributes:
+        faults: What is wrong with the bars.
+        trend: Each symbol's latest trend, for each window.
+        anomalies: The `Anomalies`.
+        backtest: The `Backtest` of the model.
+        forecast: The forecast table from the last bar.
+        responses: The `EventResponse`.
+        absent: Why each missing part is missing.
+
+    Example:
+        >>> ft.survey(bars.head(150), ft.Naive(), windows=[60]).responses is None
+        True
+    """
 
     bars: Panel
     model: Model
@@ -90,6 +104,17 @@ def survey(
 
     The default model is `Auto` on those of price, volume and range that the bars have; the default test, their last
     fifth. The anomaly detector is trained on the bars before `train_until`, as in `find_anomalies`.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        model: The forecasting model to test and to use.
+        events: A table from `read_events`, or a file of events.
+        start: The first date to test on.
+        train_until: The first date on which anomalies are looked for.
+        windows: The lengths, in bars, over which trends are judged.
+
+    Example:
+        >>> forecast = ft.survey(bars.head(150), ft.Naive(), windows=[60]).forecast
     """
     whole, events = as_panel(bars), event_table(events)
     model = model or Auto(**usual_task(whole))

@@ -32,6 +32,17 @@ def classify(
     """Fit a `Classifier` on the bars before `start`, and again every `refit` bars; score its calls from there on.
 
     The default start is the middle of the bars, or the end of a fitted classifier's training.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        model: A `Classifier`, fitted or not. The default calls the next bar up or down.
+        start: The first date to test on.
+        refit: Fit again every so many bars. By default there is one fit.
+        events: A table from `read_events`, or a file of events.
+
+    Example:
+        >>> model = ft.Classifier(members=1, training=ft.Training(steps=10))
+        >>> calls = ft.classify(bars, model, start="2013-01-01").calls
     """
     model, panel = Classifier() if model is None else model, as_panel(bars)
     if not isinstance(model, Classifier | FittedClassifier):
@@ -48,7 +59,18 @@ def classify(
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Classification(Plottable):
-    """Out-of-sample calls. Those whose outcome is not known yet are listed and not scored."""
+    """Out-of-sample calls. Those whose outcome is not known yet are listed and not scored.
+
+    Attributes:
+        calls: The classifier's table, with `truth`.
+        verdict: Whether the calls beat the simple rivals; `explanation` says why.
+        fitted: The classifier of the last fold.
+
+    Example:
+        >>> model = ft.Classifier(members=1, training=ft.Training(steps=10))
+        >>> ft.classify(bars, model, start="2013-01-01").verdict
+        'no edge'
+    """
 
     fitted: FittedClassifier  # of the last fold
     calls: pd.DataFrame  # the classifier's table, with `truth`

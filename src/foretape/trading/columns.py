@@ -28,6 +28,16 @@ def walk_forward(
 
     `models` is a model, a fitted one, several, or a dict that names them. Each is fitted on the bars before `start`,
     and again every `refit` bars. The default start is the middle of the bars, or the end of a fitted model's training.
+
+    Parameters:
+        models: The models whose outputs are wanted.
+        bars: A table of bars, or anything that `read` takes.
+        start: The first date that gets outputs.
+        refit: Fit again every so many bars. By default there is one fit.
+        events: A table from `read_events`, or a file of events.
+
+    Example:
+        >>> table = ft.walk_forward({"har": ft.HAR(horizon=1)}, bars, start="2013-01-01")
     """
     panel = with_outputs(listed(models), as_panel(bars), start, refit, events)
     return panel.table(panel.columns)

@@ -20,7 +20,18 @@ from foretape.trading.statistics import REACH, performance
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class TradingTest(Plottable):
-    """The best variant of a signal, beside buy-and-hold and beside itself one bar later."""
+    """The best variant of a signal, beside buy-and-hold and beside itself one bar later.
+
+    Attributes:
+        verdict: Whether the signal has an edge; `explanation` says why.
+        sharpe: The yearly Sharpe ratio after costs; `sharpe_interval` bounds it.
+        equity: The account's value over time.
+        trades: A row for each trade.
+        variants: Each variant's `signal` and `sharpe`, best first.
+
+    Example:
+        >>> trades = ft.trade(bars, "close - sma(close, 50)").trades
+    """
 
     signal: str
     accounts: dict[str, Account]  # strategy, buy_and_hold, one_bar_later

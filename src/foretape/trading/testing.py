@@ -64,6 +64,29 @@ def trade(
 
     Formulas may read the outputs of `models`, which are walked forward as by `walk_forward`. A model that is only
     named, as in `trend.p_up`, has its defaults and those of the `settings` that apply to it.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        signal: What says when to be long and when short.
+        cost_bps: The cost of trading, in hundredths of a percent of the value traded.
+        cost_points: A further cost for each unit traded, in the price's own units.
+        borrow_bps: The yearly cost of a short position.
+        fill: Whether orders fill at the next bar's `open` or its `close`.
+        risk: The yearly volatility to size positions for, such as 0.1.
+        volatility: The estimate to size them by.
+        drift: How far a position may drift from its size before it is traded back.
+        trials: How many variants were ever tried.
+        start: The first date to test on.
+        bars_a_year: For yearly figures. By default it is measured from the times.
+        jumps: What jumps that look like splits are.
+        models: Models whose outputs the formulas read.
+        refit: Fit again every so many bars. By default there is one fit.
+        events: A table from `read_events`, or a file of events.
+        settings: Settings for the models that are only named.
+
+    Example:
+        >>> ft.trade(bars, "close - sma(close, 50)", cost_bps=2).verdict
+        'no edge'
     """
     requests = list(signal) if isinstance(signal, list | tuple) else [signal]
     terms = _terms(cost_bps, cost_points, borrow_bps, drift)

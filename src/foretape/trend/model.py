@@ -14,6 +14,8 @@ from foretape.core.errors import InputError, note, require_between, some_of
 from foretape.core.executors import map_symbols
 from foretape.core.modelfile import Savable
 from foretape.core.plotting import with_plot
+from foretape.core.settings import Unfitted
+from foretape.core.summary import Summary
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.io.reading import as_panel
@@ -32,11 +34,17 @@ MOST_BARS, MOST_WINDOWS = 10_000_000, 100
 
 @final
 @dataclass(frozen=True, kw_only=True)
-class Trend:
+class Trend(Unfitted):
     """Labels the last `window` bars up, down or none, by their shape.
 
-    `window` is a number of bars, several, or "all" for each symbol's whole series. Series with no trend get a label at
-    most `rate` of the time. `net` is one from `train_trend`, in place of the shipped one.
+    Parameters:
+        window: A number of bars, several, or `"all"` for each symbol's whole series.
+        rate: Series with no trend get a label at most this share of the time.
+        column: The series to judge.
+        net: One from `train_trend`, in place of the shipped one.
+
+    Example:
+        >>> screen = ft.Trend(window=[60, 120]).fit().screen(bars)
     """
 
     window: int | str | Sequence[int | str] = 60
@@ -49,8 +57,9 @@ class Trend:
         given: Any = [self.window] if is_one else self.window
         windows = tuple(dict.fromkeys(map(_window, given)))
         require_between("The number of windows", len(windows), 1, MOST_WINDOWS)
-        require_between("rate", self.rate, 0.001, 0.5)
         object.__setattr__(self, "window", windows[0] if is_one else windows)
+        super().__post_init__()
+        require_between("rate", self.rate, 0.001, 0.5)
 
     @property
     def windows(self) -> tuple[int | str, ...]:
@@ -74,7 +83,16 @@ def _window(given: Any) -> int | str:
 @final
 @dataclass(frozen=True, eq=False)
 class TrendDetector(Savable):
-    """What `Trend.fit` returns. It holds its net, so a saved one gives the same labels whatever is shipped later."""
+    """What `Trend.fit` returns. It holds its net, so a saved one gives the same labels whatever is shipped later.
+
+    Attributes:
+        model: The description that was fitted.
+        net: The `TrendNet`.
+
+    Example:
+        >>> len(ft.Trend().fit().screen(bars))
+        1
+    """
 
     model: Trend
     net: TrendNet
@@ -83,6 +101,15 @@ class TrendDetector(Savable):
     def cutoff(self) -> int:
         """Before every bar, since the net has seen none of them."""
         return EARLIEST
+
+    def __repr__(self) -> str:
+        return f"<TrendDetector: {self.model.column}, window {self.model.window}, false alarms {self.model.rate:g}>"
+
+    def summary(self) -> Summary:
+        """The net's `limits`: the score that trendless curves of each length pass at each rate."""
+        return Summary.of(
+            self, limits={"length": self.net.lengths, **dict(zip(self.net.rates, self.net.limits.T, strict=True))}
+        )
 
     def predict(self, bars: Any, *, events: Any = None, executor: Executor | None = None) -> pd.DataFrame:
         """`symbol, time, window, p_up, p_down, p_none, label, chance`, for each bar that ends a full window."""
@@ -135,7 +162,18 @@ def _rolling(detector: TrendDetector, panel: Panel) -> pd.DataFrame:
 
 
 def detect_trend(bars: Any, window: Any = 60, *, last: bool = False, **settings: Any) -> pd.DataFrame:
-    """The rolling trend table, or with `last` the ranked screen. `settings` are those of `Trend`."""
+    """The trend table, with a row for each bar that ends a full window; or with `last` the ranked screen.
+
+    Parameters:
+        bars: A table of bars, or anything that `read` takes.
+        window: A number of bars, several, or `"all"` for each symbol's whole series.
+        last: Judge only each symbol's last window, and rank the symbols.
+        settings: Any other keywords of `Trend`.
+
+    Example:
+        >>> ft.detect_trend(bars, 60, last=True)["window"].tolist()
+        [60]
+    """
     detector, panel = Trend(window=window, **settings).fit(), as_panel(bars)
     detector.require_bars(panel)
     return detector.screen(panel) if last else detector.predict(panel)

@@ -62,6 +62,16 @@ class TrendNet(Savable):
     """A trained shape classifier, as `train_trend` returns it.
 
     At `lengths[i]`, no family of trendless curves scores above `limits[i, j]` more often than `rates[j]`.
+
+    Attributes:
+        weights: The network's arrays.
+        lengths: The window lengths at which it is calibrated.
+        rates: The false-alarm rates.
+        limits: The score for each length and rate.
+
+    Example:
+        >>> ft.Trend().fit().net.save("net.foretape")
+        >>> model = ft.Trend(net=ft.load("net.foretape"))
     """
 
     weights: Weights

@@ -37,9 +37,17 @@ class Trainable(NamedTuple):
 def train_trend(shapes: Mapping[str, Any] | None = None, *, effort: float = 1.0, seed: int = 0) -> TrendNet:
     """A net for `Trend(net=...)`, calibrated against chance.
 
-    `shapes` maps `up`, `down` and `none` to examples: lists of curves, or bars with one example for each symbol. The
-    shipped net is then tuned to them. Without `shapes`, a net is trained afresh on simulated curves, as the shipped one
-    was. `effort` scales the numbers of curves and steps.
+    Parameters:
+        shapes: Maps `up`, `down` and `none` to examples: lists of curves, or bars with one example for each symbol. The
+            shipped net is then tuned to them. Without it, a net is trained afresh on simulated curves.
+        effort: Scales the numbers of curves and steps.
+        seed: Fixes every random choice.
+
+    Example:
+        >>> walks = np.random.default_rng(0).normal(size=(20, 60)).cumsum(1) + 200
+        >>> slope = np.arange(60)
+        >>> shapes = {"up": list(walks + slope), "down": list(walks - slope), "none": list(walks)}
+        >>> model = ft.Trend(net=ft.train_trend(shapes, effort=0.01))
     """
     require_between("effort", effort, 0.001, 10)
     require_between("seed", seed, 0, 2**63)

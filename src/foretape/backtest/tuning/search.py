@@ -30,7 +30,20 @@ RANDOM_TRIALS = 8
 @final
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning(Plottable):
-    """`trials` has each one's `loss` over the untuned model's. `backtest` tests `best`, then the untuned model."""
+    """What `tune` found.
+
+    Attributes:
+        best: The best model, not fitted.
+        settings: In which it differs from the untuned model.
+        trials: Each trial's settings, and its `loss` over the untuned model's.
+        backtest: The test of `best`, then of the untuned model.
+
+    Example:
+        >>> from sklearn.linear_model import Ridge
+        >>> def space(trial):
+        ...     return ft.Regressor(estimator=Ridge(trial.suggest_float("alpha", 1, 1000, log=True)))
+        >>> trials = ft.tune(ft.Regressor(estimator=Ridge()), bars, start="2013-01-01", trials=2, space=space).trials
+    """
 
     best: Model
     settings: dict[str, Any]  # in which `best` differs from the untuned model
@@ -87,8 +100,22 @@ def tune(
 ) -> Tuning:
     """Try `trials` other settings of a model on the bars before `start`, then backtest the best from `start` on.
 
-    Trials are proposed `at_once` at a time, so the result does not depend on the `executor` that runs them.
-    `space` takes an Optuna trial and returns a model. Finished trials are kept in the folder `resume`.
+    Parameters:
+        model: The model to start from.
+        bars: A table of bars, or anything that `read` takes.
+        start: The first date to test on.
+        trials: How many other settings to try.
+        at_once: How many trials are proposed together. The result depends on this, and not on the `executor`.
+        space: A function that takes an Optuna trial and returns a model. Networks have one by default.
+        events: A table from `read_events`, or a file of events.
+        executor: A `concurrent.futures` executor to spread the work over.
+        resume: A folder in which finished trials are kept, and found by a later run.
+
+    Example:
+        >>> from sklearn.linear_model import Ridge
+        >>> def space(trial):
+        ...     return ft.Regressor(estimator=Ridge(trial.suggest_float("alpha", 1, 1000, log=True)))
+        >>> best = ft.tune(ft.Regressor(estimator=Ridge()), bars, start="2013-01-01", trials=2, space=space).best
     """
     require_between("--trials", trials, 1, 100_000)
     require_between("--at-once", at_once, 1, 10_000)

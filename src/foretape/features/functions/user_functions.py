@@ -31,12 +31,23 @@ def register(
     The function gets one symbol's series as arrays with no gaps, and returns an array of that length, or a tuple of
     them for several `outputs`. A parameter with a number as its default, or annotated `int` or `float`, is a setting.
 
-    `lookback` is how many earlier bars an output needs, or a function of the settings that says so. Without it, a
-    stream keeps every bar. `unit_power` is 1 for a result in the inputs' unit and 0 for a pure number. `bounds` is an
-    oscillator's range.
-
     In your formulas it takes the place of any built-in function of its name. Named sets, other built-in functions and
     saved models go on using the built-in one.
+
+    Parameters:
+        function: The function.
+        name: What formulas call it; by default its own name.
+        lookback: How many earlier bars an output needs, or a function of the settings that says so. Without it, a
+            stream keeps every bar.
+        unit_power: 1 for a result in the inputs' unit, and 0 for a pure number.
+        bounds: An oscillator's range.
+        outputs: The name of each array, if it returns several.
+
+    Example:
+        >>> @ft.register(lookback=0, unit_power=1)
+        ... def midpoint_of(high, low):
+        ...     return (high + low) / 2
+        >>> table = ft.compute(bars, "midpoint_of(high, low)")
     """
     if function is None:
         return partial(register, name=name, lookback=lookback, unit_power=unit_power, bounds=bounds, outputs=outputs)
