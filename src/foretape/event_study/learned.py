@@ -32,7 +32,7 @@ def learned_response(
         for known in (EARLIEST, events.at)
     )
     usable = np.isfinite(told)
-    effect = np.where(usable, told - untold, 0).sum(0) / usable.sum(0).clip(1) * fitted.calibrator.shrinkage
+    effect = np.where(usable, told - untold, 0).sum(0) / usable.sum(0).clip(1)
     steps = offsets + LEAD - 1
     response[steps < 0] = 0
     within = (steps >= 0) & (steps < schema.horizon)
@@ -45,5 +45,5 @@ def _centres(fitted: Forecaster, marked: Panel, events: Timeline) -> Array:
     predict, parts = PredictorRun(fitted.schema, len(marked.symbols)).start(fitted.predictor), []
     for block in marked.blocks(BLOCK_BARS):
         inputs = run.feed(block, np.flatnonzero(block.columns[" origin"]))
-        parts.append(predict(inputs)[..., 0] * inputs.scale)
+        parts.append(predict(inputs)[..., 0] * inputs.scale * fitted.calibrator.shrinkage + inputs.anchor)
     return np.concatenate(parts)

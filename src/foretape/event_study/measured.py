@@ -7,7 +7,6 @@ from scipy.special import stdtrit
 
 from foretape.core.arrays import Array
 from foretape.data.calendar.calendar import Calendar
-from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.inputs.transform import TargetTransform
 from foretape.stats.seasons import likely_periods, positions
@@ -27,15 +26,6 @@ class Measured(NamedTuple):
     high: Array
     events: Array
     dates: Array
-
-
-def event_rows(events: Timeline, kind: str, panel: Panel) -> Array:
-    """The bars that events of one kind belong to, in rising order."""
-    by_symbol, rows = events.rows_by_symbol(kind, panel.symbols), [np.empty(0, np.int64)]
-    for symbol, mine in panel.segments():
-        at, time = events.at[by_symbol[symbol]], panel.time[mine]
-        rows.append(mine.start + np.searchsorted(time, at[(at >= time[0]) & (at <= time[-1])]))
-    return np.unique(np.concatenate(rows))
 
 
 def windows(panel: Panel, rows: Array, offsets: Array) -> tuple[Array, Array]:

@@ -13,8 +13,9 @@ from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.event_study.learned import LEAD, learned_response
-from foretape.event_study.measured import event_rows, measure
+from foretape.event_study.measured import measure
 from foretape.forecast.model import MOST_STEPS, Forecaster, Model, can_fit
+from foretape.inputs.events import event_rows
 from foretape.inputs.task import series_name
 from foretape.inputs.transform import TargetTransform
 from foretape.io.events import place_events

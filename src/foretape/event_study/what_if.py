@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import InputError, note, suggestion
+from foretape.core.errors import InputError, note, some_of, suggestion
 from foretape.core.plotting import with_plot
 from foretape.data.clock import EARLIEST
 from foretape.data.events import EVERY_SYMBOL, Timeline
@@ -45,11 +45,13 @@ def what_if(fitted: Forecaster, bars: Any, suppose: str | Sequence[str], *, even
     without, with_them = (replace(fitted, events=case).forecast(panel) for case in (others, others.joined(supposed)))
     middle = quantile_name(min(fitted.model.levels, key=lambda level: abs(level - 0.5)))
     beside = with_them[list(map(quantile_name, fitted.model.levels))].add_prefix("with_")
-    for transform, shrinkage in zip(fitted.schema.targets, fitted.calibrator.shrinkage, strict=True):
-        if not shrinkage:
+    kinds = [kind for kind in fitted.schema.kinds if kind.name in supposed.kinds]
+    for output, transform in enumerate(fitted.schema.targets):
+        idle = [kind.name for kind in kinds if not kind.moves[:, output : output + 1].any()]
+        if idle and not fitted.calibrator.shrinkage[output]:
             note(
-                f"No call on the direction of {transform.name} held up in validation, "
-                "so an event changes only its band."
+                f"Past {some_of(idle)} events moved {transform.name} in no direction that is clear of chance, "
+                "so they change only its band."
             )
     return with_plot(without.join(beside).assign(effect=with_them[middle] - without[middle]), panel)
 

@@ -1,6 +1,6 @@
 """Events as model inputs. An origin sees an event's date once it is known, and its value once it is published."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import final
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from foretape.core.arrays import Array, kernel, offsets_of
 from foretape.core.errors import InputError, note, some_of
+from foretape.core.modelfile import require_shape
 from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
@@ -30,6 +31,8 @@ class EventKind:
     knots: tuple[int, ...]
     value_centre: float
     value_spread: float  # zero if it has no values that differ
+    # (age, target): a walk's abnormal move on each bar from the event's own on, in logs or else in usual changes
+    moves: Array = field(default_factory=lambda: np.zeros((0, 0)))
 
     @staticmethod
     def learn_all(events: Timeline, panel: Panel) -> tuple[EventKind, ...]:
@@ -54,6 +57,7 @@ class EventKind:
     def check_saved(self) -> None:
         if len(self.knots) < FEWEST_KNOTS or (np.diff([0, *self.knots, NEVER]) <= 0).any():
             raise InputError("its knots are too few, or out of order")
+        require_shape("An event's moves", self.moves, (None, None), kind="f")
 
     @cached_property
     def shapes(self) -> Array:
@@ -76,6 +80,15 @@ class EventKind:
     def _shape_inputs(self) -> list[Input]:
         flags = [Input("event", self.name, FLAG, age) for age in range(EVENT_FLAGS)]
         return flags + [Input("event", self.name, RESPONSE, knot) for knot in self.knots[1:-1]]
+
+
+def event_rows(events: Timeline, kind: str, panel: Panel) -> Array:
+    """The bars that events of one kind belong to, in rising order."""
+    by_symbol, rows = events.rows_by_symbol(kind, panel.symbols), [np.empty(0, np.int64)]
+    for symbol, mine in panel.segments():
+        at, time = events.at[by_symbol[symbol]], panel.time[mine]
+        rows.append(mine.start + np.searchsorted(time, at[(at >= time[0]) & (at <= time[-1])]))
+    return np.unique(np.concatenate(rows))
 
 
 def _gaps_and_values(events: Timeline, name: str, panel: Panel) -> tuple[list[int], list[float]]:
@@ -108,21 +121,22 @@ class EventRun:
         starts = offsets_of([len(part) for part in by_symbol])
         self._events = starts, events.at[rows], events.known[rows], events.published[rows], value
 
-    def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array]:
-        """Past and ahead inputs. `next_times` holds one more step than the horizon, for the flag of the bar before."""
+    def feed(self, panel: Panel, origins: Array, next_times: Array) -> tuple[Array, Array, Array]:
+        """Past and ahead inputs, and the kind's moves summed from each origin to each step.
+
+        `next_times` holds one more step than the horizon, for the flag of the bar before.
+        """
         past = np.zeros((len(panel), self._widths[0]), np.float32)
         ahead = np.zeros((len(origins), next_times.shape[1] - 1, self._widths[1]), np.float32)
-        settings = self._kind.shapes, self._spacing, self._summed
-        _fill(
-            past, ahead, np.array(panel.time), panel.offsets, origins, next_times, self._events, self._state, settings
-        )
-        return past, ahead
+        ages, moves = np.empty(ahead.shape[:2], np.int32), self._kind.moves
+        settings, time = (self._kind.shapes, self._spacing, self._summed), np.array(panel.time)
+        _fill((past, ahead, ages), time, panel.offsets, origins, next_times, self._events, self._state, settings)
+        return past, ahead, np.pad(moves, ((0, 1), (0, 0))).take(ages, 0, mode="clip").cumsum(1)
 
 
 @kernel
 def _fill(
-    past: Array,
-    ahead: Array,
+    filled: tuple[Array, Array, Array],
     time: Array,
     offsets: Array,
     origins: Array,
@@ -132,6 +146,7 @@ def _fill(
     settings: tuple[Array, int, bool],
 ) -> None:
     (starts, at, known, published, values), (shapes, spacing, summed) = events, settings
+    past, ahead, ages = filled
     oldest, count = shapes.shape[0] - 1, shapes.shape[1]
     block, asked, sums = count * (1 + summed), 0, np.zeros((2, count))
     for symbol in range(len(offsets) - 1):
@@ -168,6 +183,7 @@ def _fill(
                     ahead[asked, step - 1, -1] = 1
                 if step == ahead.shape[1]:
                     break
+                ages[asked, step] = age
                 out, root = ahead[asked, step], np.sqrt(step + 1)
                 for shape in range(count):
                     size = shapes[min(age, oldest), shape]

@@ -74,6 +74,7 @@ class InputRun:
         self._scaler = Scaler(schema.scaling, schema.transforms, schema.calendar, symbols)
         self._growth = np.stack([transform.growth for transform in schema.targets], 1)
         self._walks = np.array([transform.is_walk for transform in schema.targets])
+        self._logs = np.array([transform.log for transform in schema.targets])
         names = [transform.name for transform in schema.transforms]
         self._targets = {name: formula_run(name, like) for name in names if is_formula(name, like)}
         self._formulas = _formula_values(schema.formulas, layout.past, like)
@@ -105,7 +106,8 @@ class InputRun:
 
         computed = {name: run.values(panel)[:, 0] for name, run in self._targets.items()}
         scaled = self._scaler.feed(panel.with_columns(computed), origins, times, time_index)
-        events = [kind.feed(panel, origins, next_times) for kind in self._kinds]
+        fed = [kind.feed(panel, origins, next_times) for kind in self._kinds]
+        events, event_moves = [each[:2] for each in fed], [each[2] for each in fed if each[2].size]
         columns = [column.feed(panel, origins, next_times[:, :-1]) for column in self._known]
         flagged = [(calendar_now[:, self._flags], calendar[:, self._flags], time_index)] * bool(self._flags)
         cells = np.arange(time_index.size, dtype=np.int32).reshape(time_index.shape)
@@ -119,6 +121,8 @@ class InputRun:
         if (missed := scaled.missed[origins, outputs] * self._walks).any():  # a walk goes on while it is not seen
             scale *= np.sqrt(1 + missed[:, None] / np.arange(1, schema.horizon + 1)[:, None])
         anchor = np.repeat((scaled.level[origins, outputs] - last)[:, None], schema.horizon, 1)
+        for moves in event_moves:
+            anchor += moves * np.where(self._logs, 1, scaled.long_size[origins, outputs])[:, None]
         by_step = [np.empty((*time_index.shape, 0), np.float32), *(ahead for _, ahead in known)]
         for output, (expected, usual_error) in scaled.seasons.items():
             anchor[..., output] += expected

@@ -13,6 +13,7 @@ from foretape.data.calendar.calendar import Calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.inputs.calendar import CalendarInputs
+from foretape.inputs.event_moves import with_moves
 from foretape.inputs.events import EventKind
 from foretape.inputs.input import (
     EFFECT,
@@ -27,6 +28,7 @@ from foretape.inputs.input import (
     positions_of,
 )
 from foretape.inputs.known import KnownCovariate
+from foretape.inputs.returns import require_prices
 from foretape.inputs.scaling import Scaling
 from foretape.inputs.task import Task, series_name
 from foretape.inputs.transform import TargetTransform, is_formula, series_of
@@ -68,7 +70,8 @@ class InputSchema:
     def learn(task: Task, panel: Panel, calendar: Calendar, events: Timeline) -> InputSchema:
         wanted = list(dict.fromkeys(map(series_name, task.targets)))
         context = [name for name in CONTEXT if name not in wanted and _varies(name, panel)]
-        relative = "return" in task.targets
+        if relative := "return" in task.targets:
+            require_prices(panel)
         transforms = tuple(
             TargetTransform.learn(name, panel, calendar, task.horizon * (name in wanted), relative=relative)
             for name in wanted + context
@@ -86,7 +89,7 @@ class InputSchema:
             outputs=len(wanted),
             horizon=task.horizon,
             pools_symbols=pools,
-            kinds=EventKind.learn_all(real_events, panel),
+            kinds=with_moves(EventKind.learn_all(real_events, panel), real_events, panel, transforms[: len(wanted)]),
             known=tuple(KnownCovariate.learn(name, panel) for name in task.known),
             formulas=own,
             shared_formulas=shared,
@@ -148,6 +151,8 @@ class InputSchema:
         for position, transform in enumerate(self.transforms):
             require_shape("A series' growth", transform.growth, (self.horizon * (position < self.outputs),))
             require_between("A period", min(transform.periods, default=1), 1, MOST_SLOTS)
+        for kind in (each for each in self.kinds if each.moves.size):
+            require_shape("An event's moves", kind.moves, (None, self.outputs))
         positions_of(self.layout.past, self.offered.past)
         positions_of(self.layout.by_step, self.offered.by_step)
 

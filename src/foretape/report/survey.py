@@ -22,11 +22,11 @@ from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.data.quality.faults import find_faults
-from foretape.event_study.measured import event_rows
 from foretape.event_study.study import EventResponse, event_response
 from foretape.forecast.ensemble import Auto
 from foretape.forecast.model import Forecaster, Model
 from foretape.forecast.running import ForecastRun
+from foretape.inputs.events import event_rows
 from foretape.inputs.known import without_future_rows
 from foretape.inputs.transform import is_formula, series_of
 from foretape.io.events import place_events
