@@ -132,18 +132,24 @@ def test_a_symbol_that_lists_in_the_last_bars_is_no_fault():
     assert ft.audit(bars, "sma(close, 2)", model=ft.Naive()).passed
 
 
-@pytest.mark.parametrize(("timing", "leaks"), [("bmo", ["leak"]), ("10:00", ["leak"]), (None, ["leak"]), ("amc", [])])
-def test_an_event_value_that_tracks_the_next_return_is_flagged(timing, leaks):
+@pytest.mark.parametrize(("timing", "leaks"), [("bmo", ["leak"]), ("10:00", ["leak"]), (None, []), ("amc", [])])
+def test_an_event_value_that_tracks_a_return_after_its_publication_is_flagged(timing, leaks):
     bars, rng = ft.simulate_market(1000, 4), np.random.default_rng(0)
     moves = bars.groupby("symbol")["close"].pct_change()
     noise = moves.std() * rng.normal(size=len(bars))
-    values = {"leak": moves.shift(-1) + noise, "same_day": moves, "noise": noise, "bare": np.nan}
+    values = {
+        "leak": moves.shift(-1) + noise,
+        "far": moves.shift(-2) + noise,
+        "same_day": moves,
+        "noise": noise,
+        "bare": np.nan,
+    }
     rows = np.sort(rng.choice(len(bars), 300, replace=False))
     events = pd.concat(
         bars[["symbol", "time"]].assign(event=kind, value=value, timing=timing).iloc[rows]
         for kind, value in values.items()
     )
     result = ft.audit(bars, events=events)
-    assert result.findings["subject"].tolist() == leaks
-    assert result.checked == ("the values of 3 kinds of event against later returns",)
+    assert result.findings["subject"].tolist() == ["far", *leaks]
+    assert result.checked == ("the values of 4 kinds of event against later returns",)
     assert not leaks or "the value of the leak events has a rank correlation" in str(result)

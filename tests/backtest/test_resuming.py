@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.backtest import driver
+from foretape.backtest import scoring
 
 BARS = ft.simulate_market(420, 2)
 PLAN = {"start": BARS["time"][300], "refit": 30}
@@ -16,7 +16,7 @@ def fits(monkeypatch):
     class Fits(list):
         limit = None
 
-    made, fit_together = Fits(), driver.fit_together
+    made, fit_together = Fits(), scoring.fit_together
 
     def counted(models, panel, *rest):
         if made.limit and panel.time.max() >= made.limit:
@@ -24,7 +24,7 @@ def fits(monkeypatch):
         made.append(panel.time.max())
         return fit_together(models, panel, *rest)
 
-    monkeypatch.setattr(driver, "fit_together", counted)
+    monkeypatch.setattr(scoring, "fit_together", counted)
     return made
 
 

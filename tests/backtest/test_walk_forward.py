@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.backtest import driver, record
+from foretape.backtest import record, scoring
 from foretape.backtest.folds import folds, warm_starts
 from foretape.data.clock import EARLIEST
 from foretape.io.reading import as_panel
@@ -67,7 +67,7 @@ def test_working_in_small_blocks_changes_nothing(monkeypatch, table_rows):
     bars = BARS[(BARS["symbol"] != "SIM1") | (BARS["time"] < DAYS[310])]
     whole = ft.backtest(HAR, bars, start=DAYS[300], refit=70)
     table = whole.forecasts
-    monkeypatch.setattr(driver, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(scoring, "BLOCK_CELLS", 500)
     monkeypatch.setattr(record, "TABLE_ROWS", table_rows)
     pieces = ft.backtest(HAR, bars, start=DAYS[300], refit=70)
     assert len(list(pieces.forecast_blocks())) > 1

@@ -1,13 +1,15 @@
 """Models' outputs as columns, and as signals."""
 
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.core.registry import model_names
-from foretape.trading.catalogue import NAMES, named_model
-from foretape.trading.outputs import kind_of
+from foretape.core import registry
+from foretape.trading.catalogue import kind_of, named_model, signal_names
 
 START = "2011-06-01"
 
@@ -63,10 +65,65 @@ def test_a_model_its_name_its_file_and_its_column_are_one_signal(trending, tmp_p
 
 
 def test_every_model_can_be_named():
-    assert set(model_names("forecast")) < set(NAMES)
-    assert all(
-        kind_of(named_model(name)) == ("forecast" if name in model_names("forecast") else name) for name in NAMES
-    )
+    for name, (family, _) in signal_names().items():
+        assert kind_of(named_model(name)) == ("forecast" if family == "forecast" else name)
+    assert {"wavenet", "garch", "classifier", "trend", "anomaly"} <= set(signal_names())
+
+
+def test_a_registered_model_can_be_named(trending, monkeypatch):
+    monkeypatch.setattr(registry, "_user_models", {})
+    monkeypatch.setattr(registry, "_user_kinds", {})
+
+    @ft.register_model
+    class Copy(ft.Model):
+        name = "my-copy"
+
+        def learn(self, data, fits):
+            return fits.predictor(self.same_task(ft.Linear))
+
+    expected = ft.trade(trending, "linear", start=START).returns
+    assert expected.any()
+    for signal in ("my-copy", "my_copy.return"):
+        assert ft.trade(trending, signal, start=START).returns.equals(expected)
+
+
+class CountsItsBars:
+    """Fitted in place, as scikit-learn's models are."""
+
+    def fit(self, bars, events=None):
+        self.seen = len(bars)
+        return self
+
+    def predict(self, bars, events=None):
+        return ft.compute(bars, "close")[["symbol", "time"]].assign(seen=self.seen)
+
+
+def test_any_object_with_the_methods_is_a_model(market, tmp_path):
+    found = ft.walk_forward(CountsItsBars(), market, start=START, refit=50, resume=tmp_path).dropna()
+    first = found.groupby("model.seen")["time"].min()
+    assert len(first) > 3
+    assert first.index.tolist() == [(market["time"] < time).sum() for time in first]
+    ready = SimpleNamespace(predict=CountsItsBars().fit(market).predict)
+    assert (ft.walk_forward(ready, market, refit=50)["model.seen"].dropna() == len(market)).all()
+
+
+@pytest.mark.parametrize("model", [ft.Linear(horizon=1), ft.ZScore()])
+def test_folds_run_on_an_executor_and_are_resumed(model, trending, tmp_path, caplog):
+    expected = ft.walk_forward(model, trending, start=START, refit=200)
+    with ThreadPoolExecutor(2) as executor:
+        for _ in range(2):
+            found = ft.walk_forward(model, trending, start=START, refit=200, executor=executor, resume=tmp_path)
+            pd.testing.assert_frame_equal(found, expected)
+    assert "Resumed: 3 of the 3" in caplog.text
+
+
+def test_a_forecaster_refits_as_in_a_backtest(trending):
+    model, found = ft.Dense(horizon=1, members=1, training=ft.Training(steps=20)), {}
+    for warm in (True, False):
+        options = {"start": "2012-06-01", "refit": 150, "warm": warm}
+        found[warm] = ft.walk_forward(model, trending, **options)["forecast.q90"].dropna().to_numpy()
+        assert found[warm] == pytest.approx(ft.backtest(model, trending, **options).forecasts["q90"].to_numpy())
+    assert (found[True] != found[False]).any()
 
 
 def test_a_saved_model_may_not_trade_on_bars_that_it_has_seen(trending):

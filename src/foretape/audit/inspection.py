@@ -13,7 +13,7 @@ from foretape.audit.parts import Narrowed, TableFunction
 from foretape.core.arrays import distinct
 from foretape.core.errors import InputError, note
 from foretape.core.plotting import Plottable
-from foretape.data.clock import EARLIEST
+from foretape.core.protocols import Fittable, Fitted, HasEvents, ReadsFormulas, Streams, cutoff_of, description_of
 from foretape.data.panel import Panel
 from foretape.features.computing import Features
 from foretape.io.reading import as_panel
@@ -85,7 +85,8 @@ def audit(
     given: list[Any] = [formulas] if isinstance(formulas, str) or callable(formulas) else list(formulas)
     if isinstance(model, Features):
         given, model = [*given, *model.formulas], None
-    given += getattr(getattr(model, "model", model), "inputs", ())
+    if isinstance(described := description_of(model), ReadsFormulas):
+        given += described.inputs
     texts = list(dict.fromkeys(each for each in given if not callable(each)))
     parts = [*([Features(texts)] if texts else []), *(TableFunction(each) for each in given if callable(each))]
 
@@ -96,7 +97,7 @@ def audit(
         subject = Subject(part, table, start, cuts=cuts, live_bars=min(2 * cuts, len(times) // 2))
         findings += _feature_findings(subject)
         count = len(subject.expected.columns) - 2
-        checked.append(f"{count} feature{'s' * (count > 1)} at {cuts} cuts{' and live' * hasattr(part, 'stream')}")
+        checked.append(f"{count} feature{'s' * (count > 1)} at {cuts} cuts{' and live' * isinstance(part, Streams)}")
     if model is not None:
         subject = _model_subject(model, panel, table, events)
         findings += _first_finding(subject, "model")
@@ -127,7 +128,7 @@ def _feature_findings(subject: Subject) -> list[tuple[Any, ...]]:
 
 def _first_finding(subject: Subject, name: str | None) -> list[tuple[Any, ...]]:
     for check, law in CHECKS.items():
-        if (law is not live_equals_batch or hasattr(subject.fitted, "stream")) and (breach := law(subject)):
+        if (law is not live_equals_batch or isinstance(subject.fitted, Streams)) and (breach := law(subject)):
             return [(check, name or breach.column, breach.symbol, breach.time, str(breach))]
     return []
 
@@ -135,17 +136,20 @@ def _first_finding(subject: Subject, name: str | None) -> list[tuple[Any, ...]]:
 def _model_subject(model: Any, panel: Panel, table: pd.DataFrame, events: Any) -> Subject:
     times = distinct(panel.time)
     later = times[int(TRAINING_SHARE * len(times)) :]
-    if not hasattr(model, "fit"):
-        if not hasattr(model, "predict"):
+    if not isinstance(model, Fittable):
+        if not isinstance(model, Fitted):
             raise InputError(
                 f"A {type(model).__name__} is not a model. Give one such as ft.WaveNet(), or a fitted one."
             )
-        unseen = times[len(times) // 2 :][times[len(times) // 2 :] > getattr(model, "cutoff", EARLIEST)]
+        unseen = times[len(times) // 2 :]
+        if (cutoff := cutoff_of(model)) is not None:
+            unseen = unseen[unseen > cutoff]
         if len(unseen) >= FEWEST_BARS:
             later = unseen
-        elif hasattr(getattr(model, "model", None), "fit"):
+        elif isinstance(description_of(model), Fittable):
             note("Too few bars follow the model's cut-off, so one like it is fitted on the earlier bars and audited.")
-            model, events = model.model, getattr(model, "events", None) if events is None else events
+            events = model.events if events is None and isinstance(model, HasEvents) else events
+            model = description_of(model)
         else:
             raise InputError(f"{len(unseen)} bars follow the model's cut-off; an audit needs {FEWEST_BARS}.")
     return Subject(model, table, pd.Series(panel.clock.stamps(later[:1]))[0], events, tolerance=1e-5, cuts=6)

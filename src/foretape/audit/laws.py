@@ -13,6 +13,7 @@ import pandas as pd
 
 from foretape.audit.differences import Breach, first_difference, time_text
 from foretape.core.modelfile import Savable, load
+from foretape.core.protocols import Fittable, known_columns
 from foretape.data.calendar.markets import learn_calendar
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
@@ -46,7 +47,7 @@ class Subject:
 
     def ready(self, bars: pd.DataFrame, events: Any = None) -> Any:
         events = self.events if events is None else events
-        return self.part.fit(bars, events=events, until=self.cutoff) if hasattr(self.part, "fit") else self.part
+        return self.part.fit(bars, events=events, until=self.cutoff) if isinstance(self.part, Fittable) else self.part
 
     def predict(self, fitted: Any, bars: pd.DataFrame, events: Any = None) -> pd.DataFrame:
         return fitted.predict(bars, **_told(self.events if events is None else events))
@@ -66,7 +67,7 @@ class Subject:
     @cached_property
     def unknown_ahead(self) -> list[str]:
         """The value columns, but for those that the part declares to be known in advance."""
-        known = getattr(getattr(self.part, "model", self.part), "known", ())
+        known = known_columns(self.part)
         return [name for name in _values(self.bars) if name not in known]
 
     def without(self, later: Any) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def supplied_columns(panel: Panel) -> list[str]:
 
 
 def event_values(panel: Panel, events: Any) -> dict[str, Array]:
-    """For each kind of event that has values, a column that holds them on the events' own bars."""
+    """For each kind of event that has values, a column that holds each on the first bar that a model may read it."""
     if events is None or not _has_price(panel):
         return {}
     timeline, columns = place_events(events, learn_calendar(panel)), {}
@@ -53,7 +53,7 @@ def event_values(panel: Panel, events: Any) -> dict[str, Array]:
         column, by_symbol = np.full(len(panel), np.nan), timeline.rows_by_symbol(kind, panel.symbols)
         for symbol, rows in panel.segments():
             own = by_symbol[symbol][np.isfinite(timeline.value[by_symbol[symbol]])]
-            bars = rows.start + np.searchsorted(panel.time[rows], timeline.at[own])
+            bars = rows.start + np.searchsorted(panel.time[rows], timeline.published[own])
             is_inside = (bars > rows.start) & (bars < rows.stop)  # all earlier events would land on the first bar
             column[bars[is_inside]] = timeline.value[own[is_inside]]
         if np.isfinite(column).any():

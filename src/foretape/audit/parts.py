@@ -8,6 +8,7 @@ from typing import Any, final
 import pandas as pd
 
 from foretape.core.errors import InputError
+from foretape.core.protocols import Streams
 
 
 @final
@@ -42,5 +43,5 @@ class Narrowed:
             return SimpleNamespace(expect=live.expect, update=narrowed(live.update), flush=narrowed(live.flush))
 
         self.predict = narrowed(part.predict)
-        if hasattr(part, "stream"):
+        if isinstance(part, Streams):
             self.stream = stream

@@ -9,15 +9,15 @@ import pandas as pd
 
 from foretape.backtest.cases import Truth
 from foretape.backtest.checkpoints import Checkpoints
-from foretape.backtest.driver import BacktestSpec, walk_forward
+from foretape.backtest.driver import walk_folds
 from foretape.backtest.folds import folds
 from foretape.backtest.metrics import Groups
 from foretape.backtest.record import Record
 from foretape.backtest.results import Backtest
+from foretape.backtest.scoring import BacktestSpec
 from foretape.backtest.verdicts import FITTED, SIMPLE
 from foretape.core.errors import InputError
 from foretape.core.files import PathLike
-from foretape.data.panel import Panel
 from foretape.forecast.baselines import Naive
 from foretape.forecast.model import Forecaster, Model
 from foretape.inputs.known import without_future_rows
@@ -52,17 +52,19 @@ def backtest(
     schedule = folds(panel, start, refit, window)
     saved = {at: each for at, each in enumerate(given) if isinstance(each, Forecaster)}
     for each in saved.values():
-        _require_unseen(each, panel, schedule[0].start)
+        each.schema.calendar.require_like(panel)
     baselines = [baseline for kind in (*SIMPLE, *FITTED) if (baseline := task.same_task(kind)) not in tested]
     groups = Groups.of(panel, schedule[0].start, task.horizon)
     spec = BacktestSpec((*tested, *baselines), len(tested), whole, event_table(events), groups)
     checkpoints = None if resume is None else Checkpoints(resume)
     sums, blocks, fits = groups.empty(len(spec.models), len(task.targets)), {}, {}
-    for fold, walked in walk_forward(spec, schedule, saved, warm=warm, executor=executor, checkpoints=checkpoints):
+    for fold, fitted, walked in walk_folds(
+        spec, schedule, saved, warm=warm, executor=executor, checkpoints=checkpoints
+    ):
         sums += walked.sums
         blocks[fold] = walked.blocks
         if fold in (schedule[0], schedule[-1]):
-            fits[fold] = walked.fitted[: len(tested)]
+            fits[fold] = fitted[: len(tested)]
     in_order = [block for fold in schedule for block in blocks[fold]]
     if not any(np.isfinite(block[0].change[:, 0, :, 0]).any() for block in in_order):
         raise InputError(f"No symbol has enough history for a forecast from {start} on. Supply more, or start earlier.")
@@ -81,14 +83,6 @@ def require_one_task(models: Sequence[Model]) -> None:
         raise InputError("A backtest needs a forecasting model, such as foretape.Auto(), or a list of them.")
     if len({each.same_task(Naive, seed=0, target=each.targets, quantiles=each.levels) for each in models}) > 1:
         raise InputError("Models in one backtest need the same targets, horizon, quantiles, inputs and calendar.")
-
-
-def _require_unseen(saved: Forecaster, panel: Panel, start: int) -> None:
-    saved.schema.calendar.require_like(panel)
-    if start <= saved.cutoff:
-        raise InputError(
-            f"The saved model has seen the bars up to {panel.clock.text(saved.cutoff)}; --start must be later."
-        )
 
 
 def _unique(names: Sequence[str]) -> tuple[str, ...]:

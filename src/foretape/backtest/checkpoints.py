@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import final
+from typing import Any, final
 
 import numpy as np
 import pandas as pd
 
 from foretape.core.errors import InputError, note
 from foretape.core.files import PathLike, atomic_writer
-from foretape.core.modelfile import load
+from foretape.core.modelfile import Savable, load
+from foretape.core.protocols import HasCutoff
 from foretape.data.panel import Panel
-from foretape.forecast.model import Forecaster
 
 
 def digest_of(panel: Panel, events: pd.DataFrame | None, *settings: object) -> str:
@@ -44,17 +44,17 @@ class Checkpoints:
         if self._folder.exists() and not self._folder.is_dir():
             raise InputError(f"--resume is {folder}, which is a file. Name a folder.")
 
-    def fits(self, key: str, count: int) -> list[Forecaster] | None:
-        """Forecasters that were fitted together."""
+    def fits(self, key: str, count: int) -> list[Any] | None:
+        """Models that were fitted together. Several are forecasters, which get to share their inputs again."""
         try:
             found = [load(self._folder / f"{key}-{number}.foretape") for number in range(count)]
         except InputError:
             return None
-        if not all(isinstance(each, Forecaster) for each in found):
+        if not all(isinstance(each, HasCutoff) for each in found):
             return None
-        return [replace(each, schema=found[0].schema) for each in found]  # so that they share their inputs again
+        return [found[0], *(replace(each, schema=found[0].schema) for each in found[1:])]
 
-    def keep_fits(self, key: str, fitted: Sequence[Forecaster]) -> None:
+    def keep_fits(self, key: str, fitted: Sequence[Savable]) -> None:
         with self._writing():
             for number, each in enumerate(fitted):
                 each.save(self._folder / f"{key}-{number}.foretape")

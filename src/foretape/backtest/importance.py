@@ -6,9 +6,9 @@ from typing import final
 import numpy as np
 import pandas as pd
 
-from foretape.backtest.driver import BacktestSpec, score
 from foretape.backtest.folds import Fold
 from foretape.backtest.metrics import PINBALL, Groups
+from foretape.backtest.scoring import BacktestSpec, score
 from foretape.core.arrays import Array, distinct
 from foretape.forecast.model import Forecaster
 from foretape.forecast.predictor import Predict, Predictor, PredictorRun

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from foretape.backtest.cases import Cases, Truth, Yardstick
-from foretape.backtest.driver import BacktestSpec
 from foretape.backtest.metrics import Grouping
+from foretape.backtest.scoring import BacktestSpec
 from foretape.core.arrays import Array, offsets_of
 from foretape.forecast.forecasts import Forecasts
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from foretape.core.errors import InputError, require_between, suggestion
-from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
+from foretape.core.registry import model_class, model_names
+from foretape.forecast.networks import Network
 from foretape.nets.settings import Training
 
-NETWORKS: dict[str, type[Network]] = {network.name: network for network in (Dense, WaveNet, LSTM)}
 CODES = ("opposite", "thermometer")
 MOST_THRESHOLDS = 32
 
@@ -45,8 +45,8 @@ class ClassifierSettings:
             raise InputError(f"The target is {self.target!r}; a classifier takes one, as text.")
         if self.code not in (None, *CODES):
             raise InputError(f"There is no code {self.code!r}. {suggestion(str(self.code), CODES)}")
-        if not isinstance(self.network, Network) and self.network not in NETWORKS:
-            raise InputError(f"There is no network {self.network!r}. {suggestion(str(self.network), NETWORKS)}")
+        if not isinstance(self.network, Network) and self.network not in (names := _network_names()):
+            raise InputError(f"There is no network {self.network!r}. {suggestion(str(self.network), names)}")
         object.__setattr__(self, "inputs", self.design.inputs)
         object.__setattr__(self, "known", self.design.known)
 
@@ -62,7 +62,8 @@ class ClassifierSettings:
     @property
     def design(self) -> Network:
         """The forecaster whose inputs, encoder and training the classifier shares."""
-        design = NETWORKS[self.network](training=Training()) if isinstance(self.network, str) else self.network
+        network = self.network
+        design: Network = model_class("forecast", network)(training=Training()) if isinstance(network, str) else network
         return replace(
             design,
             target="return" if self.is_direction else self.target,
@@ -87,3 +88,7 @@ class ClassifierSettings:
     def probability_names(self) -> tuple[str, ...]:
         count = len(self.thresholds)
         return ("p_above",) if count == 1 else tuple(f"p_above_{number + 1}" for number in range(count))
+
+
+def _network_names() -> list[str]:
+    return [name for name in model_names("forecast") if issubclass(model_class("forecast", name), Network)]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from foretape.cli.options.sources import EventSource, Source
 from foretape.core.errors import InputError, note
+from foretape.core.protocols import known_columns
 from foretape.data.panel import Panel
 from foretape.io.readers.lines import LineReader
 from foretape.live.bars import Bar
@@ -187,7 +188,7 @@ def _history_and_tail(source: Source, path: Path) -> tuple[Panel, LineReader, It
 
 def _split(history: Panel, since: int, model: Any) -> tuple[Panel, Panel]:
     """The history as it was before a time, with its columns that are known ahead; and all its bars."""
-    if not (known := getattr(getattr(model, "model", None), "known", ())):
+    if not (known := known_columns(model)):
         return history.between(stop=since), history
     from foretape.inputs.known import without_future_rows
 

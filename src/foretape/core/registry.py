@@ -6,7 +6,7 @@ A kind is part of the file format and never changes. Where its class lives, and 
 import sys
 from importlib import import_module
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 from foretape.core.errors import InputError, suggestion
 
@@ -62,6 +62,20 @@ KINDS = {f"{family}.{name}": home for family, models in MODELS.items() for name,
 }
 USER_PREFIX = "user."
 
+
+class Family(NamedTuple):
+    word: str  # what a signal calls it, as in `classifier.p_above`
+    default: str
+    base: str  # the class that all its descriptions derive from
+
+
+FAMILIES = {
+    "forecast": Family("forecast", "auto", "foretape.forecast.model:Model"),
+    "classify": Family("classifier", "classifier", "foretape.classify.settings:ClassifierSettings"),
+    "trend": Family("trend", "trend", "foretape.trend.model:Trend"),
+    "anomaly": Family("anomaly", "autoencoder", "foretape.anomaly.settings:DetectorSettings"),
+}
+
 _user_models: dict[str, type] = {}  # all of them are forecasters
 _user_kinds: dict[type, str] = {}  # in order of registering, with classes that were since defined again
 
@@ -87,8 +101,13 @@ def model_class(family: str, name: str) -> Any:
 
 def kind_of(cls: type) -> str | None:
     """What a model file calls this class; None if it may not hold one."""
-    loaded = (kind for kind, home in KINDS.items() if home.partition(":")[0] in sys.modules)
-    return _user_kinds.get(cls) or next((kind for kind in loaded if _is_home(KINDS[kind], cls)), None)
+    return _user_kinds.get(cls) or next((kind for kind, home in KINDS.items() if _is_home(home, cls)), None)
+
+
+def family_of(cls: type) -> str | None:
+    """The family of a model's description; None for a user's class that derives from none of foretape's."""
+    found = (name for name, family in FAMILIES.items() for base in cls.__mro__ if _is_home(family.base, base))
+    return next(found, None)
 
 
 def class_of(kind: str) -> Any:
@@ -108,5 +127,6 @@ def public_object(name: str) -> Any:
 
 
 def _is_home(home: str, cls: type) -> bool:
+    """It imports nothing: a class cannot come from a module that was never loaded."""
     module, _, name = home.partition(":")
-    return vars(sys.modules[module]).get(name) is cls
+    return module in sys.modules and vars(sys.modules[module]).get(name) is cls

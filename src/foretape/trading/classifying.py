@@ -1,6 +1,7 @@
 """`classify`: a classifier walked forward, and how good its calls were."""
 
 import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
@@ -14,12 +15,13 @@ from foretape.classify.codes import bits_of, later, outcomes
 from foretape.classify.fitted import FittedClassifier
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
+from foretape.core.files import PathLike
 from foretape.core.plotting import Plottable
 from foretape.data.panel import Panel
 from foretape.inputs.transform import is_formula, series_of
 from foretape.io.reading import as_panel
 from foretape.stats.bootstrap import Interval, Outcome, mean_interval
-from foretape.trading.columns import default_start, walk
+from foretape.trading.columns import Walking, default_start, fold_tables
 from foretape.trading.outputs import rows_of
 
 CALIBRATION_EDGES = (0, 0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1)
@@ -27,18 +29,25 @@ FEWEST_CALLS = 30
 
 
 def classify(
-    bars: Any, model: Any = None, *, start: Any = None, refit: int | None = None, events: Any = None
+    bars: Any,
+    model: Any = None,
+    *,
+    start: Any = None,
+    refit: int | None = None,
+    events: Any = None,
+    executor: Executor | None = None,
+    resume: PathLike | None = None,
 ) -> Classification:
-    """Fit a `Classifier` on the bars before `start`, and again every `refit` bars; score its calls from there on.
-
-    The default start is the middle of the bars, or the end of a fitted classifier's training.
+    """Walk a classifier forward, and score its calls.
 
     Parameters:
         bars: A table of bars, or anything that `read` takes.
-        model: A `Classifier`, fitted or not. The default calls the next bar up or down.
-        start: The first date to test on.
-        refit: Fit again every so many bars. By default there is one fit.
-        events: A table from `read_events`, or a file of events.
+        model: A `Classifier`, fitted or not. Default: one that calls the next bar's direction.
+        start: It is fitted on the bars before this. Default: the middle, or the end of a fitted one's training.
+        refit: Fit again every so many bars.
+        events: Events for it to read.
+        executor: Where the folds run. Default: this machine's cores.
+        resume: A folder that keeps the fits, where a later run finds them.
 
     Example:
         >>> model = ft.Classifier(members=1, training=ft.Training(steps=10))
@@ -48,7 +57,8 @@ def classify(
     if not isinstance(model, Classifier | FittedClassifier):
         raise InputError(f"The model is a {type(model).__name__}; classify needs a Classifier, fitted or not.")
     start = default_start([model], panel) if start is None else start
-    fits, tables = zip(*walk(model, panel, start, refit, events), strict=True)
+    walking = Walking(start, refit, events, executor=executor, resume=resume)
+    fits, tables = zip(*fold_tables(model, panel, walking), strict=True)
     fitted, calls = fits[-1], pd.concat(tables)
     calls = calls.iloc[np.argsort(rows := rows_of(calls, panel))].reset_index(drop=True)
     rows = np.sort(rows)

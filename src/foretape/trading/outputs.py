@@ -9,33 +9,14 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
 from foretape.live.stream import bar_time_column
-lazy from foretape.anomaly.detector import Detector
-lazy from foretape.anomaly.model import AnomalyModel
-lazy from foretape.classify.classifier import Classifier
-lazy from foretape.classify.fitted import FittedClassifier
-lazy from foretape.forecast.model import Forecaster, Model
-lazy from foretape.trend.model import Trend, TrendDetector
+from foretape.trading.catalogue import kind_of
 
 KEYS = ("symbol", "time", "origin", "step", "target", "window")
 PRICES = ("price", "return", "close", "adj_close")
 ROUNDING = 1e-12  # a forecast of no change comes back from logs this near to the last price, and is no signal
-
-
-def kind_of(model: Any) -> str:
-    """What a model's columns start with, unless the user names it."""
-    if isinstance(model, type) or not (hasattr(model, "fit") or hasattr(model, "predict")):
-        raise InputError(f"{model!r:.60} is not a formula or a model. Give text, or a model such as ft.WaveNet().")
-    bases = {
-        "classifier": (Classifier, FittedClassifier),
-        "forecast": (Model, Forecaster),
-        "trend": (Trend, TrendDetector),
-        "anomaly": (AnomalyModel, Detector),
-    }
-    return next((kind for kind, classes in bases.items() if isinstance(model, classes)), "model")
 
 
 def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Array, Array]]:

@@ -10,9 +10,8 @@ from foretape.core.modelfile import load
 from foretape.data.panel import Panel
 from foretape.features.language.running import FormulaRun
 from foretape.features.language.syntax import shortened
-from foretape.trading.catalogue import NAMES, is_model_file, models_named_in, named_model
-from foretape.trading.columns import Named, listed, with_outputs
-from foretape.trading.outputs import kind_of
+from foretape.trading.catalogue import is_model_file, kind_of, models_named_in, named_model, signal_names, spelled
+from foretape.trading.columns import Named, Walking, listed, with_outputs
 
 
 @final
@@ -26,11 +25,12 @@ class Signals:
 
     def formula(self, request: Any, output: str) -> str:
         """A formula stays as it is. A model stands for its column `output`."""
-        word = request.strip().lower() if isinstance(request, str) else ""
-        if word.isalpha() and word not in self._panel.columns and (near := get_close_matches(word, NAMES, 1, 0.85)):
-            if word not in NAMES:
-                raise InputError(f"There is no column or model {request!r}. Did you mean {near[0]}?")
+        word, names = spelled(request) if isinstance(request, str) else "", signal_names()
+        is_column = word in self._panel.columns
+        if word in names and not is_column:
             request = f"{word}.{output}"
+        elif word.isalpha() and not is_column and (near := get_close_matches(word, names, 1, 0.85)):
+            raise InputError(f"There is no column or model {request!r}. Did you mean {near[0]}?")
         elif is_model_file(request):
             request = load(request)
         if not isinstance(request, str):
@@ -40,7 +40,7 @@ class Signals:
         self._formulas.append(request)
         return str(request)
 
-    def bars(self, start: Any, refit: int | None, events: Any) -> Panel:
+    def bars(self, walking: Walking) -> Panel:
         """The bars with the outputs of every model."""
         inputs = self._settings.get("inputs") or ()
         given = [f"{named.name}." for named in self._models]
@@ -58,13 +58,12 @@ class Signals:
         aliases = {name: of_kind[name] for name in missing if name in of_kind}
         unnamed = [Named(name, named_model(name, **self._settings)) for name in missing if name not in aliases]
         models = self._models + unnamed
-        unused = [
-            name for name, value in {"refit": refit, "events": events, **self._settings}.items() if value is not None
-        ]
+        options = {"refit": walking.refit, "events": walking.events, **self._settings}
+        unused = [name for name, value in options.items() if value is not None]
         if unused and not models:
             option = "-f" if unused[0] == "inputs" else f"--{unused[0]}"
             raise InputError(f"{option} is for a model, and this signal is a formula alone. Leave it out.")
-        panel = with_outputs(models, self._panel, start, refit, events)
+        panel = with_outputs(models, self._panel, walking)
         for alias, name in aliases.items():
             own = {key: values for key, values in panel.columns.items() if key.startswith(f"{name}.")}
             panel = panel.with_columns({alias + key.removeprefix(name): values for key, values in own.items()})

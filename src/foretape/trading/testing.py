@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
+from foretape.core.files import PathLike
 from foretape.core.threads import thread_map
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
 from foretape.io.reading import as_panel
 from foretape.trading.account import Account, Terms
 from foretape.trading.adjusting import with_adjusted_close
+from foretape.trading.columns import Walking
 from foretape.trading.doubts import refusal, settle_jumps, without_jumps
 from foretape.trading.judging import Judgement
 from foretape.trading.market import Market
@@ -49,6 +52,9 @@ def trade(
     refit: int | None = None,
     events: Any = None,
     settings: Mapping[str, Any] | None = None,
+    warm: bool = True,
+    executor: Executor | None = None,
+    resume: PathLike | None = None,
 ) -> TradingTest:
     """Hold a long position while `signal` is above zero and a short one while it is below, and judge the result.
 
@@ -83,6 +89,9 @@ def trade(
         refit: Fit again every so many bars. By default there is one fit.
         events: A table from `read_events`, or a file of events.
         settings: Settings for the models that are only named.
+        warm: Whether a forecaster's refit goes on from an earlier fit.
+        executor: Where the folds run. Default: this machine's cores.
+        resume: A folder that keeps the fits, where a later run finds them.
 
     Example:
         >>> ft.trade(bars, "close - sma(close, 50)", cost_bps=2).verdict
@@ -97,13 +106,15 @@ def trade(
     if volatility is not None and risk is None and np.count_nonzero(panel.lengths) == 1:
         raise InputError("--volatility sizes nothing for one symbol without --risk. Add --risk 0.1, or leave it out.")
 
+    walking = Walking(start, refit, events, warm, executor, resume)
+
     def orders_on(panel: Panel) -> Orders:
         whole = Market.of(panel, in_points=in_points, use_opens=fill == "open")
         wanted = Signals(panel, models, settings or {})
         formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
         sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * in_points)
         year = bars_a_year or whole.bars_a_year
-        return _orders(wanted.bars(start, refit, events), whole, formulas, sizer, risk, year, first)
+        return _orders(wanted.bars(walking), whole, formulas, sizer, risk, year, first)
 
     orders = orders_on(panel)
     market, formulas, sides, budget, plain, year = orders

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from foretape.backtest.checkpoints import Checkpoints, digest_of
-from foretape.backtest.driver import BacktestSpec, FoldJob, walk
+from foretape.backtest.driver import FoldJob, walk
 from foretape.backtest.folds import Fold
 from foretape.backtest.metrics import PINBALL, Groups
+from foretape.backtest.scoring import BacktestSpec
 from foretape.core.arrays import distinct
 from foretape.core.errors import InputError, note
 from foretape.core.executors import run_all
@@ -78,7 +79,7 @@ class Trials:
 
 def _try(fold: Fold, spec: BacktestSpec) -> list[float] | InputError:
     try:
-        sums = walk(spec, FoldJob(fold, {})).sums
+        _, (sums, _) = walk(spec, FoldJob(fold, {}))
     except InputError as error:
         return error
     return [float(loss) for loss in sums[0, :, spec.groups.rows("step"), PINBALL].sum(1)]

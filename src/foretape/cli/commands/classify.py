@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.cli.options.execution import Device
 from foretape.cli.options.fitting import ModelFile, Seed, numbers
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import CalendarName, EventSource, Source
-from foretape.cli.options.walk_forward import Folds
+from foretape.cli.options.walk_forward import FoldsToRun
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
@@ -53,10 +52,9 @@ def classify(
     output: Output,
     question: Question,
     formulas: FormulaOptions,
-    folds: Folds,
+    folds: FoldsToRun,
     happenings: EventSource,
     file: ModelFile,
-    _device: Device,
     last: Annotated[bool, typer.Option("--last", help="Fit on all the bars, and give the latest call alone.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -66,7 +64,7 @@ def classify(
     """
     from foretape.trading import classifying
 
-    if last and (as_json or folds != Folds()):
+    if last and (as_json or folds.start or folds.every()):
         raise InputError("--last scores nothing, so it cannot go with --json, --start or --refit.")
     bars, events = source.read(), happenings.read()
     model = question.chosen(file, formulas.chosen(bars))
@@ -80,7 +78,8 @@ def classify(
         file.keep(fitted)
         output.emit(lambda: calls, bars=bars)
         return
-    result = classifying.classify(bars, model, start=folds.start, refit=folds.every(), events=events)
+    with folds.running(source, question) as walking:
+        result = classifying.classify(bars, model, events=events, **walking)
     file.keep(result.fitted)
     summary = result.summary() if as_json else None
     output.emit(lambda: result.calls, show=lambda: _show(result), summary=summary, result=result, bars=bars)

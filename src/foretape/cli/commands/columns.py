@@ -1,4 +1,3 @@
-from foretape.cli.options.execution import Device
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import WalkForward
@@ -12,7 +11,6 @@ def columns(
     walk: WalkForward,
     formulas: FormulaOptions,
     happenings: EventSource,
-    _device: Device,
 ) -> None:
     """Add models' out-of-sample outputs to the bars, as columns that formulas and other models can read.
 
@@ -23,5 +21,6 @@ def columns(
     bars = source.read()
     if not (models := walk.models(formulas.chosen(bars))):
         raise InputError("Name a model, such as --model trend.")
-    table = walk_forward(models, bars, start=walk.start, refit=walk.every(), events=happenings.read())
+    with walk.running(source) as folds:
+        table = walk_forward(models, bars, events=happenings.read(), warm=not walk.cold, **folds)
     output.emit(lambda: table)

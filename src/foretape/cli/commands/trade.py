@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foretape.cli.options.execution import Device
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import WalkForward
@@ -51,7 +50,6 @@ def trade(
     walk: WalkForward,
     formulas: FormulaOptions,
     happenings: EventSource,
-    _device: Device,
     positions: Annotated[Path | None, typer.Option(help="Write what is held on each bar.")] = None,
     trades: Annotated[Path | None, typer.Option(help="Write each trade, from entry to exit.")] = None,
     as_json: Json = False,
@@ -69,16 +67,9 @@ def trade(
     bars = source.read()
     inputs = formulas.chosen(bars)
     models, settings, events = walk.models(inputs), walk.settings(inputs), happenings.read()
-    result = testing.trade(
-        bars,
-        signal,
-        start=walk.start,
-        refit=walk.every(),
-        models=models,
-        settings=settings,
-        events=events,
-        **asdict(dealing),
-    )
+    with walk.running(source, signal) as folds:
+        options: dict[str, Any] = folds | asdict(dealing) | {"warm": not walk.cold}
+        result = testing.trade(bars, signal, models=models, settings=settings, events=events, **options)
     for name, path in files.items():
         write_table(getattr(result, name), path)
         say(f"Wrote {path}")

@@ -11,6 +11,7 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError, require_between
 from foretape.core.files import require_writable
+lazy from foretape.core.protocols import Streams
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -68,6 +69,6 @@ def _model(path: Path | None, formulas: tuple[str, ...]) -> Any:
     if bool(path) == bool(formulas):
         raise InputError("watch runs either a saved model, named with --load, or formulas, given with -f.")
     model = load(path) if path else public_object("Features")(formulas)
-    if not hasattr(model, "stream"):
+    if not isinstance(model, Streams):
         raise InputError(f"{path} holds a {type(model).__name__}, which cannot run on live bars.")
     return model

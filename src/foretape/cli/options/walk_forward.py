@@ -1,17 +1,20 @@
 """The options of the commands that walk models forward to get their outputs as columns."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from foretape.cli.options.execution import Executing, Resuming
 from foretape.cli.options.fitting import Seed
 from foretape.cli.options.sources import CalendarName
 from foretape.core.errors import InputError
-
-if TYPE_CHECKING:
-    from foretape.trading.columns import Named
+lazy from foretape.core.modelfile import load
+lazy from foretape.trading.catalogue import is_model_file, kind_of, named_model, signal_names, spelled
+lazy from foretape.trading.columns import Named
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -30,7 +33,19 @@ class Folds:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WalkForward(Folds):
+class FoldsToRun(Executing, Resuming, Folds):
+    @contextmanager
+    def running(self, *identity: object) -> Iterator[dict[str, Any]]:
+        """The keywords that say which folds there are, where they run, and where their fits are kept."""
+        refit = self.every()
+        worth_resuming = refit is not None or self.resume is not None
+        with self.folder(self, *identity) if worth_resuming else nullcontext() as folder, self.executor() as executor:
+            yield {"start": self.start, "refit": refit, "executor": executor, "resume": folder}
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkForward(FoldsToRun):
+    cold: Annotated[bool, typer.Option("--cold", help="Start every refit afresh.", rich_help_panel="Model")] = False
     model: Annotated[
         list[str] | None,
         _option("forecast, classifier, trend, anomaly, a forecaster's name or a saved file.", "[NAME=]MODEL"),
@@ -46,19 +61,14 @@ class WalkForward(Folds):
         return shared | {"target": self.target or None, "inputs": inputs or None}
 
     def models(self, inputs: tuple[str, ...]) -> list[Named]:
-        from foretape.core.modelfile import load
-        from foretape.trading.catalogue import NAMES, is_model_file, named_model
-        from foretape.trading.columns import Named
-        from foretape.trading.outputs import kind_of
-
         found = [Named(kind_of(fitted), fitted) for fitted in map(load, self.load or [])]
         for text in self.model or []:
             name, _, what = text.partition("=")
             if not (name.isidentifier() and what):
                 name, what = "", text
-            if what.lower() not in NAMES and is_model_file(what):
+            if spelled(what) not in signal_names() and is_model_file(what):
                 model = load(what)
             else:
-                name, model = name or what, named_model(what.lower(), **self.settings(inputs))
+                name, model = name or spelled(what), named_model(spelled(what), **self.settings(inputs))
             found.append(Named(name.lower() or kind_of(model), model))
         return found
