@@ -9,6 +9,8 @@ from foretape.backtest.comparisons import Comparison, beyond_drift, json_ready, 
 from foretape.backtest.record import Record
 from foretape.inputs.logs import transformed
 from foretape.inputs.transform import is_formula
+lazy from foretape.backtest.random_walks import random_walk_outcomes, return_hint
+lazy from foretape.features.language.program import unsmoothed
 
 COPIES = ("the last value", "the last change")
 RANDOM_WALKS = ("it would on a random walk", "it would on a random walk with drift")
@@ -61,8 +63,6 @@ def on_random_walk(record: Record, model: int, target: str) -> Comparison | None
     panel, groups = record.truth.panel, record.spec.groups
     if not is_formula_target(record, target):
         return None
-    from foretape.backtest.random_walks import random_walk_outcomes
-
     origins = np.concatenate([cases.rows for cases in record.cases(model, target)])
     if (outcomes := random_walk_outcomes(target, panel, origins, groups.horizon)) is None:
         return None
@@ -88,8 +88,6 @@ def is_formula_target(record: Record, target: str) -> bool:
 def hint_for(record: Record, target: str) -> str | None:
     if not is_formula_target(record, target):
         return None
-    from foretape.backtest.random_walks import return_hint
-
     return return_hint(target, record.truth.panel)
 
 
@@ -101,8 +99,6 @@ def on_raw_series(record: Record, model: int, target: str) -> Comparison | None:
     groups = record.spec.groups
     if not is_formula_target(record, target):
         return None
-    from foretape.features.language.program import unsmoothed
-
     if (formula := unsmoothed(target)) is None:
         return None
     losses = np.zeros((2, len(groups.dates)))

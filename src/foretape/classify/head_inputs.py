@@ -7,6 +7,7 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
+lazy from foretape.features.language.program import Program
 
 
 def shared_count(schema: InputSchema) -> int:
@@ -34,8 +35,6 @@ def require_late_pools(schema: InputSchema) -> None:
     """Other symbols' bars of the same date may not tell a direction. Their prices are late already; volumes are not."""
     if not (schema.shared_formulas and schema.transforms[0].wanders):
         return
-    from foretape.features.language.program import Program
-
     program = Program(schema.shared_formulas, late_pools=True)
     for output in program.outputs:
         steps = program.steps_for([output])

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, final
+from typing import final
+
+lazy import pandas as pd
 
 from foretape.cli.options.execution import Cluster
 from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
 from foretape.core.errors import note
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from foretape.data.panel import Panel
+lazy from foretape.core import executors
+lazy from foretape.core.executors import run_all
+lazy from foretape.data.panel import Panel
+lazy from foretape.io import batches
 
 BATCH_CELLS = 40_000_000
 
@@ -26,9 +27,6 @@ class Batches:
     """
 
     def __init__(self, source: Source, output: Output, where: Cluster, *, together: bool, columns: int = 1) -> None:
-        from foretape.core import executors
-        from foretape.io import batches
-
         self._output, self._where = output, where
         self._rest: Iterator[Panel] = iter(())
         is_remote = where.cluster is not None
@@ -44,8 +42,6 @@ class Batches:
 
     def emit(self, table_of: Callable[[Panel], pd.DataFrame]) -> None:
         """Write each batch's table. `table_of` must be picklable, and give its columns even where it has no rows."""
-        from foretape.core.executors import run_all
-
         with self._where.executor() as executor:
             tables = run_all(table_of, chain([self.first], self._rest), executor, threads=1)
             self._output.emit(lambda: tables, show=lambda: None)

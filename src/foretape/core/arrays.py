@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import numba
 
 type Array = NDArray[Any]
 
@@ -28,8 +29,6 @@ def distinct(values: Array) -> Array:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
-    import numba
-
     compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     return compiled  # type: ignore[no-any-return]
 

@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
+lazy import filelock
+
 from foretape.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -64,8 +66,6 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def locked(path: PathLike, seconds: float = LOCK_SECONDS) -> Iterator[None]:
     """Keep out other processes that lock this path. The lock ends with its process, however that ends."""
-    import filelock
-
     require_writable(path)
     target = Path(path).resolve()
     lock = filelock.FileLock(_beside(target, "lock"), timeout=seconds)

@@ -5,19 +5,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 _LOCK = threading.Lock()
 
 
 @cache
 def _display() -> Progress:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
 

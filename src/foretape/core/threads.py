@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+lazy import threadpoolctl
+
 
 def core_count() -> int:
     """The cores that this process may use, which in a container can be fewer than the machine has."""
@@ -22,8 +24,6 @@ def one_blas_thread() -> Iterator[None]:
 
 @cache
 def _thread_pools() -> Any:
-    import threadpoolctl
-
     return threadpoolctl.ThreadpoolController()
 
 

@@ -18,6 +18,7 @@ from foretape.features.language.program import Program, listed
 from foretape.features.language.running import FormulaRun
 from foretape.io.reading import as_panel
 from foretape.live.stream import Stream
+lazy from foretape.features.transformer import FormulaTransformer
 
 
 def compute(bars: Any, formulas: str | Iterable[str], *, executor: Executor | None = None) -> pd.DataFrame:
@@ -89,8 +90,6 @@ class Features(Savable):
 
     def transformer(self) -> Any:
         """These formulas as a scikit-learn transformer. It needs `foretape[sklearn]`."""
-        from foretape.features.transformer import FormulaTransformer
-
         return FormulaTransformer(self.formulas)
 
     @property

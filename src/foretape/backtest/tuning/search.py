@@ -3,9 +3,10 @@
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import pandas as pd
+lazy from optuna import Study
 
 from foretape.backtest.backtesting import backtest, event_table, require_one_task
 from foretape.backtest.checkpoints import Checkpoints
@@ -20,9 +21,6 @@ from foretape.core.plotting import Plottable
 from foretape.core.progress import progress
 from foretape.forecast.model import Model
 from foretape.io.reading import as_panel
-
-if TYPE_CHECKING:
-    from optuna import Study
 
 RANDOM_TRIALS = 8
 

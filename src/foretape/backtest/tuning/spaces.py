@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from optuna import Trial
 
 from foretape.core.errors import InputError
 from foretape.forecast.ensemble import Auto
 from foretape.forecast.model import Model
 from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 type Space = Callable[[Trial], Model]
 

@@ -1,6 +1,6 @@
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,10 +12,10 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.anomaly.detector import Detector
+lazy from foretape.anomaly.finding import Anomalies, find_anomalies, table_of_batch
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.anomaly.finding import Anomalies
+lazy from foretape.io.writing import require_table_path, write_table
 
 MOST_EPISODES_SHOWN = 20
 
@@ -38,10 +38,6 @@ def anomalies(
 
     Example: foretape anomalies prices/ --train-until 2017-01-01 --rate 0.005
     """
-    from foretape.anomaly.detector import Detector
-    from foretape.anomaly.finding import find_anomalies, table_of_batch
-    from foretape.io.writing import require_table_path, write_table
-
     if episodes and every_bar:
         raise InputError("--episodes and --all ask for different tables. Give one of them.")
     if losses is not None:

@@ -10,6 +10,10 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import plain
 from foretape.core.errors import InputError
+lazy from foretape.audit import inspection
+lazy from foretape.core import modelfile
+lazy from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
+lazy from foretape.io.writing import json_rows, with_iso_times
 
 
 def audit(
@@ -26,17 +30,11 @@ def audit(
 
     Example: foretape audit msft.csv --import mine.py -f 'my_average(close, 20)'
     """
-    from foretape.audit import inspection
-    from foretape.core import modelfile
-    from foretape.io.writing import json_rows, with_iso_times
-
     if load and (model or target):
         raise InputError("--model and --target cannot change a saved model. Leave them out, or leave out --load.")
     bars = source.read()
     chosen, part = formulas.chosen(bars), load and modelfile.load(load)
     if model or target:
-        from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
-
         part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
     result = inspection.audit(bars, chosen, model=part, events=happenings.read())
     output.write(lambda: result.findings, result, bars)

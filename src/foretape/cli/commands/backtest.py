@@ -1,8 +1,9 @@
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy import pandas as pd
 
 from foretape.cli.options.execution import Executing, Resuming
 from foretape.cli.options.fitting import ModelFile
@@ -12,12 +13,9 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import Folds
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
+lazy from foretape.backtest import backtesting
+lazy from foretape.backtest.results import Backtest, records
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from foretape.backtest.results import Backtest
 
 Breakdown = Literal["step", "symbol", "period", "level", "input"]
 
@@ -44,9 +42,6 @@ def backtest(
 
     Example: foretape backtest prices/ --start 2017-01-01 --target volume
     """
-    from foretape.backtest import backtesting
-    from foretape.backtest.results import records
-
     every, bars, events = Folds(refit=refit).every(), source.read(), happenings.read()
     models = options.chosen_all(file, formulas.chosen(bars))
     worth_resuming = every is not None or resuming.resume is not None

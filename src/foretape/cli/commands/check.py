@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,8 @@ from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import say, show_text
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.io.checking import Check
+lazy from foretape.io.checking import Check
+lazy from foretape.io.writing import require_table_path, write_table
 
 SERIOUS_FAULT = 1
 MOST_FILES_SHOWN = 10
@@ -26,9 +25,6 @@ def check(
 
     Example: foretape check prices/ --faults faults.csv --strict
     """
-    from foretape.io.checking import Check
-    from foretape.io.writing import require_table_path, write_table
-
     if faults is not None:
         require_table_path(faults)
     found = Check.of(source.load())

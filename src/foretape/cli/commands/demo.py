@@ -7,6 +7,16 @@ import typer
 from foretape.cli.commands.report import publish
 from foretape.cli.options.config import command_line
 from foretape.core.errors import InputError
+lazy from foretape.data.reprints import simulate_reprints
+lazy from foretape.event_study.expiries import option_expiries
+lazy from foretape.event_study.study import event_response
+lazy from foretape.forecast.baselines import Linear
+lazy from foretape.io.reading import as_panel
+lazy from foretape.io.samples import demo_bars
+lazy from foretape.report.curves import response_blocks
+lazy from foretape.report.overview import price_block, survey_document
+lazy from foretape.report.parts import Section, Text
+lazy from foretape.report.survey import survey
 
 REPRINTS = (
     "Apart from the indices: a simulated trading card, whose price falls for 200 bars after each reprint. "
@@ -28,17 +38,6 @@ def demo(
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
-
-    from foretape.data.reprints import simulate_reprints
-    from foretape.event_study.expiries import option_expiries
-    from foretape.event_study.study import event_response
-    from foretape.forecast.baselines import Linear
-    from foretape.io.reading import as_panel
-    from foretape.io.samples import demo_bars
-    from foretape.report.curves import response_blocks
-    from foretape.report.overview import price_block, survey_document
-    from foretape.report.parts import Section, Text
-    from foretape.report.survey import survey
 
     bars, card = as_panel(demo_bars()), simulate_reprints(12_000)
     document = survey_document(

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,9 @@ from foretape.cli.options.sources import CalendarName, EventSource, Source
 from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import show_text
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.event_study.study import EventResponse
+lazy from foretape.event_study.study import EventResponse, event_response
+lazy from foretape.forecast.catalogue import model_named
+lazy from foretape.forecast.model import Forecaster
 
 
 def events(
@@ -33,10 +33,6 @@ def events(
 
     Example: foretape events prices/ --schedule earnings.csv --target volume
     """
-    from foretape.event_study.study import event_response
-    from foretape.forecast.catalogue import model_named
-    from foretape.forecast.model import Forecaster
-
     saved = ModelFile(load=load).loaded(Forecaster)
     chosen = saved or (None if model == "none" else model_named(model)(seed=seed or 0))
     targets = target or (saved.model.targets if saved else "price")

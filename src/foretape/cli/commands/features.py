@@ -1,9 +1,10 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
 from foretape.cli.batching import Batches
 from foretape.cli.options.execution import Cluster
@@ -14,9 +15,8 @@ from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import MOST_ROWS
 from foretape.core.errors import InputError
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from foretape.features.computing import Features
+lazy from foretape.features.reference import function_table
 
 MOST_COLUMNS = 6
 Listing = Annotated[
@@ -43,14 +43,10 @@ def features(
 
     Example: foretape features msft.csv -f 'rsi(close, 14)' -f 'z = zscore(volume, 60)'
     """
-    from foretape.features.computing import Features
-
     if (saved := file.loaded(Features)) and options.chosen():
         raise InputError("-f and --set cannot change saved features. Leave them out, or leave out --load.")
     chosen = saved or Features(options.chosen())
     if listing:
-        from foretape.features.reference import function_table
-
         table = chosen.describe() if chosen.formulas else function_table()
         output.emit(lambda: table, show=partial(_show_whole, table))
         return

@@ -9,6 +9,8 @@ from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Output
 from foretape.core.errors import InputError
+lazy from foretape.event_study import what_if as supposing
+lazy from foretape.forecast.model import Model
 
 
 def forecast(
@@ -31,9 +33,6 @@ def forecast(
 
     Example: foretape forecast msft.csv --target volume --horizon 10
     """
-    from foretape.event_study import what_if as supposing
-    from foretape.forecast.model import Model
-
     if refresh and file.load is None:
         raise InputError("--refresh needs a saved model to go on from. Name one with --load.")
     bars, events = source.read(), happenings.read()

@@ -1,7 +1,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,10 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
 from foretape.core.files import require_writable
-
-if TYPE_CHECKING:
-    from foretape.report.parts import Document
+lazy from foretape.report.overview import survey_document
+lazy from foretape.report.parts import Document
+lazy from foretape.report.showing import write_page
+lazy from foretape.report.survey import WINDOWS, survey, usual_task
 
 LABEL_WIDTH = 17
 
@@ -46,9 +47,6 @@ def report(
     require_writable(out)
     bars, events = source.read(), happenings.read()
 
-    from foretape.report.overview import survey_document
-    from foretape.report.survey import WINDOWS, survey, usual_task
-
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
     model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))
     found = survey(bars, model, events=events, start=start, train_until=train_until, windows=window or WINDOWS)  # type: ignore[arg-type]
@@ -57,8 +55,6 @@ def report(
 
 def publish(document: Document, out: Path) -> None:
     """Write the page; a terminal also gets its opening sentences."""
-    from foretape.report.showing import write_page
-
     write_page(document, out)
     if sys.stdout.isatty():
         print()

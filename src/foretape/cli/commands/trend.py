@@ -1,5 +1,5 @@
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +11,9 @@ from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import show_text
 from foretape.core.errors import InputError
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.data.panel import Panel
-    from foretape.trend.model import TrendDetector
+lazy from foretape.data.panel import Panel
+lazy from foretape.trend.model import Trend, TrendDetector
+lazy from foretape.trend.training import train_trend
 
 LATEST_SEGMENTS = 8
 
@@ -42,8 +41,6 @@ def trend(
 
     Example: foretape trend prices/ --window 20 --window 250 --last
     """
-    from foretape.trend.model import Trend, TrendDetector
-
     if last + segments + followed > 1:
         raise InputError("--last, --segments and --followed each choose a table; give one of them.")
     options = {"window": window, "rate": rate, "target": target, "learn": learn}
@@ -56,8 +53,6 @@ def trend(
     detector, bars = detector or Trend(**settings).fit(), batches.first
     detector.require_bars(bars)
     if learn:
-        from foretape.trend.training import train_trend
-
         detector = Trend(**settings, net=train_trend(_shape_files(learn), seed=seed or 0)).fit()
 
     def table() -> Any:

@@ -11,7 +11,9 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.backtest.tuning import search
 lazy from foretape.cli.render.tables import show_table
+lazy from foretape.forecast.model import Model
 
 
 def tune(
@@ -34,9 +36,6 @@ def tune(
 
     Example: foretape tune prices/ --start 2017-01-01 --target volume --model wavenet
     """
-    from foretape.backtest.tuning import search
-    from foretape.forecast.model import Model
-
     bars, events = source.read(), happenings.read()
     model = options.chosen(file, formulas.chosen(bars))
     if not isinstance(model, Model):

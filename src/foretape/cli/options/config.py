@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 from foretape.cli.catalogue import command_names
 from foretape.cli.render.help import long_name
@@ -12,8 +13,6 @@ from foretape.core.errors import InputError, suggestion
 
 def defaults_from(path: Path, name: str, command_named: Callable[[str], Any]) -> dict[str, Any]:
     """A command's defaults. Keys at the top serve each command that has the option; a [command] table serves one."""
-    import tomllib
-
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:

@@ -1,7 +1,7 @@
 """The options that describe an anomaly detector."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,11 +10,9 @@ from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import CalendarName
 from foretape.core.errors import InputError
 from foretape.core.registry import model_class
-
-if TYPE_CHECKING:
-    from foretape.anomaly.detector import Detector
-    from foretape.anomaly.model import AnomalyModel
-    from foretape.data.panel import Panel
+lazy from foretape.anomaly.detector import ADJUSTABLE, Detector
+lazy from foretape.anomaly.model import AnomalyModel
+lazy from foretape.data.panel import Panel
 
 
 def _option(*names: str, help: str, panel: str = "Model") -> Any:
@@ -40,8 +38,6 @@ class DetectorOptions(FormulaOptions):
 
     def detector(self, file: ModelFile, bars: Panel | None) -> AnomalyModel | Detector:
         """The saved detector if there is one, else the model that the options describe."""
-        from foretape.anomaly.detector import ADJUSTABLE, Detector
-
         if self.rate is not None and self.threshold is not None:
             raise InputError("--rate and --threshold both set the threshold. Give one of them.")
         widths = None if self.layers is None else numbers(self.layers, "--layers")

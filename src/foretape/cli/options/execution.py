@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy import hashlib
+lazy from concurrent.futures import Executor
 
 import typer
+lazy import jax
 
 from foretape.core.errors import InputError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+lazy from foretape.core.executors import cluster
 
 DAYS_KEPT = 30  # what an interrupted run left in the cache
 
@@ -29,8 +30,6 @@ class Cluster:
 
     def executor(self) -> AbstractContextManager[Executor | None]:
         """What to pass as `executor=`; None means this machine."""
-        from foretape.core.executors import cluster
-
         return nullcontext() if self.cluster is None else cluster(self.cluster)
 
 
@@ -43,14 +42,11 @@ class Device:
     def __post_init__(self) -> None:
         if self.device == "cpu":
             os.environ["JAX_PLATFORMS"] = "cpu"
-        elif self.device == "gpu":
-            import jax
-
-            if jax.default_backend() != "gpu":
-                raise InputError(
-                    "--device is gpu, but JAX sees none. Install its CUDA build with pip install 'foretape[cuda]', "
-                    "or leave --device out."
-                )
+        elif self.device == "gpu" and jax.default_backend() != "gpu":
+            raise InputError(
+                "--device is gpu, but JAX sees none. Install its CUDA build with pip install 'foretape[cuda]', "
+                "or leave --device out."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +67,6 @@ class Resuming:
     @contextmanager
     def folder(self, *identity: object) -> Iterator[Path]:
         """The user's folder; else one in the cache, named after the run, which goes once the run has succeeded."""
-        import hashlib
-
         if self.resume is not None:
             yield self.resume
             return

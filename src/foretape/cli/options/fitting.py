@@ -9,6 +9,7 @@ import typer
 from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError
 from foretape.core.files import require_writable
+lazy from foretape.core.modelfile import load
 
 Fitted = TypeVar("Fitted")
 Seed = Annotated[int | None, typer.Option(help="The seed of all random choices. Default: 0.", rich_help_panel="Model")]
@@ -24,8 +25,6 @@ class ModelFile:
             require_writable(self.save)
 
     def loaded(self, kind: type[Fitted]) -> Fitted | None:
-        from foretape.core.modelfile import load
-
         if self.load is None:
             return None
         if not isinstance(fitted := load(self.load), kind):

@@ -1,16 +1,15 @@
 """The options that describe a forecasting model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from foretape.cli.options.fitting import ModelFile, Seed, numbers
 from foretape.cli.options.sources import CalendarName
 from foretape.core.errors import InputError
-
-if TYPE_CHECKING:
-    from foretape.forecast.model import Forecaster, Model
+lazy from foretape.forecast.catalogue import DEFAULT_MODEL, models_named
+lazy from foretape.forecast.model import Forecaster, Model
 
 MODEL_NAMES = "auto (default), wavenet, lstm, dense, linear, har, garch, naive or seasonal."
 
@@ -42,9 +41,6 @@ class ForecastOptions:
 
     def chosen_all(self, file: ModelFile, inputs: tuple[str, ...] = ()) -> list[Model | Forecaster]:
         """The saved model if there is one, else those that the options describe."""
-        from foretape.forecast.catalogue import DEFAULT_MODEL, models_named
-        from foretape.forecast.model import Forecaster
-
         if (fitted := file.loaded(Forecaster)) is not None:
             given = [f"--{name}" for name, value in vars(self).items() if value not in (None, [], ())]
             if given := given + ["-f"] * len(inputs):

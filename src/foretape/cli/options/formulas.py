@@ -1,14 +1,14 @@
 """The options that choose formulas."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from foretape.cli.options.user_code import UserCode
-
-if TYPE_CHECKING:
-    from foretape.data.panel import Panel
+lazy from foretape.data.panel import Panel
+lazy from foretape.features.language.program import Program
+lazy from foretape.features.sets import feature_set
 
 
 def _option(*names: str, metavar: str, help: str) -> Any:
@@ -26,9 +26,6 @@ class FormulaOptions(UserCode):
         """The sets' formulas, then the user's, checked. With `bars`, sets cover the markets joined to them too."""
         if not self.formulas and not self.sets:
             return ()
-        from foretape.features.language.program import Program
-        from foretape.features.sets import feature_set
-
         columns = () if bars is None else bars.columns
         markets = [name.removesuffix(".close") for name in columns if name.endswith(".close")]
         from_sets = [formula for name in self.sets or () for formula in feature_set(name, markets)]

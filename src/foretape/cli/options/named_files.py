@@ -15,6 +15,7 @@ from typing import Any, final
 
 from foretape.cli.render.help import long_name, placeholder
 from foretape.core.errors import InputError
+lazy from foretape.io.readers.files import list_files
 
 type Identity = tuple[int, int] | str  # the device and inode, or the real path of a file that is yet to be made
 
@@ -57,8 +58,6 @@ class NamedFiles:
 
 def _files_in(text: str, takes_files: bool) -> Iterator[Path]:
     """The files that a value may stand for, as FILE, NAME=FILE or a folder."""
-    from foretape.io.readers.files import list_files
-
     for part in {text, text.partition("=")[2]} - {""}:
         for path in {Path(part), Path(os.path.expanduser(part))}:  # noqa: PTH111 (Path's raises on an unknown user)
             if takes_files:

@@ -4,20 +4,23 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import pandas as pd
 
 from foretape.core.errors import InputError, note, require_between, some_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from foretape.data.clock import Clock
-    from foretape.data.panel import Panel
-    from foretape.io.readers.lines import LineReader
-    from foretape.io.readers.options import ReadOptions
-    from foretape.io.reading import Loaded
+lazy from foretape.data.clock import DAY, SECOND, Clock
+lazy from foretape.data.joins import OWN, Join
+lazy from foretape.data.panel import Panel
+lazy from foretape.data.quality.faults import mention_serious_faults
+lazy from foretape.data.resampling import parse_age
+lazy from foretape.io.batches import BATCH_ROWS, panel_batches
+lazy from foretape.io.events import read_events
+lazy from foretape.io.readers.lines import LineReader
+lazy from foretape.io.readers.options import ReadOptions
+lazy from foretape.io.readers.ordering import merged
+lazy from foretape.io.reading import Loaded, load
 
 
 def _reading(name: str, text: str, metavar: str | None = None) -> Any:
@@ -54,15 +57,11 @@ class Source:
     def read(self) -> Panel:
         if self.latest is None:
             return self._with_notes(self.load().panel)
-        from foretape.io.readers.ordering import merged
-
         parts = [("", panel) for panel in self.batches()]
         return merged(parts, parts[0][1].clock, None, [])
 
     def load(self) -> Loaded:
         """The bars, with how each file was read."""
-        from foretape.io.reading import load
-
         options, others = self._options(), self._read_others()
         loaded = load(self.files, options)
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
@@ -70,16 +69,12 @@ class Source:
 
     def batches(self, rows: int | None = None) -> Iterator[Panel]:
         """Whole symbols, about `rows` bars at a time, for input that is larger than memory."""
-        from foretape.io.batches import BATCH_ROWS, panel_batches
-
         others = self._read_others()
         for panel in panel_batches(self.files, self._options(), rows or BATCH_ROWS, self._require_recent):
             yield self._with_notes(self.trimmed(self._joined(panel, others)))
 
     def read_live(self) -> tuple[Panel, LineReader]:
         """The history, and a reader of further lines in its layout."""
-        from foretape.io.readers.lines import LineReader
-
         panel, readings, _ = self.load()
         return self._with_notes(panel), LineReader(panel, readings[-1], self._options())
 
@@ -103,8 +98,6 @@ class Source:
         return self._join(history, self._read_others())
 
     def _options(self) -> ReadOptions:
-        from foretape.io.readers.options import ReadOptions
-
         columns = _pairs(self.column, "--column", "close=price")
         return ReadOptions(
             symbol=columns.pop("symbol", self.symbol),
@@ -120,8 +113,6 @@ class Source:
         )
 
     def _read_others(self) -> dict[str, Panel]:
-        from foretape.io.reading import load
-
         options = replace(self._options(), symbol=None, time=None, columns={}, sheet=None, resample=None)
         return {name: load(file, options).panel for name, file in self.other_files.items()}
 
@@ -129,8 +120,6 @@ class Source:
         return self._join(panel, others)(panel) if others or self.closes or self.stamps else panel
 
     def _join(self, like: Panel, others: dict[str, Panel]) -> Callable[[Panel], Panel]:
-        from foretape.data.joins import OWN, Join
-
         named = [part if "=" in part else f"{OWN}={part}" for text in self.closes or [] for part in text.split(",")]
         closes, stamps = _pairs(named, "--closes", "oil=14:30"), _pairs(self.stamps, "--stamps", "oil=end")
         return Join(like, others, closes, stamps, self.with_age)
@@ -146,8 +135,6 @@ class Source:
             raise InputError(f"The bars end at {clock.text(latest)}, over --max-age {self.max_age} ago. Update them.")
 
     def _with_notes(self, panel: Panel) -> Panel:
-        from foretape.data.quality.faults import mention_serious_faults
-
         mention_serious_faults(panel)
         if self.max_age is not None:  # no error, since a delisted symbol would then stop the job for good
             oldest, ends = _stale_before(panel.clock, self.max_age), panel.time[panel.last_rows()]
@@ -183,8 +170,6 @@ class EventSource:
     decimal: Decimal = None
 
     def read(self) -> pd.DataFrame | None:
-        from foretape.io.events import read_events
-
         tables = [
             read_events(paths, scheduled=scheduled, tz=self.tz, date_order=self.date_order, decimal=self.decimal)
             for paths, scheduled in ((self.events, False), (self.schedule, True))
@@ -196,9 +181,6 @@ class EventSource:
 
 
 def _stale_before(clock: Clock, max_age: str) -> float:
-    from foretape.data.clock import DAY, SECOND
-    from foretape.data.resampling import parse_age
-
     if clock.kind == "count":
         raise InputError("--max-age needs dates, and these bars have none.")
     # Times with no zone are taken as this machine's, and a day's bar as lasting until midnight.

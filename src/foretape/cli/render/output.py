@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,9 +15,8 @@ from foretape.core.errors import InputError
 from foretape.core.files import guarded_by, require_writable
 from foretape.core.registry import public_object
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.io.writing import Table
+lazy from foretape.io.appending import append_table
+lazy from foretape.io.writing import Table, require_table_path, whole, write_csv, write_table
 
 Json = Annotated[bool, typer.Option("--json", help="Print the summary alone, as JSON.")]
 
@@ -31,8 +30,6 @@ class Output:
         if self.append and (self.out is None or self._is_page):
             raise InputError("--append needs a table to add to. Name a .csv, .parquet or .json file with -o.")
         if self.out is not None:
-            from foretape.io.writing import require_table_path
-
             with self._guard():
                 (require_writable if self._is_page else require_table_path)(self.out)
 
@@ -63,8 +60,6 @@ class Output:
         With a `summary`, standard output is that alone, as JSON. The table is built only if it is needed.
         An HTML page draws `result`, else the table, over the `bars`.
         """
-        from foretape.io.writing import whole, write_csv
-
         self.write(table, result, bars)
         if summary is not None:
             print(json.dumps(summary, indent=2, allow_nan=False))
@@ -75,11 +70,7 @@ class Output:
 
     def write(self, table: Callable[[], Table], result: Any = None, bars: Any = None) -> None:
         """The part of `emit` that goes to `-o`."""
-        from foretape.io.writing import whole, write_table
-
         if self.out is not None and self.append:
-            from foretape.io.appending import append_table
-
             rows = whole(table())
             with self._guard():
                 say(f"Added {append_table(rows, self.out):,} rows to {self.out}")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import exchange_calendars
 
 from foretape.core.arrays import Array
 from foretape.data.clock import DAY, HOUR, MINUTE
@@ -22,8 +23,6 @@ type HoursAndDays = Sequence[tuple[time, Any]]
 @lru_cache(maxsize=128)
 def rules_of(name: str) -> Any:
     """The package's calendar of this name or alias, in any letter case; None if it has none."""
-    import exchange_calendars
-
     names = {known.upper(): known for known in exchange_calendars.get_calendar_names()} | {US_BONDS: "XNYS"}
     if name.upper() not in names:
         return None

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+lazy from pandas.tseries.holiday import USFederalHolidayCalendar
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
@@ -73,8 +74,6 @@ def exchange_named(name: str, first_day: int, last_day: int) -> Exchange:
 @lru_cache(maxsize=64)
 def _exchange(name: str, years: Years) -> Exchange:
     if name.upper() == US_BONDS:
-        from pandas.tseries.holiday import USFederalHolidayCalendar
-
         stocks, federal = _exchange("XNYS", years), ruled_days(USFederalHolidayCalendar(), years)
         return stocks._replace(name=US_BONDS, holidays=np.union1d(stocks.holidays, federal))
     rules = rules_of(name)

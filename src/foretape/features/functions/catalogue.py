@@ -7,6 +7,7 @@ from foretape.core.errors import InputError
 from foretape.core.formula_text import USER_FUNCTIONS
 from foretape.features.functions import arithmetic, codes, cross_section, filters, signals, transforms
 from foretape.features.functions.function import Function
+lazy from foretape.features.functions import talib_adapter
 
 _MODULES = (arithmetic, transforms, filters, signals, codes, cross_section)
 OURS: dict[str, Function] = {function.name: function for module in _MODULES for function in module.FUNCTIONS}
@@ -37,8 +38,6 @@ def find(name: str, user_functions: Collection[str] = ()) -> Function | None:
     name = ALIASES.get(name, name)
     if function := OURS.get(name):
         return function
-    from foretape.features.functions import talib_adapter  # only now, since it loads TA-Lib
-
     return talib_adapter.adapted(name) if name in talib_adapter.NAMES else None
 
 
@@ -55,7 +54,5 @@ def function_named(name: str, user_functions: Collection[str] = ()) -> Function:
 
 def names() -> list[str]:
     """Every function that is called by name."""
-    from foretape.features.functions import talib_adapter
-
     ours = [name for name, function in OURS.items() if function.group != arithmetic.OPERATORS]
     return list(dict.fromkeys([*ours, *USER_FUNCTIONS, *sorted(talib_adapter.NAMES)]))

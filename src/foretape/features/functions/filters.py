@@ -10,13 +10,13 @@ from foretape.core.errors import InputError
 from foretape.features.functions.actions import EachSymbol, Feeder, Replay
 from foretape.features.functions.function import Function, Setting, gives, length, series
 from foretape.features.functions.quantities import level, number, power
+lazy from foretape.features.functions.cycles import dominant_cycles, spectrum_grid
+lazy from foretape.features.functions.recursions import kalman, low_lag_average
 
 MOST_MEM_WINDOW, MOST_MEM_ORDER = 5000, 200
 
 
 def _kalman(noise_ratio: float) -> Feeder:
-    from foretape.features.functions.recursions import kalman
-
     # The textbook (4 + λ - √(8λ + λ²)) / 4, arranged so that a large λ loses no digits.
     r = 4 / (4 + noise_ratio + math.sqrt(8 * noise_ratio + noise_ratio**2))
     state = np.array([np.nan, 0.0])
@@ -24,15 +24,11 @@ def _kalman(noise_ratio: float) -> Feeder:
 
 
 def _lowlag(n: int) -> Feeder:
-    from foretape.features.functions.recursions import low_lag_average
-
     state = np.array([np.nan, 0.0, 0.0, 0.0])
     return lambda x: (low_lag_average(plain(x), (n - 1) / 2, state),)
 
 
 def _mem(n: int, order: int, shortest: float, longest: float, ahead: int) -> Feeder:
-    from foretape.features.functions.cycles import dominant_cycles, spectrum_grid
-
     grid = spectrum_grid(order, shortest, longest)
     return Replay(partial(dominant_cycles, window=n, grid=grid, ahead=ahead), n - 1)
 

@@ -10,14 +10,13 @@ from foretape.features.functions.actions import EachSymbol, Feeder
 from foretape.features.functions.function import VALUE, Function, Setting, gives, length, series
 from foretape.features.functions.quantities import SIGNAL
 from foretape.features.functions.transforms import AVERAGE, defined
+lazy from foretape.features.functions.recursions import system_signal
 
 GROUP = "Trading signals"
 _system = partial(defined, GROUP)
 
 
 def _signal() -> Feeder:
-    from foretape.features.functions.recursions import system_signal
-
     position = np.zeros(1)
     return lambda *conditions: (system_signal(position, *map(plain, conditions)),)
 
