@@ -166,7 +166,7 @@ def test_exchanges_are_recognised_or_named():
 def test_bars_of_another_length_are_refused(learned):
     panel, calendar = learned("session")
     calendar.require_like(panel.take(np.flatnonzero(np.random.default_rng(0).random(len(panel)) < 0.4)))
-    with pytest.raises(ft.InputError, match=r"these are 5min\. Add --resample 30min"):
+    with pytest.raises(ft.InputError, match=r"these are 5min\. Add ft\.read\(resample='30min'\)"):
         calendar.require_like(panel_at(session_bars("5min", "2023-12-20")))
     with pytest.raises(ft.InputError, match="on 1d bars, but these are 1w"):
         learned("new york")[1].require_like(learned("weekly")[0])
@@ -368,7 +368,7 @@ def first_seen(joined, column="x.close", value=1):
 def test_a_long_bar_comes_as_soon_as_it_has_surely_ended(frequency, stamps, expected, caplog):
     days, other = series(pd.date_range("2024", periods=300)), series(pd.date_range("2024", periods=20, freq=frequency))
     assert first_seen(ft.join(days, {"x": other}, stamps=stamps and {"x": stamps})) == expected
-    assert ("--stamps x=end" in caplog.text) == (stamps is None and frequency != "ME")
+    assert ("stamps={'x': 'end'}" in caplog.text) == (stamps is None and frequency != "ME")
 
 
 def test_a_column_may_change_its_spacing():

@@ -113,7 +113,7 @@ def test_an_hourly_cycle_is_found_and_followed(dated):
 def test_a_model_refuses_bars_of_another_length(market):
     weekly = ft.Naive().fit(ft.read(market, resample="1w"))
     for use in (weekly.forecast, weekly.stream, weekly.refit):
-        with pytest.raises(ft.InputError, match="--resample"):
+        with pytest.raises(ft.InputError, match="resample="):
             use(market)
 
 

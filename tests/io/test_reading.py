@@ -277,7 +277,7 @@ def test_a_sunday_evening_stamp_is_not_made_a_date(file):
 
 def test_files_with_and_without_a_zone_need_tz(file):
     paths = [file("time,close\n2024-01-02 10:00,1", "a.csv"), file("time,close\n2024-01-02 10:00Z,1", "b.csv")]
-    with pytest.raises(ft.InputError, match="--tz"):
+    with pytest.raises(ft.InputError, match="tz="):
         ft.read(paths)
     assert iso(ft.read(paths, tz="Asia/Tokyo")) == ["2024-01-02T10:00:00+09:00", "2024-01-02T19:00:00+09:00"]
 

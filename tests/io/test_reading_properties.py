@@ -54,7 +54,7 @@ def test_any_spelling_gives_the_same_bars(bars, form, separator, marks, above, e
     try:
         panel = as_panel(table_of(above + text.getvalue()))
     except InputError as error:
-        assert "--date-order" in str(error) and "/" in form and all(day.day <= 12 for day in bars)
+        assert "date_order" in str(error) and "/" in form and all(day.day <= 12 for day in bars)
         return
     assert panel.time.view("datetime64[us]").astype("datetime64[D]").tolist() == sorted(bars)
     assert panel.columns["close"].tolist() == [bars[day] / 100 for day in sorted(bars)]

@@ -59,7 +59,7 @@ def test_a_jump_with_a_sign_of_trading_is_real(stock, factor, sign):
 @pytest.mark.parametrize("factor", [0.5, 0.1, 4, 100])
 def test_a_quiet_jump_is_refused_and_both_readings_work(stock, factor):
     bars = scaled(stock, slice(200, None), factor)
-    with pytest.raises(ft.InputError, match=f"SIM0 .* on {day(bars, 200)}.*--jumps split.*--jumps real"):
+    with pytest.raises(ft.InputError, match=f"SIM0 .* on {day(bars, 200)}.*jumps='split'.*jumps='real'"):
         held(bars)
     assert held(bars, jumps="real") == as_written(bars)
     assert held(bars, jumps="split") == as_written(stock)
@@ -68,7 +68,7 @@ def test_a_quiet_jump_is_refused_and_both_readings_work(stock, factor):
 def test_a_split_with_its_rise_in_volume_is_not_taken_for_a_crash(stock):
     bars = scaled(stock, slice(200, None), 0.1)
     bars.loc[200:, "volume"] *= 10
-    with pytest.raises(ft.InputError, match="--jumps"):
+    with pytest.raises(ft.InputError, match="jumps"):
         held(bars)
 
 
@@ -96,7 +96,7 @@ def test_a_reading_that_fits_nothing_is_refused(stock, jumps, message):
 def test_an_earlier_jump_matters_only_if_it_reaches_the_signal(stock):
     bars, start = scaled(stock, slice(100, None), 4), day(stock, 200)
     assert ft.trade(bars, TREND, start=start).sharpe == pytest.approx(ft.trade(stock, TREND, start=start).sharpe)
-    with pytest.raises(ft.InputError, match="--jumps"):
+    with pytest.raises(ft.InputError, match="jumps"):
         ft.trade(bars, "price - sma(price, 190)", start=start)
 
 
@@ -210,6 +210,6 @@ def test_a_split_inside_a_resampled_bar_reaches_no_fill(stock, ratio, declared_b
 def test_an_undeclared_split_inside_a_week_is_not_taken_for_a_crash(stock):
     raw, right = (ft.read(bars, resample="1w") for bars in (scaled(stock, slice(201), 4), stock))
     signal = "lag(price, 1) - price"
-    with pytest.raises(ft.InputError, match="--jumps"):
+    with pytest.raises(ft.InputError, match="jumps"):
         ft.trade(raw, signal)
     assert np.allclose(ft.trade(raw, signal, jumps="split").returns, ft.trade(right, signal).returns)

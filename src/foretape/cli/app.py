@@ -19,8 +19,9 @@ from foretape.cli.options.groups import flattened
 from foretape.cli.options.named_files import NamedFiles
 from foretape.cli.render.help import command_help, reference, root_help
 from foretape.cli.render.terminal import say
-from foretape.core.errors import LOG, InputError, suggestion
+from foretape.core.errors import LOG, InputError, keeping_flags, suggestion
 from foretape.core.files import guarded_by
+from foretape.core.keywords import with_flags
 from foretape.core.version import __version__
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -31,8 +32,11 @@ class _Command(TyperCommand):
         return command_help(self)
 
     def invoke(self, ctx: Any) -> Any:
-        with guarded_by(NamedFiles(ctx).require_sole_use):
-            return super().invoke(ctx)
+        try:
+            with guarded_by(NamedFiles(ctx).require_sole_use):
+                return super().invoke(ctx)
+        except InputError as error:
+            raise InputError(with_flags(str(error), [flag for each in self.params for flag in each.opts])) from error
 
 
 class _Root(TyperGroup):
@@ -88,6 +92,7 @@ def build() -> typer.Typer:
     return app
 
 
+@keeping_flags()
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and return its exit code."""
     notes = _Notes()

@@ -2,19 +2,49 @@
 
 import difflib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from foretape.core.keywords import with_keywords
 
 LOG = logging.getLogger("foretape")
 MOST_CHOICES_LISTED, MOST_NAMES_LISTED = 12, 5
+_keeping_flags: list[None] = []  # one entry for each open block, of any thread
 
 
 class InputError(ValueError):
-    """Bad input. The message gives the value, the rule and the way out, in one line."""
+    """Bad input. The message gives the value, the rule and the way out, in one line.
+
+    Example:
+        >>> try:
+        ...     ft.HAR(horizon=0)
+        ... except ft.InputError as error:
+        ...     print(error)
+        horizon is 0; it must be between 1 and 1,000.
+    """
+
+    def __str__(self) -> str:
+        return for_the_caller(super().__str__())
 
 
 def note(message: str) -> None:
     """Tell the user of a decision made for them. Notes go to the `foretape` logger."""
-    LOG.warning("%s", message)
+    LOG.warning("%s", for_the_caller(message))
+
+
+def for_the_caller(message: str) -> str:
+    """A message that is written with flags, with keywords in their place unless it goes to the command line."""
+    return message if _keeping_flags else with_keywords(message)
+
+
+@contextmanager
+def keeping_flags() -> Iterator[None]:
+    """Leave messages as they are written, until the block ends."""
+    _keeping_flags.append(None)
+    try:
+        yield
+    finally:
+        _keeping_flags.pop()
 
 
 def some_of(names: Sequence[str]) -> str:
