@@ -39,10 +39,20 @@ def backtest(
 ) -> Backtest:
     """Forecast from every bar from `start` on, and judge the forecasts against the baselines.
 
-    `model` may be a list of models, or a dict that names them.
-    Models are fitted once before `start`, or again every `refit` bars; on all earlier bars, or the last `window`.
-    Refits go on from an earlier fit unless `warm` is false. A fitted model is used as it is until the first refit.
-    Folds run on `executor`. Fits are kept in the folder `resume`, and found there by a later run.
+    Parameters:
+        model: A model, a list of them, or a dict that names them. A fitted one is used as it is until the first refit.
+        bars: A table of bars, or anything that `read` takes.
+        start: The first date to test on.
+        refit: Fit again every so many bars. By default there is one fit.
+        window: Fit on only the last so many bars. By default a fit sees all earlier ones.
+        warm: Whether a refit goes on from an earlier fit.
+        events: A table from `read_events`, or a file of events.
+        executor: A `concurrent.futures` executor to spread the work over.
+        resume: A folder in which fits are kept, and found by a later run.
+
+    Example:
+        >>> ft.backtest(ft.HAR(), bars, start="2013-01-01").verdict
+        'no edge'
     """
     given = list(model.values() if isinstance(model, Mapping) else model if isinstance(model, Sequence) else [model])
     tested = [each.model if isinstance(each, Forecaster) else each for each in given]

@@ -9,6 +9,7 @@ import numpy as np
 
 from foretape.core.errors import InputError, require_between, suggestion
 from foretape.core.registry import model_class, model_names
+from foretape.core.settings import Unfitted
 from foretape.forecast.networks import Network
 from foretape.nets.settings import Training
 
@@ -17,7 +18,7 @@ MOST_THRESHOLDS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierSettings:
+class ClassifierSettings(Unfitted):
     target: str = "direction"
     thresholds: Sequence[float] = (0.0,)
     horizon: int = 1
@@ -47,8 +48,8 @@ class ClassifierSettings:
             raise InputError(f"There is no code {self.code!r}. {suggestion(str(self.code), CODES)}")
         if not isinstance(self.network, Network) and self.network not in (names := _network_names()):
             raise InputError(f"There is no network {self.network!r}. {suggestion(str(self.network), names)}")
-        object.__setattr__(self, "inputs", self.design.inputs)
-        object.__setattr__(self, "known", self.design.known)
+        super().__post_init__()
+        self.design  # noqa: B018 (building it checks the network's settings)
 
     @property
     def is_direction(self) -> bool:
