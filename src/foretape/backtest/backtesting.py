@@ -68,11 +68,11 @@ def backtest(
     spec = BacktestSpec((*tested, *baselines), len(tested), whole, event_table(events), groups)
     checkpoints = None if resume is None else Checkpoints(resume)
     sums, blocks, fits = groups.empty(len(spec.models), len(task.targets)), {}, {}
-    for fold, fitted, walked in walk_folds(
+    for fold, fitted, scored in walk_folds(
         spec, schedule, saved, warm=warm, executor=executor, checkpoints=checkpoints
     ):
-        sums += walked.sums
-        blocks[fold] = walked.blocks
+        sums += scored.sums
+        blocks[fold] = scored.blocks
         if fold in (schedule[0], schedule[-1]):
             fits[fold] = fitted[: len(tested)]
     in_order = [block for fold in schedule for block in blocks[fold]]

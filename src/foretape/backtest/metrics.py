@@ -97,9 +97,9 @@ def add_cases(sums: Array, groups: Groups, levels: Levels, cases: Cases, forecas
     rows = np.stack([groups.rows(grouping).start + key for grouping, key in keys.items()], 1)  # type: ignore[arg-type]
     past = cases.weight[:, 0], yardstick.usual_change[cases.rows], yardstick.drift[cases.rows]
     asked = np.isin(levels.forecast, levels.asked) / len(levels.asked)
-    plan = np.array(levels.forecast), asked, levels.positions((levels.band[0], MEDIAN, levels.band[1]))
+    quantiles = np.array(levels.forecast), asked, levels.positions((levels.band[0], MEDIAN, levels.band[1]))
     for model_sums, change in zip(sums, changes, strict=True):
-        _add(model_sums, rows, moved, np.ascontiguousarray(change), past, plan)
+        _add(model_sums, rows, moved, np.ascontiguousarray(change), past, quantiles)
 
 
 @kernel
@@ -109,10 +109,10 @@ def _add(
     moved: Array,
     change: Array,
     past: tuple[Array, Array, Array],
-    plan: tuple[Array, Array, Array],
+    quantiles: tuple[Array, Array, Array],
 ) -> None:
     weights, usual_changes, drifts = past
-    levels, asked, (low, middle, high) = plan
+    levels, asked, (low, middle, high) = quantiles
     inside = levels[high] - levels[low]
     case, total = np.zeros(len(MEASURES)), np.zeros(len(MEASURES))
     for origin in range(len(moved)):

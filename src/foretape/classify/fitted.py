@@ -54,7 +54,7 @@ class FittedClassifier(Savable):
     cutoff: int
 
     def __repr__(self) -> str:
-        task = f"{self.model.design.name} of {self.model.target}, {self.model.horizon} bars ahead"
+        task = f"{self.model.design.name} of {self.model.target}, horizon {self.model.horizon}"
         return f"<FittedClassifier: {task}, fitted up to {self.schema.calendar.clock.text(self.cutoff)}>"
 
     def summary(self) -> Summary:

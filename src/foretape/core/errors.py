@@ -4,6 +4,7 @@ import difflib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Real
 
 from foretape.core.keywords import with_keywords
 
@@ -64,5 +65,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def require_between(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting outside its stated limits, which are inclusive."""
+    if not isinstance(value, Real):
+        raise InputError(f"{name} is {value!r:.60}; it must be a number.")
     if not low <= value <= high:
         raise InputError(f"{name} is {value}; it must be between {low:,} and {high:,}.")

@@ -1,5 +1,6 @@
 """What every model's description has in common: it takes its settings as callers write them, and it must be fitted."""
 
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -44,12 +45,14 @@ def conform(settings: Any) -> None:
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's and pandas' arrays and scalars
         value = np.asarray(value).tolist()
-    return tuple(map(_plain, value)) if type(value) in (list, tuple, range) else value
+    value = sorted(value) if isinstance(value, Set) else value
+    return tuple(map(_plain, value)) if type(value) in (list, tuple, range) or isinstance(value, Iterator) else value
 
 
 def _of_type(name: str, value: Any, hint: Any) -> Any:
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
-    for reading in (value, whole, (value,)):
+    switch = bool(whole) if type(whole) is int and whole in (0, 1) else value
+    for reading in (value, whole, (value,), switch):
         if has_type(reading, hint):
             return reading
     wanted = hint.__name__ if isinstance(hint, type) else str(hint).replace("collections.abc.", "")

@@ -20,6 +20,9 @@ class ReprintMarket:
     events: pd.DataFrame  # unscheduled
     age: Array  # of the latest printing, at each bar
 
+    def __repr__(self) -> str:
+        return f"<ReprintMarket: {len(self.bars):,} bars, {len(self.events):,} events>"
+
     def expected_path(self, horizon: int) -> Array:
         """The true rule's forecast from each bar, shaped (bar, step). It does not know of later reprints."""
         drift = _drift(self.age[:, None] + np.arange(1, horizon + 1))

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy import pyarrow.parquet
 
 from foretape.core.errors import InputError
 from foretape.core.files import PathLike, atomic_writer, require_writable
@@ -63,8 +64,6 @@ def _iso_blocks(table: Table) -> Iterator[pd.DataFrame]:
 
 
 def _write_parquet(table: Table, file: BinaryIO) -> None:
-    import pyarrow.parquet
-
     blocks = (pa.Table.from_pandas(block, preserve_index=False) for block in _blocks(table))
     first = next(blocks)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:

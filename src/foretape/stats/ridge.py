@@ -10,7 +10,7 @@ from foretape.core.arrays import Array
 PENALTIES = (0.3, 3, 30, 300, 3000, 1e5, 1e9)  # in origins' worth of evidence that a weight is zero
 FIRST_RUNGS = (0, 3, 2, 2, 3)  # for each group
 WIDTH_PENALTY = 600
-EARLY_ROUNDS, FINAL_ROUNDS = 4, 2
+TRAIN_ROUNDS, FINAL_ROUNDS = 4, 2
 FEW_MISSING = 0.03
 
 
@@ -26,11 +26,11 @@ class Ridge:
     read: Array  # (2 × output, input): which inputs each centre, then each width, may use
     cells_an_origin: float
 
-    def fit(self, early_labels: Array, labels: Array, base_width: Array) -> tuple[Array, Array, Array]:
+    def fit(self, train_labels: Array, labels: Array, base_width: Array) -> tuple[Array, Array, Array]:
         """Weights shaped (input, 2 × output), without the holdout and then with it; and each cell's centres by a fit
         that left its fold out.
         """
-        early, outputs, known = slice(self.folds[-1].start), labels.shape[1], np.isfinite(labels)
+        train, outputs, known = slice(self.folds[-1].start), labels.shape[1], np.isfinite(labels)
         reach = 4 * _mean(np.abs(np.nan_to_num(labels)), known)
         clipped = np.nan_to_num(labels).clip(-reach, reach)
         moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds])
@@ -43,7 +43,7 @@ class Ridge:
         left_out = np.concatenate([self.matrix[fold] @ fit for fold, fit in zip(self.folds, by_fold, strict=True)])
         weights = np.zeros(self.read.T.shape, np.float32)
         before = [each[:-1] for each in products]
-        first = self._improve(weights, early_labels[early], base_width[early], before, penalties, EARLY_ROUNDS)
+        first = self._improve(weights, train_labels[train], base_width[train], before, penalties, TRAIN_ROUNDS)
         return first, self._improve(first, labels, base_width, products, penalties, FINAL_ROUNDS), left_out
 
     def _products_of(self, known: Array) -> Array:

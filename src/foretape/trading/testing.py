@@ -26,6 +26,7 @@ from foretape.trading.prints import without_bad_prints
 from foretape.trading.result import TradingTest
 from foretape.trading.signals import Signals, values_of
 from foretape.trading.statistics import SURE, Sharpe, sharpe_ratio
+lazy from foretape.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility
 
 MOST_VARIANTS = 10_000
 SAME_SIZE = 0.05  # positions that differ by less than this share are the same for the result
@@ -176,8 +177,6 @@ def _orders(
 
     plain = budget = np.ones(len(whole.rows))
     if many or risk is not None:
-        from foretape.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility  # loads Numba
-
         spread = trailing_volatility(whole) if sizer is None else values_of(sizer, panel)[whole.rows]
         what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
         begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))

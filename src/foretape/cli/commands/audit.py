@@ -20,7 +20,7 @@ def audit(
     source: Source,
     output: Output,
     formulas: FormulaOptions,
-    happenings: EventSource,
+    event_source: EventSource,
     load: Annotated[Path | None, typer.Option(help="A saved model of any kind.", rich_help_panel="Model")] = None,
     model: Annotated[str | None, typer.Option(help="A forecasting model to fit.", rich_help_panel="Model")] = None,
     target: Annotated[list[str] | None, typer.Option(help="What --model forecasts.", rich_help_panel="Model")] = None,
@@ -36,7 +36,7 @@ def audit(
     chosen, part = formulas.chosen(bars), load and modelfile.load(load)
     if model or target:
         part = model_named(model or DEFAULT_MODEL)(target=target or "price", inputs=chosen)
-    result = inspection.audit(bars, chosen, model=part, events=happenings.read())
+    result = inspection.audit(bars, chosen, model=part, events=event_source.read())
     output.write(lambda: result.findings, result, bars)
     if as_json:
         findings = list(map(json.loads, json_rows(with_iso_times(result.findings))))

@@ -1,6 +1,6 @@
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +11,11 @@ from foretape.cli.options.walk_forward import FoldsToRun
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
+lazy from foretape.classify.classifier import Classifier
+lazy from foretape.classify.fitted import FittedClassifier
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.trading.classifying import Classification
+lazy from foretape.trading import classifying
+lazy from foretape.trading.classifying import Classification
 
 
 def _option(text: str, metavar: str | None = None) -> Any:
@@ -34,9 +35,6 @@ class Question:
     seed: Seed = None
 
     def chosen(self, file: ModelFile, inputs: tuple[str, ...]) -> Any:
-        from foretape.classify.classifier import Classifier
-        from foretape.classify.fitted import FittedClassifier
-
         given = {name: value for name, value in vars(self).items() if value is not None}
         if (fitted := file.loaded(FittedClassifier)) is None:
             if self.thresholds is not None:
@@ -53,7 +51,7 @@ def classify(
     question: Question,
     formulas: FormulaOptions,
     folds: FoldsToRun,
-    happenings: EventSource,
+    event_source: EventSource,
     file: ModelFile,
     last: Annotated[bool, typer.Option("--last", help="Fit on all the bars, and give the latest call alone.")] = False,
     as_json: Json = False,
@@ -62,11 +60,9 @@ def classify(
 
     Example: foretape classify msft.csv --target 'adx(14)' --thresholds 20,30,40 --horizon 5
     """
-    from foretape.trading import classifying
-
     if last and (as_json or folds.start or folds.every()):
         raise InputError("--last scores nothing, so it cannot go with --json, --start or --refit.")
-    bars, events = source.read(), happenings.read()
+    bars, events = source.read(), event_source.read()
     model = question.chosen(file, formulas.chosen(bars))
     if last:
         fitted = model if file.load else model.fit(bars, events=events)

@@ -15,7 +15,7 @@ lazy from foretape.forecast.model import Forecaster
 
 def events(
     source: Source,
-    happenings: EventSource,
+    event_source: EventSource,
     output: Output,
     target: Annotated[
         list[str] | None, typer.Option(help="price (default), volume, range, a column or a formula.", metavar="T")
@@ -37,7 +37,7 @@ def events(
     chosen = saved or (None if model == "none" else model_named(model)(seed=seed or 0))
     targets = target or (saved.model.targets if saved else "price")
     result = event_response(
-        source.read(), happenings.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
+        source.read(), event_source.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
     )
 
     output.emit(lambda: result.table, show=lambda: _show(result), result=result)

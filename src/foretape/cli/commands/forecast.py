@@ -9,7 +9,7 @@ from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.output import Output
 from foretape.core.errors import InputError
-lazy from foretape.event_study import what_if as supposing
+lazy from foretape.event_study.what_if import what_if as what_if_table
 lazy from foretape.forecast.model import Model
 
 
@@ -18,7 +18,7 @@ def forecast(
     output: Output,
     options: ForecastOptions,
     formulas: FormulaOptions,
-    happenings: EventSource,
+    event_source: EventSource,
     file: ModelFile,
     _device: Device,
     what_if: Annotated[
@@ -35,12 +35,12 @@ def forecast(
     """
     if refresh and file.load is None:
         raise InputError("--refresh needs a saved model to go on from. Name one with --load.")
-    bars, events = source.read(), happenings.read()
+    bars, events = source.read(), event_source.read()
     model = options.chosen(file, formulas.chosen(bars))
     if isinstance(model, Model):
         fitted = model.fit(bars, events=events)
     else:
         fitted = model.refit(bars, events=events) if refresh else model
-    table = supposing.what_if(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
+    table = what_if_table(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
     file.keep(fitted)
     output.emit(lambda: table, bars=bars)

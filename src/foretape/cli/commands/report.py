@@ -26,7 +26,7 @@ def report(
     source: Source,
     options: ForecastOptions,
     formulas: FormulaOptions,
-    happenings: EventSource,
+    event_source: EventSource,
     out: Annotated[Path, typer.Option("--out", "-o", help="The .html page to write.")] = Path("report.html"),
     start: Annotated[
         str | None, typer.Option(help="The backtest's first origin. Default: the last fifth.", metavar="DATE")
@@ -45,7 +45,7 @@ def report(
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"-o is {out}, but a report is a page. End the name in .html.")
     require_writable(out)
-    bars, events = source.read(), happenings.read()
+    bars, events = source.read(), event_source.read()
 
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
     model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))

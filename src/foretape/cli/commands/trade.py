@@ -1,7 +1,7 @@
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,9 @@ from foretape.cli.options.walk_forward import WalkForward
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 lazy from foretape.cli.render.tables import show_table
-
-if TYPE_CHECKING:
-    from foretape.trading.result import TradingTest
+lazy from foretape.io.writing import require_table_path, write_table
+lazy from foretape.trading import testing
+lazy from foretape.trading.result import TradingTest
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -49,7 +49,7 @@ def trade(
     dealing: Dealing,
     walk: WalkForward,
     formulas: FormulaOptions,
-    happenings: EventSource,
+    event_source: EventSource,
     positions: Annotated[Path | None, typer.Option(help="Write what is held on each bar.")] = None,
     trades: Annotated[Path | None, typer.Option(help="Write each trade, from entry to exit.")] = None,
     as_json: Json = False,
@@ -58,15 +58,12 @@ def trade(
 
     Example: foretape trade msft.csv --signal 'price - sma(price, 200)'
     """
-    from foretape.io.writing import require_table_path, write_table
-    from foretape.trading import testing
-
     files = {name: path for name, path in (("positions", positions), ("trades", trades)) if path is not None}
     for path in files.values():
         require_table_path(path)
     bars = source.read()
     inputs = formulas.chosen(bars)
-    models, settings, events = walk.models(inputs), walk.settings(inputs), happenings.read()
+    models, settings, events = walk.models(inputs), walk.settings(inputs), event_source.read()
     with walk.running(source, signal) as folds:
         options: dict[str, Any] = folds | asdict(dealing) | {"warm": not walk.cold}
         result = testing.trade(bars, signal, models=models, settings=settings, events=events, **options)

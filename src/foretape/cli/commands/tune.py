@@ -24,7 +24,7 @@ def tune(
     output: Output,
     options: ForecastOptions,
     formulas: FormulaOptions,
-    happenings: EventSource,
+    event_source: EventSource,
     file: ModelFile,
     where: Executing,
     resuming: Resuming,
@@ -36,7 +36,7 @@ def tune(
 
     Example: foretape tune prices/ --start 2017-01-01 --target volume --model wavenet
     """
-    bars, events = source.read(), happenings.read()
+    bars, events = source.read(), event_source.read()
     model = options.chosen(file, formulas.chosen(bars))
     if not isinstance(model, Model):
         raise InputError("--load cannot go with tune, which fits every trial afresh. Name a model with --model.")

@@ -11,7 +11,11 @@ from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError, require_between
 from foretape.core.files import require_writable
+lazy from foretape.cli.watching import Feed, Watcher
+lazy from foretape.core.modelfile import load
 lazy from foretape.core.protocols import Streams
+lazy from foretape.core.registry import public_object
+lazy from foretape.live.journal import Journal, journal_at
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -25,7 +29,7 @@ class _History(Source):
 
 def watch(
     source: _History,
-    happenings: EventSource,
+    event_source: EventSource,
     formulas: FormulaOptions,
     load: Annotated[Path | None, _option("FILE", "A saved model of any kind.")] = None,
     follow: Annotated[Path | None, _option("FILE", "Read bars from a growing file, not standard input.")] = None,
@@ -39,9 +43,6 @@ def watch(
 
     Example: my_feed | foretape watch msft.csv --load volume.foretape
     """
-    from foretape.cli.watching import Feed, Watcher
-    from foretape.live.journal import Journal, journal_at
-
     if out and out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError(f"watch writes JSON lines, so end the name of {out} in .jsonl.")
     if out:
@@ -55,7 +56,7 @@ def watch(
     printed = Journal(sys.stdout.buffer, "standard output", clock)
     with journal_at(out, clock) if out else nullcontext(printed) as journal:
         starts = [journal.first_time, None if since is None else clock.instant(since, "--since")]
-        watcher = Watcher(source, happenings, feed, journal, alarms)
+        watcher = Watcher(source, event_source, feed, journal, alarms)
         watcher.start(model, min((start for start in starts if start is not None), default=None))
         if sys.stderr.isatty():
             say(f"Watching {follow or 'standard input'} for bars after {clock.text(feed.history.time.max())}.")
@@ -63,9 +64,6 @@ def watch(
 
 
 def _model(path: Path | None, formulas: tuple[str, ...]) -> Any:
-    from foretape.core.modelfile import load
-    from foretape.core.registry import public_object
-
     if bool(path) == bool(formulas):
         raise InputError("watch runs either a saved model, named with --load, or formulas, given with -f.")
     model = load(path) if path else public_object("Features")(formulas)

@@ -5,7 +5,7 @@ import numpy as np
 from foretape.core.arrays import Array, kernel
 
 SLOPE_SHARE = 1 / 3  # of the low-lag average's slope that it projects; all of it would overshoot every turn
-JUMP = 5.0  # in mean absolute errors: the surprise at which its gain is halfway to 1
+JUMP = 5.0  # in mean absolute errors: the innovation at which its gain is halfway to 1
 ERROR_BARS = 50
 
 
