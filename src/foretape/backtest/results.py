@@ -10,6 +10,7 @@ import pandas as pd
 
 from foretape.backtest import breaches, importance
 from foretape.backtest.comparisons import Comparison, json_ready
+from foretape.backtest.coverage import coverage_table
 from foretape.backtest.folds import Fold
 from foretape.backtest.metrics import PINBALL, scores_of
 from foretape.backtest.record import Record
@@ -87,7 +88,8 @@ class Backtest(Plottable):
             scores = scores_of(self._record.sums_by("step", target).sum(1))
             headlines = pd.DataFrame([vars(self.verdicts_by_model[name][target].headline) for name in self.models])
             table = pd.DataFrame({"target": target, "model": self._record.names, **scores})
-            tables.append(table.join(headlines[["gain", "low", "high", "verdict"]]))
+            headlines["miscovered"] = [len(self.verdicts_by_model[name][target].miscovered) for name in self.models]
+            tables.append(table.join(headlines[["gain", "low", "high", "verdict", "miscovered"]]))
         return pd.concat(tables, ignore_index=True)
 
     def scores_by(self, grouping: str) -> pd.DataFrame:
@@ -121,6 +123,11 @@ class Backtest(Plottable):
     def calibration(self) -> pd.DataFrame:
         """`target, model, level, observed, low, high`: the share of outcomes below each quantile."""
         return self._each(self.targets, partial(breaches.calibration, self._record))
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """`target, model, by, group, coverage, cases, far_off`: the band's coverage for each symbol and hour."""
+        return self._each(self.targets, partial(coverage_table, self._record))
 
     def breaches(self, *, by_symbol: bool = False) -> pd.DataFrame:
         """The breach tests of the `return` target's quantiles at the last step."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, final
 
 from foretape.backtest.comparisons import Comparison, beyond_drift, percent
+from foretape.backtest.coverage import Miscoverage, coverage_sentence, coverage_table, miscovered
 from foretape.backtest.diagnostics import LaggedCopy, hint_for, lagged_copy, on_random_walk, on_raw_series
 from foretape.backtest.metrics import ABSOLUTE, DRIFTING, PINBALL, STILL, WIDTH
 from foretape.backtest.record import Record
@@ -31,6 +32,8 @@ class Verdict:
     lagged_copy: LaggedCopy
     random_walk: Comparison | None  # for a formula of a walk
     hint: str | None  # where another target is surely meant
+    nominal_coverage: float
+    miscovered: tuple[Miscoverage, ...]  # the symbols and hours whose coverage is far from it
 
     @property
     def verdict(self) -> Outcome:
@@ -41,7 +44,8 @@ class Verdict:
         on = " on direction" * self.on_direction
         raw = f" On the raw series: {self.raw.verdict}, with {self.raw}." if self.raw else ""
         hint = f" {self.hint}" if self.hint else ""
-        return f"{self.target}: {self.verdict}{on}. {self.model} has {self.headline}.{raw}{hint}"
+        bands = f" {coverage_sentence(self.miscovered, self.nominal_coverage)}".rstrip()
+        return f"{self.target}: {self.verdict}{on}. {self.model} has {self.headline}.{raw}{hint}{bands}"
 
     @property
     def details(self) -> list[str]:
@@ -56,7 +60,8 @@ class Verdict:
     def summary(self) -> dict[str, Any]:
         others = {"band": self.band, "baseline": self.baseline, "raw": self.raw, "lagged_copy": self.lagged_copy}
         others["random_walk"] = self.random_walk
-        own = {"sentence": self.sentence, "model": self.model, "on_direction": self.on_direction}
+        own: dict[str, Any] = {"sentence": self.sentence, "model": self.model, "on_direction": self.on_direction}
+        own["miscovered"] = [each._asdict() for each in self.miscovered]
         return self.headline.summary() | own | {name: each and each.summary() for name, each in others.items()}
 
     def __str__(self) -> str:
@@ -96,6 +101,8 @@ def judge(record: Record, model: int, target: str) -> Verdict:
         lagged_copy(record, model, target),
         random_walk,
         hint_for(record, target),
+        spec.levels.band[1] - spec.levels.band[0],
+        miscovered(coverage_table(record, model, target)),
     )
 
 

@@ -159,7 +159,14 @@ def _sentence(rows: pd.DataFrame) -> str:
     if (found := _peak(rows)).empty:
         return f"{opening}: no clear response."
     peak = found.iloc[0]
-    size, low, high = (
-        f"{peak[key]:+.1%}" if peak["unit"] == "share" else f"{peak[key]:+.4g}" for key in ("response", "low", "high")
-    )
-    return f"{opening}: {size} at offset {peak['offset']:+d} (95% interval {low} to {high})."
+    form = "+.1%" if peak["unit"] == "share" else "+.4g"
+    size, low, high = (format(peak[key], form) for key in ("response", "low", "high"))
+    clear = f"{opening}: {size} at offset {peak['offset']:+d} (95% interval {low} to {high})."
+    # The interval widens with the offset, so the largest clear response need not be the whole of it.
+    later = rows[rows["offset"] >= peak["offset"]]
+    furthest = later.loc[(later["response"] * np.sign(peak["response"])).idxmax()]
+    if abs(furthest["response"] - peak["response"]) > (peak["high"] - peak["low"]) / 2:
+        return f"{clear} It goes on to {furthest['response']:{form}} at offset {furthest['offset']:+d}, less surely."
+    if peak["offset"] == rows["offset"].max() > 0:
+        return f"{clear} The window ends there, and a longer one may show more."
+    return clear

@@ -56,13 +56,19 @@ class KnownRun:
         """The scaled value on each row; and for each bar ahead, it and its scaled sum since the origin."""
         ahead: Array = np.full(next_times.shape, np.nan)
         for symbol, rows in panel.segments():
-            (time, values), mine = self._known[symbol], slice(*np.searchsorted(origins, [rows.start, rows.stop]))
-            if len(time):
-                found = np.searchsorted(time, next_times[mine]).clip(max=len(time) - 1)
-                ahead[mine] = np.where(time[found] == next_times[mine], values[found], np.nan)
+            mine = slice(*np.searchsorted(origins, [rows.start, rows.stop]))
+            ahead[mine] = self.values_at(symbol, next_times[mine])
         now, ahead = (self._scaled(values) for values in (panel.column(self._column.name), ahead))
         summed = ahead.cumsum(1) / np.sqrt(1 + np.arange(ahead.shape[1], dtype=np.float32))
         return now[:, None], np.stack([ahead, summed], -1)
+
+    def values_at(self, symbol: int, times: Array) -> Array:
+        """NaN where none was given."""
+        time, values = self._known[symbol]
+        if not len(time):
+            return np.full(times.shape, np.nan)
+        found = np.searchsorted(time, times).clip(max=len(time) - 1)
+        return np.where(time[found] == times, values[found], np.nan)
 
     def _scaled(self, values: Array) -> Array:
         return np.nan_to_num((values - self._column.centre) / self._column.spread).clip(-8, 8).astype(np.float32)

@@ -17,7 +17,7 @@ lazy from foretape.backtest import backtesting
 lazy from foretape.backtest.results import Backtest, records
 lazy from foretape.cli.render.tables import show_table
 
-Breakdown = Literal["step", "symbol", "period", "level", "input"]
+Breakdown = Literal["step", "symbol", "period", "level", "coverage", "input"]
 
 
 def backtest(
@@ -34,7 +34,8 @@ def backtest(
     window: Annotated[int | None, typer.Option(help="Fit on the last N bars. Default: all.", metavar="N")] = None,
     cold: Annotated[bool, typer.Option("--cold", help="Start every refit afresh.")] = False,
     by: Annotated[
-        Breakdown | None, typer.Option(help="Give scores, calibration or inputs' importance in place of the forecasts.")
+        Breakdown | None,
+        typer.Option(help="Give scores, calibration, coverage or importance in place of the forecasts."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -79,11 +80,19 @@ def backtest(
 
 
 def _breakdown(result: Backtest, by: Breakdown) -> pd.DataFrame:
-    return result.calibration if by == "level" else result.importance if by == "input" else result.scores_by(by)
+    match by:
+        case "level":
+            return result.calibration
+        case "coverage":
+            return result.coverage
+        case "input":
+            return result.importance
+    return result.scores_by(by)
 
 
 def _show(result: Backtest, table: pd.DataFrame | None) -> None:
-    show_table(result.scores.drop(columns=["cases", "gain", "low", "high", "verdict"]) if table is None else table)
+    in_sentences = ["gain", "low", "high", "verdict", "miscovered"]
+    show_table(result.scores.drop(columns=["cases", *in_sentences]) if table is None else table)
     if "return" in result.targets and table is None:
         show_table(result.breaches().drop(columns="target"), "Breaches at the last step")
     for line in repr(result).splitlines():
