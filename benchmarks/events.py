@@ -1,4 +1,4 @@
-"""What events are worth: the reprint market, earnings dates against random ones, and the study's intervals."""
+"""What events are worth: the reprint market, real cards, earnings dates against random ones, and the intervals."""
 
 import logging
 
@@ -35,6 +35,25 @@ def reprints(models):
             f"{name} {np.mean(rmse) / np.mean(errors['true rule']):.3f}" for name, rmse in errors.items()
         )
         print(f"reprints, noise {noise}: {ratios}", flush=True)
+
+
+def cards(path, runs):
+    """Reprints at random on real cards: with no effect, and then with a planted fall of 26% in 15 days."""
+    bars = ft.read(path, symbol=["id", "foil", "etched"])
+    names, days, rng = bars["symbol"].unique(), np.sort(bars["time"].unique()), np.random.default_rng(0)
+    for count, dates in ((60, 60), (60, 3), (60, 1), (10, 10)):
+        found = {0: [], -0.02: []}
+        for _ in range(runs):
+            starts = np.resize(rng.choice(days[5:-16], dates, replace=False), count)
+            events = pd.DataFrame({"symbol": rng.choice(names, count, replace=False), "date": starts})
+            age = (bars["time"] - bars["symbol"].map(events.set_index("symbol")["date"])).dt.days
+            for daily, effects in found.items():
+                planted = bars.assign(close=bars["close"] * (1 + daily) ** age.clip(0, 15).fillna(0))
+                fitted = ft.HAR(horizon=15).fit(planted, events=events.assign(event="reprint"))
+                both = ft.what_if(fitted, planted, f"reprint@{days[-1]}").query("step == 15")
+                effects.append((both["with_q50"] / both["q50"] - 1).median())
+        none, fall = (np.quantile(effects, [0, 0.5, 1]).round(3) for effects in found.values())
+        print(f"{count} cards on {dates} dates, least, median and most: no effect {none}, planted {fall}", flush=True)
 
 
 def random_dates(bars, earnings, seed):
@@ -84,15 +103,17 @@ def timing(bars, path):
 
 
 parser = arguments(__doc__)
-parser.add_argument("--parts", nargs="+", default=["reprints", "schedules", "coverage", "timing"])
+parser.add_argument("--parts", nargs="+", default=["reprints", "cards", "schedules", "coverage", "timing"])
 parser.add_argument("--models", nargs="+", default=["lstm", "auto"])
 parser.add_argument("--runs", type=int, default=200, help="of random dates, for the coverage")
+parser.add_argument("--card-runs", type=int, default=10)
 args = parser.parse_args()
 logging.disable(logging.WARNING)
 data = args.folder / "data"
 stocks, dates = ft.read(data / "stocks"), ft.read_events(data / "earnings.csv", scheduled=True)
 parts = {
     "reprints": lambda: reprints(args.models),
+    "cards": lambda: cards(data / "cards/price_history.csv", args.card_runs),
     "schedules": lambda: schedules(stocks, dates),
     "coverage": lambda: coverage(stocks, dates, args.runs),
     "timing": lambda: timing(stocks, data / "events/earnings_with_times.csv"),

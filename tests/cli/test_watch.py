@@ -207,12 +207,11 @@ def test_a_feed_of_minutes_gives_the_batch_rows_of_longer_bars(length, cut, form
     MINUTES[:-2].to_csv(tmp_path / "all.csv", index=False)
     cli("features", tmp_path / "all.csv", *options, "-o", tmp_path / "batch.json")
     batch = json.loads((tmp_path / "batch.json").read_text())
-    unfinished = max(row["time"] for row in batch)
     lines = MINUTES[cut - 9 : -2].to_csv(index=False).splitlines(keepends=True)
     ran = watch([*lines[:60], lines[59], *lines[60:]], *options, "--since", "2021-01-01")
     assert ran.err.count("\n") == 1 and "has no result yet" in ran.err
     live = sorted(map(json.loads, ran.out.splitlines()), key=lambda row: row["symbol"])
-    assert live == [row | {"x": pytest.approx(row["x"])} for row in batch if row["time"] != unfinished]
+    assert live == [row | {"x": pytest.approx(row["x"])} for row in batch]
 
 
 def test_a_longer_bar_is_given_at_its_last_minute_and_never_from_a_part():

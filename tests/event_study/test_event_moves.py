@@ -64,3 +64,24 @@ def test_a_drift_of_the_events_symbols_is_no_effect():
     bars, events = market(0, 40, [0])
     bars["close"] *= np.exp(0.01 * np.tile(np.arange(96), CARDS) * bars["symbol"].isin(events["symbol"]))
     assert not ft.Naive().fit(bars, events=events).schema.kinds[0].moves.size
+
+
+@pytest.mark.parametrize("dates", [40, 3])
+def test_the_study_of_a_short_wide_panel_gives_the_whole_fall(dates):
+    study = ft.event_response(*market(0, dates, FALL))
+    assert study.peaks["response"].item() == pytest.approx(-0.26, abs=0.02)
+
+
+@pytest.mark.parametrize("dates", [40, 3])
+def test_the_studys_intervals_allow_for_a_sectors_moves(dates):
+    table = pd.concat(ft.event_response(*market(seed, dates, [0], sector=0.01)).table for seed in range(30))
+    assert ((table["low"] <= 0) & (table["high"] >= 0)).mean() > 0.85  # 30 draws leave five points of noise
+
+
+@pytest.mark.parametrize("after", [10, 40, 200])
+def test_the_study_keeps_its_events_at_any_window_length(after):
+    bars = ft.simulate_market(3000, seed=0)
+    bars.loc[1000::30, "volume"] *= 3
+    events = pd.DataFrame({"date": bars["time"][1000::30]})
+    row = ft.event_response(bars, events, target="volume", after=after).table.query("offset == 0").iloc[0]
+    assert (row["count"], row["response"]) == (len(events), pytest.approx(2, abs=0.35))

@@ -114,7 +114,7 @@ def test_folders_archives_and_partitions(file, tmp_path, market):
 
 def test_a_symbol_with_no_adjusted_close_gets_its_close(file):
     rows = "symbol,date,close,adj_close\nA,2024-01-02,4,3\nA,2024-01-03,5,\nB,2024-01-02,7,"
-    np.testing.assert_array_equal(ft.read(file(rows))["adj_close"], [3, np.nan, 7])
+    np.testing.assert_array_equal(ft.read(file(rows))["adj_close"], [3, 3.75, 7])
 
 
 def test_standard_input(cli, monkeypatch):
@@ -295,7 +295,7 @@ def test_resampling_matches_pandas():
     how = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
     for ours, theirs in (("30min", "30min"), ("1d", "D")):
         last_moments = bars.assign(time=bars["time"] + pd.Timedelta("6min 59s"))  # a short bar counts where it ends
-        expected = last_moments.resample(theirs, on="time").agg(how).dropna()
+        expected = last_moments.resample(theirs, on="time").agg(how).dropna()[:-1]  # the last is unfinished
         found = ft.read(bars, resample=ours)
         np.testing.assert_allclose(found[list(how)], expected)
         assert [text[:16] for text in iso(found)] == [time.isoformat()[:16] for time in expected.index]
@@ -304,7 +304,7 @@ def test_resampling_matches_pandas():
 def test_ticks_make_bars_and_weeks_end_on_their_last_day(file):
     ticks = file("time,price,size\n2024-01-02 10:00:01,5,1\n2024-01-02 10:00:01,7,2\n2024-01-02 10:00:30,6,4")
     assert ft.read(ticks, resample="1min").iloc[0, 2:].tolist() == [5, 7, 5, 6, 7]
-    assert iso(ft.read(ft.simulate_market(7), resample="1w")) == ["2010-01-08T00:00:00", "2010-01-12T00:00:00"]
+    assert iso(ft.read(ft.simulate_market(12), resample="1w")) == ["2010-01-08T00:00:00", "2010-01-15T00:00:00"]
 
 
 def test_max_age(cli, file):

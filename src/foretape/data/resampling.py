@@ -13,6 +13,7 @@ from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.known_at import EVENING, last_moments
 from foretape.data.panel import Panel
 from foretape.data.splits import in_closing_shares
+from foretape.data.unfinished import without_unfinished_period
 
 UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
@@ -37,7 +38,8 @@ def parse_age(text: str, option: str) -> int:
 
 
 def resample(panel: Panel, length: str) -> Panel:
-    return Resampler.learn(panel, length)(panel)
+    resampler = Resampler.learn(panel, length)
+    return resampler(without_unfinished_period(panel, resampler.periods))
 
 
 @final

@@ -6,8 +6,8 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import note, some_of
-from foretape.data.calendar.markets import learn_calendar
 from foretape.data.panel import Panel
+lazy from foretape.data.calendar.markets import learn_calendar
 
 CALENDAR_BARS = 3000  # of each symbol, which are enough to recognise its exchange
 JUDGED_BARS, LEAST_FORETOLD = 50, 0.5

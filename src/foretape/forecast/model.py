@@ -20,6 +20,7 @@ from foretape.forecast.calibration import Calibrator
 from foretape.forecast.fits import Fits
 from foretape.forecast.predictor import Predictor
 from foretape.forecast.running import ForecastRun, Pipeline
+from foretape.forecast.staleness import note_stale_targets, require_known_ahead
 from foretape.forecast.summary import summary_tables
 from foretape.inputs.known import stream_with_known, without_future_rows
 from foretape.inputs.scaling import WARM_UP
@@ -149,6 +150,8 @@ class Forecaster(Pipeline, Savable):
             note(f"The bars of {some_of(early)} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
         run = ForecastRun([self], whole, events)
         (forecasts,) = run.advance(panel, last_only=True)
+        require_known_ahead(self, whole, events, forecasts)
+        note_stale_targets(self.schema, panel)
         run.note_empty_schedules(panel)
         table = forecasts.table(panel)
         cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)

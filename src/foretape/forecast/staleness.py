@@ -1,22 +1,25 @@
 """What a forecast from the last bar needs to be current: the targets' latest values, and the known columns' next."""
 
+from typing import Any
+
 import numpy as np
 
 from foretape.core.errors import InputError, note, some_of
-from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.running import Pipeline
 from foretape.inputs.known import KnownRun
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.transform import is_formula, series_of
+from foretape.io.events import place_events
 
 
-def require_known_ahead(schema: InputSchema, whole: Panel, events: Timeline, forecasts: Forecasts) -> None:
+def require_known_ahead(fitted: Pipeline, whole: Panel, events: Any, forecasts: Forecasts) -> None:
     """A guess at a planned value would give a narrow band about a case that may never occur."""
-    made = forecasts.take(np.flatnonzero(np.isfinite(forecasts.change[:, 0, :, 0]).any(1)))
-    for column in schema.known:
+    made = forecasts.take(np.flatnonzero(~np.isnan(forecasts.change[:, 0, :, 0]).all(1)))
+    for column in fitted.schema.known:
         run = KnownRun(column, whole)
-        run.know(events)
+        run.know(fitted.events.joined(place_events(events, fitted.schema.calendar)))
         for symbol, times in zip(made.symbol, made.times, strict=True):
             if len(missing := times[np.isnan(run.values_at(symbol, times))]):
                 raise InputError(

@@ -7,7 +7,8 @@ from typing import Any, final
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, note
+from foretape.data.clock import EARLIEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.inputs.input import Input
@@ -44,6 +45,7 @@ class KnownRun:
 
     def __init__(self, column: KnownCovariate, like: Panel) -> None:
         self._column, self._symbols = column, like.symbols
+        self._live_from = int(like.time.max(initial=EARLIEST))
         self._known = [(np.empty(0, np.int64), np.empty(0))] * len(like.symbols)
         for symbol, rows in like.segments():
             self._add(symbol, like.time[rows], like.column(column.name)[rows])
@@ -58,6 +60,9 @@ class KnownRun:
         for symbol, rows in panel.segments():
             mine = slice(*np.searchsorted(origins, [rows.start, rows.stop]))
             ahead[mine] = self.values_at(symbol, next_times[mine])
+        if len(missing := next_times[np.isnan(ahead) & (panel.time[origins] > self._live_from)[:, None]]):
+            when = panel.clock.text(int(missing.min()))
+            note(f"{self._column.name} has no value for {when}, so its mean is assumed. Pass its values as events.")
         now, ahead = (self._scaled(values) for values in (panel.column(self._column.name), ahead))
         summed = ahead.cumsum(1) / np.sqrt(1 + np.arange(ahead.shape[1], dtype=np.float32))
         return now[:, None], np.stack([ahead, summed], -1)

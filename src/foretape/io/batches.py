@@ -13,6 +13,7 @@ from foretape.core.errors import InputError, note, require_between
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
 from foretape.data.resampling import resample
+from foretape.data.unfinished import with_latest_adjusted
 from foretape.io.readers.files import are_paths, list_files
 from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.ordering import common_clock, filled_column, in_bar_order, merged
@@ -94,7 +95,7 @@ def panel_batches(
             vet(clock, max(piece.span.last for piece in pieces))
         names = in_bar_order(name for piece in pieces for name in piece.panel.columns)
         for parts in _groups(pieces, rows):
-            panel = _whole(parts, names, clock, options, notes)
+            panel = with_latest_adjusted(_whole(parts, names, clock, options, notes))
             while notes:
                 note(notes.pop(0))
             yield resample(panel, options.resample) if options.resample and are_paths(source) else panel

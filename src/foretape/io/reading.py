@@ -17,6 +17,7 @@ from foretape.core.threads import thread_map
 from foretape.data.clock import Clock, all_midnight
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.resampling import parse_length, resample
+from foretape.data.unfinished import with_latest_adjusted
 from foretape.io.readers.bars import Reading, read_bars
 from foretape.io.readers.files import are_paths, list_files, tables_in
 from foretape.io.readers.objects import from_object
@@ -103,7 +104,7 @@ def as_panel(bars: Any, *, clock: Clock | None = None) -> Panel:
     if isinstance(bars, Panel):
         return bars
     if isinstance(bars, pd.DataFrame) and (panel := _clean_panel(bars, clock)) is not None:
-        return panel
+        return with_latest_adjusted(panel)
     return load(bars, DEFAULTS, clock).panel
 
 
@@ -126,7 +127,7 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     panels = joined_names([panel for panel, _ in parts], spans, notes)
     named = [(span.source, panel) for span, panel in zip(spans, panels, strict=True)]
     clock = common_clock({panel.clock: name for name, panel in reversed(named)}, notes)
-    panel = merged(named, clock, options.repeats, notes)
+    panel = with_latest_adjusted(merged(named, clock, options.repeats, notes))
     for text in (*(f"Skipped a file. {reason}" for reason in skipped), *notes):
         note(text)
     return Loaded(resample(panel, options.resample) if options.resample else panel, [r for _, r in parts], skipped)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,9 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
+from foretape.inputs.task import series_name
 from foretape.live.stream import bar_time_column
+from foretape.stats.quantiles import deviation_over_width
 from foretape.trading.catalogue import kind_of
 
 KEYS = ("symbol", "time", "origin", "step", "target", "window")
@@ -78,7 +79,9 @@ def _from_band(quantiles: dict[str, Array], target: str, last: Array, fitted: An
         found = {"change": median, "return": median / positive, "signal": np.sign(median)}
     if len(changes) > 1:
         low, high = min(changes), max(changes)
-        reach = (NormalDist().inv_cdf(high) - NormalDist().inv_cdf(low)) * np.sqrt(fitted.model.horizon)
-        spread = (changes[high] - changes[low]) / reach
+        # Fat tails hold much of the variance and little of the band, so the errors' own shape relates the two.
+        output = [each.name for each in fitted.schema.targets].index(series_name(target))
+        ratio = deviation_over_width(fitted.calibrator.levels, fitted.calibrator.shape[-1, output], low, high)
+        spread = (changes[high] - changes[low]) * ratio / np.sqrt(fitted.model.horizon)
         found |= {"volatility": spread / positive, "volatility_points": spread}
     return found
