@@ -68,7 +68,7 @@ def _judged(names: Sequence[str], counts: Array, nominal: float, cases_a_trial: 
     chance = error * stdtrit((2 * blocks).clip(FEWEST_FREEDOMS), 1 - FALSE_ALARMS / 2 / max(len(used), 1))
     gap = np.maximum(nominal - coverage, inside.sum(1) / total - nominal)
     far_off = gap > np.maximum(chance, TOLERATED_SHARE * (1 - nominal))
-    group = [names[at] for at in used]
+    group = [names[at] for at in used.tolist()]
     return pd.DataFrame({"group": group, "coverage": coverage, "cases": total.astype(np.int64), "far_off": far_off})
 
 
