@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
@@ -110,6 +111,15 @@ def zone_in(label: str) -> str | None:
     """The zone that a column's name gives, as `Gmt time` and `Time (ET)` do. `GMT+2` is not taken for GMT."""
     zones = [ZONE_OF[word] for word in words(label) if word in ZONE_OF and word != "z"]
     return zones[0] if zones and not re.search(r"\d", label) else None
+
+
+def zone_named(text: str) -> str | None:
+    """The zone that a file's own words give: `Australia/Sydney` anywhere, or `Time zone: ET`."""
+    for name in re.findall(r"\b(?:Africa|America|Asia|Australia|Europe|Pacific|US)/[A-Z][\w/]+", text):
+        with suppress(InputError):
+            return known_zone(name)
+    short = re.search(r"(?i)time[ _]?zone\W+([a-z]+)\b(?! ?[-+]\d)", text)
+    return ZONE_OF.get(short[1].lower()) if short else None
 
 
 def respellings(*texts: str) -> list[str]:

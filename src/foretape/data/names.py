@@ -12,12 +12,13 @@ BAR_NAMES = {
         data, fecha, tarih, tanggal, ngay, dato, pvm, paivamaara, seance, дата, 日期, 交易日期, 交易日, 日付, 年月日,
         日時, 날짜, 일자, 时间, 時間, 交易时间, start time, start, begin, snapped at, ts event, unix, unix timestamp,
         unix time, epoch, ts, mts, time period, period, exchange date, as of date, nav date, dtyyyymmdd, yyyymmdd,
-        week, month, quarter, year, mes, monat, mois, close time, time close, end time, zeit, uhrzeit, heure, hora,
-        ora, czas, время, 時刻, hour""",
-    "symbol": """symbol, ticker, ts code, unique id, ticker symbol, tradingsymbol, sym, tic, ric, tckr symb,
+        transact time, trade time, dly cal dt, mth cal dt, week, month, quarter, year, mes, monat, mois, close time,
+        time close, end time, zeit, uhrzeit, heure, hora, ora, czas, время, 時刻, hour""",
+    "symbol": """symbol, permno, ticker, ts code, unique id, ticker symbol, tradingsymbol, sym, tic, ric, tckr symb,
         sym root, mnemonic, stkcd, codneg, ativo, instrument, pair, 股票代码, 证券代码, 代码, 代碼, 證券代號,
         銘柄コード, コード, 종목코드, тикер, secid, simbolo, symbole, stock code, code, index name, item id,
-        series id, security, stock, asset, coin, contract, permno, isin, id, name, company, 股票名称, 名称""",
+        series id, product id, inst id, instrument name, security, stock, asset, coin, contract, isin, id, name,
+        company, 股票名称, 名称""",
     "open": """open, opening, px open, opn, first, start price, prcod, opnprc, openprc, preabe, oppningskurs,
         eroffnung, eroffn, eroffnungskurs, erster, ouverture, ouv, premier, apertura, abertura, otwarcie, acilis,
         pembukaan, oppen, oppning, mo, откр, открытие, 开盘, 开盘价, 開盤, 開盤價, 開市, 始値, 시가, mid open,
@@ -34,7 +35,7 @@ BAR_NAMES = {
         last trade, zuletzt, letzter, dernier, ultimo, ostatnio, laatste, senaste, simdi, terakhir, lan cuoi, цена,
         посл, price, prices, prc, trade price, ltp, nav, net asset value, nav per share, curs, y, obs value, kurs,
         cours, precio, preco, prezzo, 价格, 最新价, mid close, bid close, close bid, value, rate, target, mid, bid,
-        modal price, average price""",
+        best bid, dly prc, mth prc, px, modal price, average price""",
     "adj_close": """adj close, adjusted close, close adj, close adjusted, adjusted, adj, adjusted closing,
         adjustment close, cierre ajustado, fechamento ajustado, cloture ajustee, chiusura aggiustata, 調整後終値,
         終値調整値, 复权收盘价""",
@@ -42,7 +43,8 @@ BAR_NAMES = {
         stuecke, stuck, umsatz in stuck, volumen, volumi, wolumen, hacim, hac, volym, kl, объем, 成交量, 交易量,
         成交股數, 出来高, 거래량, shares traded, total traded quantity, tottrdqty, ttl trd qnty, no of shares,
         number of shares, traded volume, ttl tradg vol, tot qty, acvol uns, cshtrd, dnshrtrd, quatot, total volym,
-        売買高, 总手, candle acc trade volume, contracts, quantity, qty, size, tick volume, tickvol""",
+        売買高, 总手, candle acc trade volume, contracts, quantity, qty, size, sz, last size, base amount,
+        tick volume, tickvol""",
     "split": "stock splits, split coefficient, split factor, split ratio, splits, split",
 }
 EVENT_NAMES = {
@@ -52,7 +54,7 @@ EVENT_NAMES = {
     "event": """event, event name, event type, kind, holiday, type, title, name, label, indicator, ereignis, evento,
         evenement, category, what, subject, description""",
     "symbol": """symbol, ticker, symbols, tickers, ts code, unique id, ticker symbol, act symbol, instrument, code,
-        stock, 股票代码, 代码, company""",
+        stock, permno, 股票代码, 代码, company""",
     "value": "value, actual value, actual, surprise, amount, cash amount, dividend, dividends, wert, valor, valeur",
     "timing": "timing, time of day, report time, release time, earnings call time, when, session, hour, time",
     "announced": """announced, announced at, announced on, announced date, announcement date, announcement, anndats,
@@ -61,9 +63,17 @@ EVENT_NAMES = {
     "zone": "zone, time zone, tz",
 }
 LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "time"}
+TRADE_LETTERS = {"p": "price", "q": "quantity", "s": "size", "v": "volume", "t": "time"}
+VOLUME_HALVES = (("up", "down"), ("upvolume", "downvolume"), ("upvol", "downvol"), ("buyvolume", "sellvolume"))
 QUOTE_CURRENCIES = frozenset({"usd", "usdt", "usdc", "busd", "eur", "gbp", "jpy", "inr", "currency", "quote", "to"})
 FILLERS = QUOTE_CURRENCIES | {"price", "prices", "index", "daily", "day", "value", "et", "est", "utc", "gmt", "in"}
 FILLERS |= {"pric", "prc", "kurs", "trade", "traded", "dly", "24h", "ch"}
+# A column adds up over time if its name has one of these words, and any others only say whose amount it is.
+AMOUNTS = {"volume", "volumeto", "trades", "count", "transactions", "ticks", "turnover", "amount", "qty", "quantity"}
+AMOUNTS |= {"dividend", "dividends", "div", "gains", "notional", "cost", "up", "down", "成交额", "成交金額", "売買代金"}
+OF_AMOUNTS = QUOTE_CURRENCIES | {"buy", "sell", "bid", "ask", "taker", "maker", "base", "asset", "total", "tick", "no"}
+OF_AMOUNTS |= {"real", "adj", "number", "num", "of", "trade", "traded", "cash", "capital", "ex", "in", "btc", "eth"}
+OF_AMOUNTS |= {"dollar", "deliverable", "short", "lacs"}
 RANKS_APART = 10  # so that `Close Price` comes after `Close`, and still before the next name
 IN_MONEY = 1000  # added for a volume in the quote currency
 
@@ -94,6 +104,7 @@ def _ranked(table: dict[str, str]) -> dict[str, Meaning]:
 
 
 _BARS, _EVENTS = _ranked(BAR_NAMES), _ranked(EVENT_NAMES)
+_VOLUMES = {name for name, found in _BARS.items() if found.role == "volume"}
 
 
 @lru_cache(maxsize=4096)
@@ -117,6 +128,14 @@ def meaning(label: str, events: bool = False) -> Meaning | None:
 
 def role_of(label: str) -> str | None:
     return found.role if (found := meaning(label)) else None
+
+
+def is_amount(name: str) -> bool:
+    """Whether a column adds up over time, as `taker_buy_volume` does, and `implied_vol` and `dividend_yield` do not."""
+    parts = set(words(name.rpartition(".")[2].removesuffix("_2")))
+    if "vol" in parts:  # alone, beside a volume, it is as likely a volatility
+        return len(parts) > 1 and parts - {"vol"} <= AMOUNTS | OF_AMOUNTS
+    return folded(name) in _VOLUMES or bool(parts & AMOUNTS and parts <= AMOUNTS | OF_AMOUNTS)
 
 
 def field_and_symbol(label: str) -> tuple[str, str] | None:

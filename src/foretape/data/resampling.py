@@ -10,7 +10,9 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.data.calendar.calendar import MONDAY, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
-from foretape.data.known_at import EVENING, last_moments
+from foretape.data.known_at import SUNDAY, last_moments
+from foretape.data.names import is_amount, role_of
+from foretape.data.openings import QUARTER_HOUR, Openings, learn_openings
 from foretape.data.panel import Panel
 from foretape.data.splits import in_closing_shares
 from foretape.data.unfinished import without_unfinished_period
@@ -18,7 +20,7 @@ from foretape.data.unfinished import without_unfinished_period
 UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY: "d day", WEEK: "w wk week"}
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
 ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "1q", "yearly": "1y"}
-SUMMED = re.compile(r"vol(ume)?($|_)|_volume|tickvol|dividend|trade|count|turnover|amount")
+FRIDAY = 4
 
 
 def parse_length(text: str, option: str) -> tuple[int, int]:
@@ -45,7 +47,7 @@ def resample(panel: Panel, length: str) -> Panel:
 @final
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Periods follow the local clock, and those without a bar are left out. A short bar counts where it ends.
+    """Periods follow the session, and those without a bar are left out. A short bar counts where it ends.
 
     A bar shorter than a day is stamped with its start; a longer one, with its period's last day in the data.
     """
@@ -54,8 +56,8 @@ class Resampler:
     months: int
     clock: Clock  # of the short bars
     shift: int  # from a short bar's stamp to a moment in the period that it counts in
-    phase: int  # by which periods under a day start late, so that no short bar lies across two
-    sunday_is_monday: Array  # by symbol
+    phase: int  # the time of day from which periods under a day count: the open, or where a short bar starts
+    openings: Openings
 
     @staticmethod
     def learn(panel: Panel, length: str) -> Resampler:
@@ -64,16 +66,13 @@ class Resampler:
             raise InputError("--resample needs dates, and these bars have none.")
         if 0 < micros < DAY and panel.clock.kind == "date":
             raise InputError(f"--resample {length} is shorter than these daily bars. Give 1d or longer.")
-        wall = panel.clock.local(panel.time)
         shift, short = last_moments(panel)
-        is_multiple = short and 0 < micros < DAY and micros % short == 0
-        phase = int(np.quantile(wall % short, 0.5, method="lower")) if is_multiple else 0
-        opens_in_the_evening = np.zeros(len(panel.symbols), bool)
-        if not 0 < micros < DAY and panel.clock.kind == "time":
-            # Currencies and futures open on Sunday evening, which is no day of its own, nor the end of the last week.
-            by_day = (wall + min(shift, 0) - MONDAY - 6 * DAY) % WEEK < EVENING
-            opens_in_the_evening = np.bincount(panel.symbol_index, by_day, len(panel.symbols)) == 0
-        return Resampler(micros, months, panel.clock, shift, phase, opens_in_the_evening)
+        is_brief = micros and QUARTER_HOUR % micros == 0  # so that no open changes its periods
+        openings = learn_openings(panel.latest(0) if is_brief else panel, shift)
+        phase = openings.opens or 0
+        if short and 0 < micros < DAY and micros % short == 0:  # no short bar may lie across two periods
+            phase += int(np.quantile((openings.clock.local(panel.time) - phase) % short, 0.5, method="lower"))
+        return Resampler(micros, months, panel.clock, shift, phase, openings)
 
     def periods(self, time: Array, symbol_index: Array) -> Array:
         """Rising numbers, equal within one longer bar."""
@@ -87,7 +86,7 @@ class Resampler:
         starts = np.flatnonzero(is_start)
         if 0 < self.micros < DAY:
             clock, time = self.clock, periods[starts]
-            time = clock.from_local(time) if HOUR % self.micros else time
+            time = self.openings.clock.from_local(time) if HOUR % self.micros else time
         else:
             distinct, period = np.unique(periods[starts], return_inverse=True)
             last_days = np.full(len(distinct), np.iinfo(np.int64).min)
@@ -95,15 +94,24 @@ class Resampler:
             clock, time = Clock("date"), last_days[period]
         columns = in_closing_shares(panel, starts)
         combined = {name: _combined(name, values, starts) for name, values in columns.items()}
+        if {"vwap", "volume"} <= set(columns):
+            combined["vwap"] = _weighted(columns["vwap"], columns["volume"], starts)
         return Panel(panel.symbols, np.searchsorted(starts, panel.offsets), time, clock, combined)
 
     def _wall(self, time: Array, symbol_index: Array) -> Array:
         """The wall-clock time at which each short bar counts."""
+        if 0 < self.micros < DAY:
+            return self.openings.clock.local(time + self.shift)
         wall = self.clock.local(time + self.shift)
-        if not self.sunday_is_monday.any():
+        if self.openings.eves.any():
+            eves, market = self.openings.eves[symbol_index], self.openings.clock.local(time + self.shift)
+            is_friday = weekday_of(market // DAY) == FRIDAY  # whose evening opens no day
+            wall = np.where(eves > 0, market + np.where(is_friday, 0, eves), wall)
+        if not self.openings.rests_on_sunday.any():
             return wall
         days = wall // DAY
-        return np.where((weekday_of(days) == 6) & self.sunday_is_monday[symbol_index], (days + 1) * DAY, wall)
+        is_monday = (weekday_of(days) == SUNDAY) & self.openings.rests_on_sunday[symbol_index]
+        return np.where(is_monday, (days + 1) * DAY, wall)
 
     def _periods(self, time: Array, wall: Array) -> Array:
         if self.months:
@@ -116,13 +124,19 @@ class Resampler:
         return np.asarray(time + self.shift - (wall - self.phase) % self.micros)
 
 
+def _weighted(prices: Array, volume: Array, starts: Array) -> Array:
+    weights = np.where((volume > 0) & np.isfinite(prices), volume, 0)
+    totals = np.add.reduceat(weights, starts)
+    return np.asarray(np.add.reduceat(np.nan_to_num(prices) * weights, starts) / np.where(totals > 0, totals, np.nan))
+
+
 def _combined(name: str, values: Array, starts: Array) -> Array:
     if name in ("high", "low"):
         return np.asarray((np.fmax if name == "high" else np.fmin).reduceat(values, starts))
     known = ~np.isnan(values)
-    if "split" in name:
+    if role_of(name) == "split":
         result = np.fmax.reduceat(np.where(values == 1, 0, values), starts)
-    elif SUMMED.search(name):
+    elif is_amount(name):
         result = np.add.reduceat(np.where(known, values, 0), starts)
     elif name == "open":
         result = values[np.minimum.reduceat(np.where(known, np.arange(len(values)), len(values) - 1), starts)]

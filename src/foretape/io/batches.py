@@ -18,7 +18,7 @@ from foretape.io.readers.files import are_paths, list_files
 from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.ordering import common_clock, filled_column, in_bar_order, merged
 from foretape.io.readers.partitions import Span, joined_names
-from foretape.io.reading import bars_table, load, read_source
+from foretape.io.reading import bars_table, load, notes_of, read_source
 
 BATCH_ROWS = 2_000_000
 
@@ -103,20 +103,21 @@ def panel_batches(
 
 def _pieces(files: list[Path], options: ReadOptions, rows: int, folder: Path) -> list[Piece]:
     pieces: list[Piece] = []
-    held = 0
+    readings, held = [], 0
     for file in files:
         for found in read_source(file, options, None, max(rows, 100_000)):
             if isinstance(found, str):
                 note(f"Skipped a file. {found}")
                 continue
             panel, reading = found
-            for text in reading.header.notes:
-                note(f"{reading.header.source}: {text}")
+            readings.append(reading)
             held += len(panel)
             piece = Piece(Span.of(reading.header.source, panel), panel)
             pieces.append(piece if held <= rows else piece.on_disk(folder / str(len(pieces))))
     if not pieces:
         raise InputError("No file could be read.")
+    for text in notes_of(readings):
+        note(text)
     return pieces
 
 

@@ -99,6 +99,8 @@ def _described(reading: Reading) -> dict[str, Any]:
     for value in layout.values:
         is_each = layout.is_wide and value.symbol == header.labels[value.column]
         sources.setdefault(value.name, "each column" if is_each else header.title(value.column))
+        if value.plus is not None:
+            sources[value.name] += f" + {header.title(value.plus)}"
     columns = [
         f"{name}={label}" for name, label in sources.items() if label and name in ("time", "symbol", *BAR_COLUMNS)
     ]

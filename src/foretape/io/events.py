@@ -1,5 +1,7 @@
 """Reading events, by the same rules as bars."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,13 @@ from foretape.data.clock import Clock, all_midnight
 from foretape.data.dates import ZONE_OF, known_zone, parse_clock, zone_in
 from foretape.data.events import Timeline
 from foretape.io.readers.bars import dated_rows, settled_decimal
-from foretape.io.readers.event_columns import TIMING_NAMES, TIMINGS, find_roles, refuse_flags
+from foretape.io.readers.event_columns import TIMING_NAMES, TIMINGS, find_roles, key_columns, refuse_flags
 from foretape.io.readers.files import are_paths, list_files
 from foretape.io.readers.numbers import MISSING, parse_numbers
 from foretape.io.readers.objects import SOURCE
-from foretape.io.readers.options import ReadOptions
+from foretape.io.readers.options import ReadOptions, listed
 from foretape.io.readers.stamps import NO_TIME, Stamps, number_spelling, read_stamps
-from foretape.io.readers.symbols import coded, name_key
+from foretape.io.readers.symbols import coded, name_key, read_symbols
 from foretape.io.readers.table import RawTable, kind_of
 from foretape.io.readers.time_columns import find_time
 from foretape.io.readers.zones import wall_clock, zone_of
@@ -31,9 +33,11 @@ def read_events(
     source: Any,
     *,
     scheduled: bool = False,
+    symbol: str | Sequence[str] | None = None,
     tz: str | None = None,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """The events table: `date, event, symbol, value, timing, announced, scheduled, zone`, oldest first.
 
@@ -44,16 +48,18 @@ def read_events(
     Parameters:
         source: A file or a table, or a list of them.
         scheduled: Whether the dates were known ahead.
+        symbol: The columns that tell the bars' series apart, as given to `read`, if the events have them too.
         tz: The zone of times that have none.
         date_order: `dmy`, `mdy` or `ymd`, where the dates can be read in two ways.
         decimal: The decimal mark, `.` or `,`, where the numbers can be read in two ways.
+        encoding: The encoding of text files, such as `"cp950"`, where it is not found rightly.
 
     Example:
         >>> dates = pd.DataFrame({"date": ["2012-01-18", "2012-04-18"], "event": "earnings"})
         >>> len(ft.read_events(dates, scheduled=True))
         2
     """
-    options = ReadOptions(tz=tz, date_order=date_order, decimal=decimal)
+    options = ReadOptions(symbol=symbol, tz=tz, date_order=date_order, decimal=decimal, encoding=encoding)
     if isinstance(source, pd.DataFrame) and tz is None and _is_events_table(source):
         return source
     if are_paths(source):
@@ -61,7 +67,8 @@ def read_events(
             _events(table, scheduled, options) for path in list_files(source) for table in tables_of(path, options)
         ]
     elif isinstance(source, list | tuple) and not isinstance(source[0], dict):
-        tables = [read_events(p, scheduled=scheduled, tz=tz, date_order=date_order, decimal=decimal) for p in source]
+        read = partial(read_events, symbol=symbol, tz=tz, date_order=date_order, decimal=decimal, encoding=encoding)
+        tables = [read(part, scheduled=scheduled) for part in source]
     else:
         tables = [_events(table, scheduled, options) for table in tables_of(source, options)]
     tables = [table for table in tables if len(table)] or tables[:1]
@@ -89,21 +96,22 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
     if not len(table):
         kinds = ["datetime64[us]", "str", "str", float, "str", "datetime64[us]", bool, "str"]
         return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in zip(COLUMNS, kinds, strict=True)})
-    when = find_time(table, table.labels, options, set(), events=True)
+    keys = key_columns(table, listed(options.symbol))
+    when = find_time(table, table.labels, options, set(keys), events=True)
     if not when:
         raise InputError(f"{table.source} has no column of dates. Head the events' dates `date`.")
-    roles = find_roles(table, when)
+    roles = find_roles(table, (*when, *keys))
     if len(when) == 2 and table.kinds[when[1]] == "clock":
         roles["timing"], when = when[-1], when[:1]  # some rows may have no time, or a word
     numbers = parse_numbers(table.columns[when[0]], ".")[0] if table.kinds[when[0]] == "number" else np.empty(0)
     spelling = "count" if len(when) == 1 and number_spelling(numbers, "time") == "count" else options.date_order
-    table, stamps = dated_rows(table, read_stamps(table, when, spelling), when)
+    table, stamps = dated_rows(table, read_stamps(table, when, spelling), when, may_be_undated=True)
     date, zone = _wall(stamps, options.tz, table.notes)
     timing, zones = _timings(table, roles["timing"]) if "timing" in roles else (None, None)
     name = "event" if table.source == SOURCE else table.name
     events = pd.DataFrame({"date": date if stamps.spelling == "count" else date.view("datetime64[us]")})
     events["event"] = _names(table, roles.get("event")).fillna(name)
-    events["symbol"] = _names(table, roles.get("symbol"))
+    events["symbol"] = _keyed(table, keys) if keys else _names(table, roles.get("symbol"))
     events["value"] = _values(table, roles["value"], options) if "value" in roles else np.nan
     events["timing"] = pd.Series(timing, events.index, "str")
     events["announced"] = _announced(table, roles.get("announced"), stamps, zone, options)
@@ -112,7 +120,7 @@ def _events(table: RawTable, scheduled: bool, options: ReadOptions) -> pd.DataFr
     zones = _names(table, roles.get("zone")).fillna(pd.Series(zones, events.index, "str"))
     zones = zones.map(lambda name: ZONE_OF.get(name.lower()) or known_zone(name), na_action="ignore")
     events["zone"] = zones.astype("str").fillna(zone or np.nan)
-    refuse_flags(table, date, {*when, *roles.values()})
+    refuse_flags(table, date, {*when, *keys, *roles.values()})
     for text in table.notes:
         note(f"{table.source}: {text}")
     return _one_symbol_each(events)
@@ -145,6 +153,12 @@ def _names(table: RawTable, column: int | None) -> pd.Series:
     for code in np.argsort(-np.bincount(codes, minlength=len(found)), kind="stable"):
         usual.setdefault(name_key(found[code]), found[code])
     return pd.Series(pd.array([usual[name_key(name)] or None for name in found], dtype="str").take(codes))
+
+
+def _keyed(table: RawTable, keys: tuple[int, ...]) -> pd.Series:
+    """Symbols as the bars' columns of these names make them. A row with none of them is for every symbol."""
+    found, codes = read_symbols(table, keys)
+    return pd.Series(pd.array([name if name.strip("_") else None for name in found], dtype="str").take(codes))
 
 
 def _values(table: RawTable, column: int, options: ReadOptions) -> np.ndarray:

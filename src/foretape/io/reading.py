@@ -26,6 +26,7 @@ from foretape.io.readers.ordering import common_clock, merged, rises
 from foretape.io.readers.partitions import Span, joined_names
 from foretape.io.readers.reshaping import side_by_side
 from foretape.io.readers.table import RawTable
+from foretape.io.readers.zones import has_a_name
 
 DEFAULTS = ReadOptions()
 MOST_NOTES = 20
@@ -50,6 +51,7 @@ def read(
     decimal: str | None = None,
     repeats: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     resample: str | None = None,
     skip_bad: bool = False,
 ) -> pd.DataFrame:
@@ -67,6 +69,7 @@ def read(
         decimal: The decimal mark, `.` or `,`, where the numbers can be read in two ways.
         repeats: What to do with bars of the same time: keep the `first`, the `last`, or `keep` all.
         sheet: Which sheet of a workbook.
+        encoding: The encoding of text files, such as `"cp950"`, where it is not found rightly.
         resample: Makes longer bars, such as `"5min"` or `"1w"`.
         skip_bad: Leave out files that cannot be read, with a note.
 
@@ -84,6 +87,7 @@ def read(
         decimal=decimal,
         repeats=repeats,
         sheet=sheet,
+        encoding=encoding,
         resample=resample,
         skip_bad=skip_bad,
     )
@@ -121,8 +125,7 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     skipped = [found for found in results if isinstance(found, str)]
     if not parts:
         raise InputError(f"No file could be read. {skipped[0]}")
-    notes = [f"{reading.header.source}: {text}" for _, reading in parts for text in reading.header.notes]
-    notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES:,} more notes like these."] * (len(notes) > MOST_NOTES)
+    notes = notes_of([reading for _, reading in parts])
     spans = [Span.of(reading.header.source, panel) for panel, reading in parts]
     panels = joined_names([panel for panel, _ in parts], spans, notes)
     named = [(span.source, panel) for span, panel in zip(spans, panels, strict=True)]
@@ -131,6 +134,16 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     for text in (*(f"Skipped a file. {reason}" for reason in skipped), *notes):
         note(text)
     return Loaded(resample(panel, options.resample) if options.resample else panel, [r for _, r in parts], skipped)
+
+
+def notes_of(readings: list[Reading]) -> list[str]:
+    """One line for each thing to say, however many files it is true of."""
+    sources: dict[str, list[str]] = {}
+    for reading in readings:
+        for text in dict.fromkeys(reading.header.notes):
+            sources.setdefault(text, []).append(reading.header.source)
+    notes = [f"{first}{f' and {len(rest):,} more' * bool(rest)}: {text}" for text, (first, *rest) in sources.items()]
+    return notes[:MOST_NOTES] + [f"{len(notes) - MOST_NOTES:,} more notes like these."] * (len(notes) > MOST_NOTES)
 
 
 def read_source(
@@ -171,7 +184,7 @@ def _clean_panel(bars: pd.DataFrame, wanted: Clock | None) -> Panel | None:
     symbols, times, *values = (series.array for _, series in bars.items())
     if not isinstance(symbols, pd.arrays.ArrowStringArray) or any(array.dtype.kind not in "fiub" for array in values):
         return None
-    if isinstance(times, pd.arrays.DatetimeArray):
+    if isinstance(times, pd.arrays.DatetimeArray) and (times.tz is None or has_a_name(times.tz)):
         time = (times if times.unit == "us" else times.as_unit("us")).asi8
         has_hours = times.tz is not None or not all_midnight(time)
         clock = Clock("time" if has_hours else "date", None if times.tz is None else str(times.tz))

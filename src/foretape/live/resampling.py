@@ -16,22 +16,24 @@ from foretape.live.gate import Gate, Row
 
 @final
 class LiveResampler:
-    """A symbol's longer bar is over when its last short one comes, or when any symbol has a bar of a later period."""
+    """A symbol's longer bar is over when its last short one comes, or when any bar comes after its period."""
 
     def __init__(self, short: Panel, length: str, *, times_repeat: bool = False) -> None:
         """Where `times_repeat`, no short bar is known to be the last of its period."""
         self._like, self._resampler, self._gate = short, Resampler.learn(short, length), Gate(short, pooled=False)
         # Every time so far is a multiple of this.
         self._grid = 1 if times_repeat else math.gcd(int(np.gcd.reduce(short.time)), DAY)
+        self._with_bars = np.flatnonzero(short.lengths)
         periods = self._resampler.periods(short.time, short.symbol_index)
-        self._period = int(periods.max())
-        self._open: dict[int, list[Row]] = {}  # the short bars of that period, by symbol
-        self._over: set[int] = set()
+        self._period = self._earliest_period(int(short.time.max()))  # every earlier one is over
+        self._open: dict[tuple[int, int], list[Row]] = {}  # the short bars of the others, by period and symbol
+        self._over: set[tuple[int, int]] = set()
         is_over = periods < self._period
-        for row in np.flatnonzero(~is_over).tolist():
+        rows = np.flatnonzero(~is_over).tolist()
+        for row in rows:
             values = tuple(float(column[row]) for column in short.columns.values())
             self._add((int(short.symbol_index[row]), int(short.time[row]), values))
-        is_over |= np.isin(short.symbol_index, list(self._over))
+        is_over[rows] = [(periods[row], short.symbol_index[row]) in self._over for row in rows]
         if not is_over.any():
             raise InputError(f"The history does not fill one bar of {length}. Supply more.")
         self.history = self._resampler(short.take(np.flatnonzero(is_over)))
@@ -61,16 +63,20 @@ class LiveResampler:
         position, time, _ = row
         self._grid = math.gcd(self._grid, time)
         before, period, after = self._resampler.periods(time + self._grid * np.arange(-1, 2), np.full(3, position))
-        if period < self._period or (period == self._period and position in self._over):
+        if period < self._period or (period, position) in self._over:
             note(f"Ignored {self._gate.name(row)}: it is late, as its longer bar is over.")
             return []
         done = []
-        if period > self._period:
-            done = [each for rows in self._open.values() for each in rows]
-            self._period, self._open, self._over = period, {}, set()
-        self._open.setdefault(position, []).append(row)
+        if period > self._period and (earliest := self._earliest_period(time)) > self._period:
+            done = [each for key in sorted(self._open) if key[0] < earliest for each in self._open.pop(key)]
+            self._period, self._over = earliest, {key for key in self._over if key[0] >= earliest}
+        self._open.setdefault((period, position), []).append(row)
         # A history of bars as long as the period says nothing of the feed's. A week's date waits for all symbols.
-        if before == period < after and 0 < self._resampler.micros <= DAY:
-            self._over.add(position)
-            done += self._open.pop(position)
+        if before == period < after and period == self._period and 0 < self._resampler.micros <= DAY:
+            self._over.add((period, position))
+            done += self._open.pop((period, position))
         return done
+
+    def _earliest_period(self, time: int) -> int:
+        """That any symbol is in at this time: a future's day starts hours before a stock's."""
+        return int(self._resampler.periods(np.full(len(self._with_bars), time), self._with_bars).min())

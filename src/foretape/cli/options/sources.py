@@ -1,14 +1,17 @@
 """The options that say where bars and events come from."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 lazy import pandas as pd
 
+from foretape.cli.options.groups import DERIVED
 from foretape.core.errors import InputError, note, require_between, some_of
 lazy from foretape.data.clock import DAY, SECOND, Clock
 lazy from foretape.data.joins import OWN, Join
@@ -22,6 +25,18 @@ lazy from foretape.io.readers.options import ReadOptions
 lazy from foretape.io.readers.ordering import merged
 lazy from foretape.io.reading import Loaded, load
 
+NAMING_OPTIONS = ("target", "known", "formulas", "signal")
+NAME_IN_A_FORMULA = re.compile(r"""[`'"][^`'"]+[`'"]|\b[^\W\d][\w.]*+(?!\s*(?:\(|=[^=]))""").findall  # no function
+
+
+def _names_used(options: dict[str, Any]) -> tuple[str, ...]:
+    """The names in a command's formulas and columns. The first is its target, or else blank."""
+    given = (options.get(option) or [] for option in NAMING_OPTIONS)
+    targets, *others = ([value] if isinstance(value, str) else list(value) for value in given)
+    texts = [text for group in (targets, *others) for text in group]
+    words = [word for text in texts for word in NAME_IN_A_FORMULA(text)]
+    return (*(targets[:1] or [""]), *texts, *words) if texts else ()
+
 
 def _reading(name: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=text, metavar=metavar, rich_help_panel="Reading", show_default=False)
@@ -32,17 +47,20 @@ CalendarName = Annotated[str | None, _reading("--calendar", "An exchange, such a
 Zone = Annotated[str | None, _reading("--tz", "The zone of times that have none, such as Europe/London.", "ZONE")]
 DateOrder = Annotated[str | None, _reading("--date-order", "dmy, mdy or ymd, where a file cannot tell.", "ORDER")]
 Decimal = Annotated[str | None, _reading("--decimal", "The decimal mark, where a file cannot tell.", "MARK")]
+Encoding = Annotated[str | None, _reading("--encoding", "The text's encoding, such as cp950. Default: found.", "NAME")]
+Symbol = Annotated[str | None, _reading("--symbol", "The columns that name a series: id,foil.", "COLUMNS")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     files: Annotated[list[Path], typer.Argument(help="Files or folders of bars, or - for standard input.")]
-    symbol: Annotated[str | None, _reading("--symbol", "The columns that name a series: id,foil.", "COLUMNS")] = None
+    symbol: Symbol = None
     time_column: Annotated[str | None, _reading("--time", "The time column, or two: day,hour.", "COLUMN")] = None
     column: Annotated[list[str] | None, _reading("--column", "Name a column: close=price.", "OURS=THEIRS")] = None
     tz: Zone = None
     date_order: DateOrder = None
     decimal: Decimal = None
+    encoding: Encoding = None
     repeats: Annotated[str | None, _reading("--repeats", "For rows of one time: first, last or keep.", "RULE")] = None
     sheet: Annotated[str | None, _reading("--sheet", "The sheet of a workbook.", "NAME")] = None
     resample: Annotated[str | None, _reading("--resample", "Make longer bars: 5min, 1d, 1w, 1mo.", "LENGTH")] = None
@@ -53,6 +71,7 @@ class Source:
     max_age: Annotated[str | None, _reading("--max-age", "Refuse bars that end longer ago: 3d.", "LENGTH")] = None
     latest: Annotated[int | None, _reading("--latest", "Keep each symbol's last N bars, to fit in memory.", "N")] = None
     skip_bad: Annotated[bool, _reading("--skip-bad", "Go on past unreadable files, naming them.")] = False
+    used: tuple[str, ...] = field(default=(), metadata={DERIVED: _names_used})
 
     def read(self) -> Panel:
         if self.latest is None:
@@ -108,12 +127,14 @@ class Source:
             decimal=self.decimal,
             repeats=self.repeats,
             sheet=self.sheet,
+            encoding=self.encoding,
             resample=self.resample,
             skip_bad=self.skip_bad,
+            used=self.used,
         )
 
     def _read_others(self) -> dict[str, Panel]:
-        options = replace(self._options(), symbol=None, time=None, columns={}, sheet=None, resample=None)
+        options = replace(self._options(), symbol=None, time=None, columns={}, sheet=None, resample=None, used=())
         return {name: load(file, options).panel for name, file in self.other_files.items()}
 
     def _joined(self, panel: Panel, others: dict[str, Panel]) -> Panel:
@@ -165,13 +186,16 @@ class EventSource:
     timing: Annotated[
         str | None, typer.Option(help="The time of events that have none: 14:00, amc.", rich_help_panel="Events")
     ] = None
+    symbol: Symbol = None
     tz: Zone = None
     date_order: DateOrder = None
     decimal: Decimal = None
+    encoding: Encoding = None
 
     def read(self) -> pd.DataFrame | None:
+        read = partial(read_events, tz=self.tz, date_order=self.date_order, decimal=self.decimal)
         tables = [
-            read_events(paths, scheduled=scheduled, tz=self.tz, date_order=self.date_order, decimal=self.decimal)
+            read(paths, scheduled=scheduled, symbol=self.symbol, encoding=self.encoding)
             for paths, scheduled in ((self.events, False), (self.schedule, True))
             if paths
         ]

@@ -12,21 +12,26 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.core.threads import thread_map
 from foretape.data.clock import Clock
-from foretape.data.names import role_of
+from foretape.data.names import folded, role_of, words
 from foretape.data.panel import BAR_COLUMNS, Panel
+from foretape.io.readers.by_content import STEADY, flaw, jumps_about
 from foretape.io.readers.header import known_names
 from foretape.io.readers.layout import Layout, Value, find_layout
 from foretape.io.readers.numbers import decimal_mark, is_text, parse_numbers
 from foretape.io.readers.options import ReadOptions
-from foretape.io.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order
-from foretape.io.readers.reshaping import upright
-from foretape.io.readers.stamps import NO_TIME, Stamps, read_stamps
+from foretape.io.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order, rises
+from foretape.io.readers.reshaping import first_table, upright
+from foretape.io.readers.sampling import ROWS_SAMPLED
+from foretape.io.readers.stamps import NO_TIME, Stamps
 from foretape.io.readers.symbol_columns import telling_columns
 from foretape.io.readers.symbols import one_spelling, read_symbols, tidy_name
 from foretape.io.readers.table import RawTable, kind_of, shown
-from foretape.io.readers.zones import on_clock, settle
+from foretape.io.readers.zones import are_eves, on_clock, on_the_morrow, settle
 
 MOST_REMARKS = 10_000  # rows without a date that are looked at one by one
+TRADE_IDS = ("id", "tradeid", "aggtradeid", "tid", "trdmatchid")
+CRSP_PRICES = ("prc", "bidlo", "askhi", "openprc", "altprc")
+DECLARES_MISSING = re.compile(r"(?i)missing.*").findall
 CORPORATE_ACTION = "(?i)dividend|split"
 
 
@@ -43,17 +48,25 @@ class Reading:
     symbols: int
     first: str
     last: str
+    repeats: str | None
+    has_eves: bool  # days were stamped on the evening before
 
 
 def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None) -> tuple[Panel, Reading]:
     """Notes are added to the table's. With a `clock`, times are put on it; else the table's own is found."""
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
-    table = upright(table)
-    layout = find_layout(table, options)
-    stamps = None
-    if layout.time:
-        table, stamps = dated_rows(table, read_stamps(table, layout.time, options.date_order), layout.time)
+    table = upright(first_table(table))
+    layout, sampler = find_layout(table, options)
+    stamps, has_eves = sampler.stamps, False
+    if stamps:
+        table, stamps = dated_rows(table, stamps, layout.time)
+        may_be_days = not (table.typed or options.tz) and (clock is None or clock.kind == "date")
+        if has_eves := may_be_days and are_eves(stamps):
+            stamps = on_the_morrow(stamps)
+            table.notes.append("its stamps are local midnights written in UTC, so each bar has the next day's date.")
+    if layout.are_ticks and stamps:
+        table, stamps = _each_trade_once(table, stamps, layout)
     table, stamps = _without_actions(table, stamps, layout)
     decimal = options.decimal or settled_decimal(table, [value.column for value in layout.values])
     rows, origins = raw_rows(table, layout, stamps, decimal, options.tz, clock)
@@ -64,22 +77,67 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
         first, second = (table.row_number(row if origins is None else origins[row]) for row in pair)
         return f"{table.source}, rows {first} and {second}", _way_out(table, layout, stamps, rows.clock)
 
-    # Ticks share times, and are about to be summed.
-    are_ticks = options.resample and "high" not in rows.columns and rows.clock.kind == "time"
-    repeats = options.repeats or ("keep" if are_ticks else None)
+    is_summed = options.resample and "high" not in rows.columns and rows.clock.kind == "time"
+    repeats = options.repeats or ("keep" if is_summed or (layout.are_ticks and _is_one_market(rows)) else None)
     panel = in_order(rows, repeats, table.notes, clash)
+    if not table.typed:
+        _require_prices(panel, table, layout, options)
     if empty := sorted(set(rows.symbols) - {"", *panel.symbols}):
         table.notes.append(f"left out {len(empty):,} empty series: {', '.join(empty[:12])}{', …' * (len(empty) > 12)}.")
-    ends = (
+    first, last = (
         panel.clock.text(time) for time in (panel.time[panel.offsets[:-1]].min(), panel.time[panel.last_rows()].max())
     )
     header = replace(table, columns=[], kept=None)
     spelling = stamps.spelling if stamps else "count"
-    return panel, Reading(header, layout, spelling, decimal, len(panel), len(panel.symbols), *ends)
+    return panel, Reading(header, layout, spelling, decimal, len(panel), len(panel.symbols), first, last, repeats, has_eves)
 
 
-def dated_rows(table: RawTable, stamps: Stamps, columns: tuple[int, ...]) -> tuple[RawTable, Stamps]:
-    """Without blank rows, remarks, repeated headers and the footer. Any other row must have a time."""
+def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:
+    """Trades may be alike in time, price and size. Only their id shows that downloads overlap."""
+    ids = [column for column, label in enumerate(table.labels) if folded(label) in TRADE_IDS]
+    if not ids or table.columns[ids[0]].null_count or rises(stamps.micros, np.array([0, len(table)])):
+        return table, stamps
+    keys = {c: table.columns[c] for c in (ids[0], *layout.symbol, *(value.column for value in layout.values))}
+    rows = pa.table([stamps.micros, *keys.values()], names=list(map(str, range(len(keys) + 1))))
+    if pc.count_distinct(rows[1].cast("string") if is_text(rows[1]) else rows[1]).as_py() in (1, len(table)):
+        return table, stamps
+    if (again := rows.to_pandas().duplicated().to_numpy()).any():
+        table.notes.append(f"dropped {again.sum():,} trades that are listed twice.")
+    return table.keeping(~again), stamps.take(~again)
+
+
+def _is_one_market(rows: Rows) -> bool:
+    """Whether neighbouring ticks have nearly one price. If not, some column tells several series apart."""
+    close, codes = rows.columns.get("close", rows.time)[:2000], rows.codes[:2000]
+    leaps = (np.abs(np.diff(close)) > STEADY * np.abs(close[1:])) & (np.diff(codes) == 0)
+    return bool(leaps.sum() <= len(close) / 10)
+
+
+def _require_prices(panel: Panel, table: RawTable, layout: Layout, options: ReadOptions) -> None:
+    """A name may mislead, so the reading is checked. What --column names is taken on trust."""
+    columns = {value.name: value.column for value in layout.values}
+    if layout.is_wide or "close" not in columns:
+        return
+    longest = int(panel.lengths.argmax())
+    rows = slice(panel.offsets[longest], min(panel.offsets[longest + 1], panel.offsets[longest] + ROWS_SAMPLED))
+    close, title = panel.columns["close"], table.title(columns["close"])
+    others = [name for name in columns if name not in BAR_COLUMNS and np.nan_to_num(panel.columns[name][rows]).any()]
+    if others and "close" not in options.columns and (reason := flaw(close[rows])):
+        is_plain = bool({"close", "price", "y"} & set(words(title))) or "high" in columns
+        if not np.nan_to_num(close).any() or not (is_plain or "zero" in reason):
+            way_out = f"Name the price, as in --column close={table.labels[columns[others[0]]] or 'POSITION'}."
+            raise InputError(f"{table.source}: {title} would be the close, but it {reason}. {way_out}")
+    is_judged = "adj_close" in columns and "adj_close" not in options.columns
+    if is_judged and jumps_about(panel.columns["adj_close"][rows], close[rows]):
+        problem = f"{table.title(columns['adj_close'])} jumps about against {title}, as no adjusted close does"
+        position = table.labels[columns["close"]] or columns["close"] + 1
+        raise InputError(f"{table.source}: {problem}. To use the close, give --column 'adj_close={position}'.")
+
+
+def dated_rows(
+    table: RawTable, stamps: Stamps, columns: tuple[int, ...], *, may_be_undated: bool = False
+) -> tuple[RawTable, Stamps]:
+    """Without blank rows, remarks, repeated headers and the footer. Any other row must have a time, unless told."""
     undated = stamps.micros == NO_TIME
     if not undated.any():
         return table, stamps
@@ -103,7 +161,7 @@ def dated_rows(table: RawTable, stamps: Stamps, columns: tuple[int, ...]) -> tup
                 f"{table.source}, row {table.row_number(row)}: a second header, with its columns in another order. "
                 "Save each table as a file of its own."
             )
-        if is_dated or undated.all() or count > MOST_REMARKS or (numbers and not is_footer):
+        if is_dated or undated.all() or count > MOST_REMARKS or (numbers and not is_footer and not may_be_undated):
             which = columns[-1] if kind_of(when) == "date" else columns[0]
             way_out = "Mend or delete the row, or see --time and --date-order."
             raise table.refusal(row, which, f"which is not a date or time like the others. {way_out}")
@@ -149,6 +207,15 @@ def _numbers(table: RawTable, value: Value, decimal: str) -> Array:
     if len(wrong):
         where = f"{table.title(value.column)}, from row {table.row_number(wrong[0])}"
         table.notes.append(f"{len(wrong):,} cells of {where}, are not numbers, and are read as missing.")
+    if value.plus is not None:
+        return np.asarray(numbers + _numbers(table, Value(value.plus, value.name), decimal))
+    if "missing" in table.preamble.lower():  # as in "Missing data are indicated by -99.99 or -999."
+        codes = [float(code) for line in DECLARES_MISSING(table.preamble) for code in re.findall(r"-9+(?:\.9+)?", line)]
+        numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+    if folded(table.labels[value.column]) in CRSP_PRICES and {"permno", "ret", "shrout"} & {*map(folded, table.labels)}:
+        if (numbers < 0).any():
+            table.notes.append(f"dropped the minus signs in {table.title(value.column)}, which mark a bid or an ask.")
+        return np.where(numbers == 0, np.nan, np.abs(numbers))
     return numbers
 
 
@@ -246,4 +313,5 @@ def _way_out(table: RawTable, layout: Layout, stamps: Stamps | None, clock: Cloc
         names = ",".join(table.labels[column] or str(column + 1) for column in telling)
         return f"If they are different series, give --symbol {names}; else choose {REPEATS_HINT}."
     autumn = " If the clocks went back, name the zone with --tz." if clock == Clock("time") else ""
-    return f"Choose {REPEATS_HINT}, or name the columns that tell series apart with --symbol.{autumn}"
+    ticks = " If they are trades, --resample 1min makes bars." * (clock.kind == "time" and len(prices) < 3)
+    return f"Choose {REPEATS_HINT}, or name the columns that tell series apart with --symbol.{autumn}{ticks}"

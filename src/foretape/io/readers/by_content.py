@@ -6,45 +6,86 @@ from itertools import permutations
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.io.readers.stamps import number_spelling
 
 OHLC = ("open", "high", "low", "close")
 MOSTLY = 0.9  # of bars, since real ones have faults
+FEWEST_JUDGED = 10  # rows, for a pattern in them to be more than chance
+STEADY = 0.05  # the usual step of a price, or of the ratio of two, is smaller; that of a volume is larger
+
+type Samples = Mapping[int, Array]
 
 
-def bar_roles(samples: Mapping[int, Array], named: Mapping[str, int], has_header: bool) -> dict[str, int] | None:
-    """The columns of open, high, low and close, and of a volume beside them; None if no four behave so."""
-    columns = list(samples)
-    usual = dict(zip(OHLC, columns, strict=False))
-    if not has_header and min(_within(samples, usual[end], usual) for end in ("open", "close")) >= MOSTLY:
-        roles = usual
-    elif found := [
-        fit for fit in _fits(samples) if all(fit[1][role] == named.get(role, fit[1][role]) for role in OHLC)
-    ]:
-        roles = max(found, key=lambda fit: fit[0])[1]
-    else:
+class AmbiguousError(Exception):
+    """Its arguments are a role, and the columns that fit it equally."""
+
+
+def flaw(values: Array) -> str | None:
+    """Why a column cannot be a price or a size, if its values show that."""
+    values = values[np.isfinite(values)]
+    if not values.any():
+        return "is always zero or blank"
+    if len(values) < FEWEST_JUDGED or (values % 1).any() or values[0] == values[-1]:
         return None
-    close, last = samples[roles["close"]], max(roles.values())
-    before = [column for column in columns if column < last and column not in roles.values()]
-    after = [column for column in columns if column > last and column not in named.values()]
-    if not before and len(after) > 1 and not is_volume(close, samples[after[0]]) and np.nanmax(samples[after[0]]) > 0:
-        is_average = _within(samples, after[0], roles) > MOSTLY and (samples[after[0]] != close).mean() > 0.5
-        if is_average or is_volume(close, samples[after[1]]):
-            roles |= {"vwap" if is_average else "adj_close": after.pop(0)}
-    sizes = [c for c in after + before * (not has_header) if not (samples[c] < 0).any()]
-    sizes = [c for c in sizes if len(columns) == 5 or is_volume(close, samples[c])]
-    # Where there is also a turnover, the volume is the column that it is the worth of.
-    paired = [size for size, worth in permutations(sizes, 2) if _is_product(samples[worth], close, samples[size])]
-    return roles | ({"volume": min(paired or sizes, key=sizes.index)} if sizes else {})
+    if (number_spelling(values, "") or "").startswith("yyyymmdd") and (values % 10).any():
+        return "holds dates"
+    steps = np.diff(values)
+    is_a_time = values[0] > 1e9 and (steps >= 0).all()
+    return "counts upwards like an id" if is_a_time or (steps > 0).all() else None
 
 
-def trade_roles(samples: Mapping[int, Array]) -> dict[str, int] | None:
-    """A price and a size with no header: alone, or beside their product."""
-    columns = list(samples)
-    for price, size, worth in zip(columns, columns[1:], [*columns[2:], None], strict=False):
-        is_beside = worth is not None and _is_product(samples[worth], samples[price], samples[size])
-        if (len(columns) == 2 or is_beside) and is_volume(samples[price], samples[size]):
+def is_flag(values: Array) -> bool:
+    return len(values) >= FEWEST_JUDGED and set(np.unique(values[np.isfinite(values)]).tolist()) <= {-1, 0, 1}
+
+
+def jumps_about(adjusted: Array, close: Array) -> bool:
+    """An adjusted close moves as the close does, or else drifts one way from it, as dividends add up."""
+    known = np.isfinite(adjusted) & (close > 0)
+    moves, its_moves = np.diff(close[known]), np.diff(adjusted[known])
+    steps = np.diff(adjusted[known] / close[known])
+    contrary = np.count_nonzero(moves * its_moves < 0)
+    return bool(contrary > max(FEWEST_JUDGED, len(moves) / 7) and abs(steps.sum()) < np.abs(steps).sum() / 3)
+
+
+def bar_roles(samples: Samples, named: Mapping[str, int], has_header: bool, is_dated: bool) -> dict[str, int] | None:
+    """The columns of open, high, low and close, and of what goes with them; None if no four behave so."""
+    roles = _prices(samples, named, has_header, is_dated)
+    if roles is None:
+        return None
+    close = samples[roles["close"]]
+    rest = [column for column in samples if column not in (*roles.values(), *named.values())]
+    for column in rest[:]:
+        values = np.where(samples[column] > 0, samples[column], np.nan)  # an average of no trades is written as 0
+        if column > roles["close"] and _is_adjusted(samples[column], close):
+            roles.setdefault("adj_close", column)
+        elif _within({**samples, column: values}, column, roles) >= MOSTLY:
+            roles.setdefault("vwap", column)
+        elif is_volume(close, values) or not _is_price(values) or rest == [max(roles.values()) + 1]:
+            continue
+        rest.remove(column)
+    if "volume" in named:
+        return roles
+    if rest == [max(roles.values()) + 1] and set(np.diff(samples[rest[0]]).tolist()) != {1}:
+        return roles | ({} if (samples[rest[0]] < 0).any() else {"volume": rest[0]})  # in its usual place
+    return roles | _volume(samples, close, rest, after=max(roles[role] for role in OHLC))
+
+
+def trade_roles(samples: Samples, are_ticks: bool) -> dict[str, int] | None:
+    """A price and a size, or a bid and an ask, among ids and flags; None if the columns are rather so many series."""
+    for price, size, worth in permutations(samples, 3):
+        is_beside = size == price + 1 == worth - 1 and is_volume(samples[price], samples[size])
+        if is_beside and is_product(samples[worth], samples[price], samples[size]):
             return {"close": price, "volume": size}
-    return None
+    columns = [column for column, values in samples.items() if not flaw(values) and not is_flag(values)]
+    prices = [column for column in columns if _is_price(samples[column])]
+    if are_ticks and len(prices) == 2 and _distance(*(samples[column] for column in prices)) < STEADY:
+        bid, ask = sorted(prices, key=lambda column: np.nanmean(samples[column]))
+        return {"close": bid, "ask": ask} if _share(samples[ask] - samples[bid]) >= MOSTLY else None
+    if len(columns) == 2 and len(prices) != 1 and is_volume(samples[columns[0]], samples[columns[1]]):
+        return {"close": columns[0], "volume": columns[1]}
+    if len(prices) != 1:
+        return None
+    return {"close": prices[0]} | _volume(samples, samples[prices[0]], [c for c in columns if c != prices[0]], prices[0])
 
 
 def is_volume(price: Array, other: Array) -> bool:
@@ -52,24 +93,88 @@ def is_volume(price: Array, other: Array) -> bool:
     usable = (price > 0) & (other > 0)
     if usable.sum() < 3:
         return not usable.any() or not 0.2 < (other[usable] / price[usable]).mean() < 1.1
-    steps = np.abs(np.diff(np.log(other[usable] / price[usable])))
-    return bool(np.median(steps) > 0.05 or not np.diff(other[usable]).any())
+    return _usual_step(other[usable] / price[usable]) > STEADY or not np.diff(other[usable]).any()
 
 
-def _fits(samples: Mapping[int, Array]) -> Iterator[tuple[tuple[float, ...], dict[str, int]]]:
-    """With a score: a high and a low that closely bound two others, of which one follows on from the other's last."""
+def is_turnover(worth: Array, price: Array, size: Array) -> bool:
+    """Whether `worth` is the size times the price, in any unit. Only the price's moves can show which is which."""
+    usable = (worth > 0) & (price > 0) & (size > 0)
+    if usable.sum() < FEWEST_JUDGED:
+        return is_product(worth, price, size)
+    paid = worth[usable] / size[usable]
+    is_priced = np.std(np.log(paid / price[usable])) < np.std(np.log(paid)) / 2
+    return _usual_step(paid / price[usable]) < STEADY and (is_priced or is_product(worth, price, size))
+
+
+def _volume(samples: Samples, close: Array, columns: list[int], after: int) -> dict[str, int]:
+    """The size that a turnover is the worth of; else the first, unless that may as well be a count of trades."""
+    sizes = [column for column in sorted(columns, key=lambda column: column < after) if not flaw(samples[column])]
+    sizes = [c for c in sizes if not (samples[c] < 0).any() and not is_flag(samples[c]) and is_volume(close, samples[c])]
+    for size, worth in permutations(sizes, 2):
+        if is_turnover(samples[worth], close, samples[size]):
+            return {"volume": size}
+    if sizes and not np.nansum((first := samples[sizes[0]]) % 1):
+        if rivals := [c for c in sizes[1:] if np.nansum(samples[c] % 1) or np.nansum(samples[c]) > np.nansum(first)]:
+            raise AmbiguousError("volume", sizes[0], rivals[0])
+    return {"volume": sizes[0]} if sizes else {}
+
+
+def _prices(samples: Samples, named: Mapping[str, int], has_header: bool, is_dated: bool) -> dict[str, int] | None:
+    """The four whose open follows best on the last close. The usual order needs only to fit as well as any."""
+    fits = [fit for fit in _fits(samples, has_header) if all(fit[role] == named.get(role, fit[role]) for role in OHLC)]
+
+    def overnight(fit: dict[str, int]) -> float:
+        return _distance(samples[fit["open"]][1:], samples[fit["close"]][:-1])
+
+    def is_usual(fit: dict[str, int]) -> bool:
+        return [fit[role] - fit["open"] for role in OHLC] == [0, 1, 2, 3]
+
+    fits.sort(key=lambda fit: (overnight(fit), _distance(samples[fit["high"]], samples[fit["low"]]), not is_usual(fit)))
+    if not fits or (not is_dated and any(map(is_usual, fits))):  # with no dates, the rows may be newest first
+        return next(filter(is_usual, fits), None)
+    best, margin = fits[0], 1 + 2 / np.sqrt(len(samples[fits[0]["open"]]))
+    near = [fit for fit in fits if overnight(fit) <= margin * overnight(best)]
+    usual = next(filter(is_usual, near), None)
+    if usual and all(any(_is_adjusted(samples[c], samples[u]) for u in usual.values()) for c in best.values()):
+        return usual
+    for role in ("close", "open"):
+        if rivals := [fit[role] for fit in near if not np.array_equal(samples[fit[role]], samples[best[role]], True)]:
+            raise AmbiguousError(role, best[role], rivals[0])
+    return best
+
+
+def _fits(samples: Samples, has_header: bool) -> Iterator[dict[str, int]]:
+    """A high and a low that closely bound two others, which cross each other and follow on from day to day."""
     for high, low in permutations(samples, 2):
         bounds = {"high": high, "low": low}
-        if (width := _distance(samples[high], samples[low])) > 0.25 or _share(samples[high] - samples[low]) < MOSTLY:
+        if _share(samples[high] - samples[low]) < MOSTLY:
             continue
-        shares = {column: _within(samples, column, bounds) for column in samples if column not in (high, low)}
-        for first, last in permutations([column for column, share in shares.items() if share >= MOSTLY], 2):
+        width = _distance(samples[high], samples[low])
+        inside = [c for c in samples if c not in (high, low) and _within(samples, c, bounds) >= MOSTLY]
+        for first, last in permutations(inside, 2):
             opening, close = samples[first], samples[last]
             crosses = min(np.mean(opening > close), np.mean(opening < close)) > 0.05
-            overnight, by_day = _distance(opening[1:], close[:-1]), _distance(opening, close)
-            if crosses and overnight < 3 * by_day and width < 10 * _distance(close[1:], close[:-1]):
-                score = round(min(shares[first], shares[last]), 1), -overnight / by_day, -width
-                yield score, {"open": first, **bounds, "close": last}
+            follows = _distance(opening[1:], close[:-1]) < 3 * _distance(opening, close)
+            is_bare = not has_header and (high, low, last) == (first + 1, first + 2, first + 3)  # the usual order
+            if is_bare or (crosses and follows and width < min(0.25, 10 * _distance(close[1:], close[:-1]))):
+                yield {"open": first, **bounds, "close": last}
+
+
+def _is_adjusted(values: Array, close: Array) -> bool:
+    """Whether they keep one ratio to the close between dividends. Rounding blurs it a little."""
+    usable = (values > 0) & (close > 0)
+    if usable.sum() < max(2, MOSTLY * np.isfinite(close).sum()):
+        return False
+    return _usual_step(values[usable] / close[usable]) <= _usual_step(close[usable]) / 10
+
+
+def _is_price(values: Array) -> bool:
+    values = values[np.isfinite(values)]
+    return len(values) > 1 and bool((values > 0).all()) and _usual_step(values) < STEADY
+
+
+def _usual_step(values: Array) -> float:
+    return float(np.median(np.abs(np.diff(np.log(values)))))
 
 
 def _share(margins: Array) -> float:
@@ -77,7 +182,7 @@ def _share(margins: Array) -> float:
     return int((margins >= 0).sum()) / max(1, int(np.isfinite(margins).sum()))
 
 
-def _within(samples: Mapping[int, Array], column: int, roles: Mapping[str, int]) -> float:
+def _within(samples: Samples, column: int, roles: Mapping[str, int]) -> float:
     return _share(np.minimum(samples[roles["high"]] - samples[column], samples[column] - samples[roles["low"]]))
 
 
@@ -88,5 +193,6 @@ def _distance(one: Array, other: Array) -> float:
     return float(np.mean(np.abs(one - other)[known] / sizes[known])) if known.any() else 1.0
 
 
-def _is_product(worth: Array, price: Array, size: Array) -> bool:
-    return _distance(worth, price * size) < 0.03
+def is_product(worth: Array, price: Array, size: Array, *, strictly: bool = False) -> bool:
+    """`strictly` excludes prices near 1, at which either of the two might be the worth of the other."""
+    return _distance(worth, price * size) < 0.03 and not (strictly and _distance(worth, size) < 0.1)

@@ -1,10 +1,11 @@
 """Text with separators, as a `RawTable`."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,15 +15,15 @@ import pyarrow.csv
 
 from foretape.core.errors import InputError
 from foretape.data.names import folded, meaning, role_of
-from foretape.io.readers.header import ROWS_SEARCHED, Header, find_header, is_comment, known_names
+from foretape.io.readers.header import ROWS_SEARCHED, Header, find_header, is_comment
 from foretape.io.readers.numbers import IS_PADDED, IS_PLAIN, MISSING
 from foretape.io.readers.options import ReadOptions, listed
 from foretape.io.readers.pieces import Content, let_go, parse_in_pieces
 from foretape.io.readers.table import RawTable, kind_of, require_few_columns, shown
+from foretape.io.readers.text import as_utf8
 
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
 BLANKS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251", "cp1250", "cp949", "big5"]
 LONGEST_LINE = 8 << 20
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 IS_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$").match
@@ -32,22 +33,6 @@ TYPED_LINES = {
     rb"(?m)^(\d+[-/.]\d+[-/.]\d+):? +(?:[-#] *)?([A-Za-z][A-Za-z &'-]*)(?=\r?$)": rb"\1\t\2",
 }
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
-
-
-def as_utf8(data: Content, source: str) -> Content:
-    if np.frombuffer(data, np.uint8).max(initial=0) < 128:
-        return data
-    from charset_normalizer import from_bytes
-
-    # The library's own ranking is made for prose. In a table of numbers, the column names are the evidence.
-    def sense(match: Any) -> tuple[bool, int, int]:
-        names = known_names(re.split(r'[\t;|,"\r\n]+', str(match)[:2000]))
-        rank = min(map(ENCODINGS.index, match.could_be_from_charset))
-        return rank == 0, names, -rank
-
-    if (text := max(from_bytes(data[:], cp_isolation=ENCODINGS, threshold=1e9), key=sense, default=None)) is None:
-        raise InputError(f"{source} is not text in a known encoding. Save it as CSV in UTF-8.")
-    return str(text).removeprefix("\ufeff").encode()
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -78,16 +63,17 @@ def find_separator(lines: list[str]) -> str:
 
 
 def read_delimited(data: Content, source: str, name: str, options: ReadOptions) -> RawTable:
-    data = as_utf8(data, source)
+    data, guessed = as_utf8(data, source, options.encoding)
     try:
-        return _read(data, source, name, options)
-    except csv.Error as error:
-        raise InputError(f"{source} is not a table: {error}. Look for a quote that is never closed.") from None
+        return replace(_read(data, source, name, options), encoding=guessed)
+    except (csv.Error, pa.ArrowInvalid, UnicodeError) as error:
+        way_out = "Look for a quote that is never closed, or give --encoding."
+        raise InputError(f"{source} is not a table: {str(error)[:100]}. {way_out}") from None
 
 
 def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTable:
     if data[:1000].count(0) > 100:
-        raise InputError(f"{source} is not a table, or is UTF-16 without its mark. Save it as CSV in UTF-8.")
+        raise InputError(f"{source} is not a table, or is UTF-16 without its mark, and needs --encoding utf-16-le.")
     lines = _first_lines(data, source)
     for pattern, replacement in TYPED_LINES.items():
         if 2 * sum(bool(re.search(pattern, line.encode())) for line in lines if len(line) < 500) >= len(lines) > 0:
@@ -111,15 +97,14 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         raise InputError(f"{source} has no rows of dates or numbers." if has_text else f"{source} is empty.")
     first_row = ends[header.start] + 1
     start = sum(len(line.encode()) for line in lines[: first_row - 1])
-    notes = [*header.notes]
-    remarks: list[str] = []
-    columns = None
-    if not any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
-        types = _types(header, rows[header.start :], options)
-        for attempt in (types, [pa.string()] * len(types)):
-            columns = columns or _by_arrow(data, start, separator, attempt, remarks)
-    body = pa.py_buffer(data)[start:]
-    columns = columns or _row_by_row(body, separator, len(header.labels), f"{source}, row", first_row, notes, remarks)
+    if any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
+        data, start = re.sub(f'(?<=[{separator}]) +"'.encode(), b'"', data[start:]), 0
+    notes, remarks = [*header.notes], list[str]()
+    try:
+        columns = _tidy_columns(data, start, separator, _types(header, rows[header.start :], options), remarks)
+    except pa.ArrowInvalid:
+        body, width = pa.py_buffer(data)[start:], len(header.labels)
+        columns = _untidy_columns(body, separator, width, f"{source}, row", first_row, notes, remarks)
     if remarks:
         notes.append(f"left out lines of text, such as {shown(min(remarks))}.")
     return RawTable(
@@ -130,6 +115,7 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         columns=columns,
         first_row=first_row,
         separator=found,
+        preamble="".join(lines[: first_row - 1])[:10_000],
         notes=notes,
     )
 
@@ -178,57 +164,62 @@ def _is_remark(row: list[str], remarks: list[str]) -> bool:
     return True
 
 
-def _by_arrow(data: Content, start: int, separator: str, types: list[Any], remarks: list[str]) -> list[Any] | None:
-    """None if some row does not fit the types."""
+def _parse(text: Any, separator: str, types: list[Any], on_uneven: Callable[[Any], str], has_quotes: bool) -> pa.Table:
     names = [str(position) for position in range(len(types))]
-
-    def on_ragged(row: Any) -> str:
-        return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator), remarks) else "error"
-
-    has_quotes = data.find(b'"', start) >= 0
-    let_go(data, 0, len(data))
     block = max(8 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
-    reading = pyarrow.csv.ReadOptions(
-        column_names=names, use_threads=has_quotes and len(data) > block, block_size=block
-    )
+    # Threads lose count of the rows, which a reading as text needs.
+    use_threads = has_quotes and len(text) > block and set(types) != {pa.string()}
+    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=use_threads, block_size=block)
     parsing = pyarrow.csv.ParseOptions(
         delimiter=separator,
         quote_char=has_quotes and '"',
         newlines_in_values=has_quotes,
         ignore_empty_lines=False,  # so that row numbers are the file's
-        invalid_row_handler=on_ragged,
+        invalid_row_handler=on_uneven,
     )
     converting = pyarrow.csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS)
-
-    def parse(text: Any) -> pa.Table:
-        return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, converting)
-
-    try:
-        return list(parse(pa.py_buffer(data)[start:]).columns) if has_quotes else parse_in_pieces(data, start, parse)
-    except pa.ArrowInvalid:
-        return None
+    return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, converting)
 
 
-def _row_by_row(
+def _tidy_columns(data: Content, start: int, separator: str, types: list[Any], remarks: list[str]) -> list[Any]:
+    """Converted as they are read. Arrow raises if some row does not fit the types."""
+
+    def on_uneven(row: Any) -> str:
+        return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator), remarks) else "error"
+
+    has_quotes = data.find(b'"', start) >= 0
+    let_go(data, 0, len(data))
+    parse = partial(_parse, separator=separator, types=types, on_uneven=on_uneven, has_quotes=has_quotes)
+    return list(parse(pa.py_buffer(data)[start:]).columns) if has_quotes else parse_in_pieces(data, start, parse)
+
+
+def _untidy_columns(
     body: Any, separator: str, width: int, where: str, first_row: int, notes: list[str], remarks: list[str]
 ) -> list[Any]:
-    """For rows of uneven length."""
-    text = io.TextIOWrapper(pa.BufferReader(body), encoding="utf-8", newline="")
-    rows = enumerate(split_lines(text, separator), first_row)
-    chunks, short = [], []
-    while block := list(islice(rows, 1 + 1_000_000 // width)):
-        for number, row in block:
-            if len(row) != width and _is_remark(row, remarks):
-                row.clear()
-            elif any(cell.strip() for cell in row[width:]):
-                raise InputError(
-                    f"{where} {number}: {len(row)} cells, where the table has {width} columns. "
-                    f"A value that holds {separator!r} needs quotes."
-                )
-            elif len(row) < width:
-                short.append(number)
-            row[:] = (row + [""] * width)[:width]
-        chunks.append([pa.array(cells, pa.string()) for cells in zip(*(row for _, row in block), strict=True)])
+    """As text, with rows of uneven length filled out."""
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    table = _parse(body, separator, [pa.string()] * width, set_aside, has_quotes=True)
+    if not uneven:
+        return list(table.columns)
+    rows, short = [next(split_lines([text], separator), []) for text in uneven.values()], []
+    for place, row in zip(uneven, rows, strict=True):
+        if _is_remark(row, remarks):
+            row.clear()
+        elif any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"{where} {first_row + place}: {len(row)} cells, where the table has {width} columns. "
+                f"A value that holds {separator!r} needs quotes."
+            )
+        elif len(row) < width:
+            short.append(first_row + place)
+        row[:] = (row + [""] * width)[:width]
     if short:
         notes.append(f"{len(short):,} rows end early, from row {short[0]}; their last cells are read as missing.")
-    return [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)]
+    filled_out = pa.table([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], table.column_names)
+    order = np.argsort(np.isin(np.arange(len(table) + len(rows)), list(uneven)), kind="stable").argsort()
+    return list(pa.concat_tables([table, filled_out]).take(order).columns)

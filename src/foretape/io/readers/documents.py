@@ -15,6 +15,7 @@ from foretape.io.readers.objects import from_object
 from foretape.io.readers.table import RawTable, kind_of
 
 SYMBOL_KEY = re.compile(r"\d*(symbol|ticker|instrument)$")
+ZONE_ENTRY = re.compile(rb'(?i)time[ _]?zone\w*" ?: ?"[\w/]+"')
 DEEPEST = 8
 
 
@@ -32,7 +33,9 @@ def read_document(text: bytes, source: str, name: str) -> RawTable:
         raise InputError(f"{source} holds no list of rows or values. It begins {text[:100].decode(errors='ignore')!r}.")
     frame = _combined(max(alike.values(), key=lambda parts: sum(part.size for part in parts.values())))
     # Unlike a frame's, its rows are a vendor's: a daily bar may carry an hour, and a holiday nulls.
-    return replace(from_object(frame, source, symbols.pop() if len(symbols) == 1 else name), typed=False)
+    table = from_object(frame, source, symbols.pop() if len(symbols) == 1 else name)
+    zones = {zone.decode() for zone in ZONE_ENTRY.findall(text[:10_000] + text[-10_000:])}
+    return replace(table, typed=False, preamble=" ".join(sorted(zones)) if len(zones) < 3 else "")
 
 
 def _parts(
@@ -44,7 +47,8 @@ def _parts(
     if not isinstance(node, dict | list) or not node or depth > DEEPEST:
         return
     values = list(node.values()) if isinstance(node, dict) else node
-    if isinstance(node, dict) and all(kind_of(label) in ("date", "number") for label in list(node)[:20]):
+    holds_tables = isinstance(values[0], list) and _holds_rows(values[0])
+    if isinstance(node, dict) and not holds_tables and all(kind_of(k) in ("date", "number") for k in list(node)[:20]):
         yield key, _rows(values, siblings).set_axis(_index(list(node)))
     elif isinstance(node, list) and not any(map(_holds_rows, values[:20])):
         rows = _rows(values, siblings)

@@ -19,6 +19,16 @@ TIMING_NAMES = {
 TIMINGS = {names.folded(name): timing for timing, listed in TIMING_NAMES.items() for name in listed.split(",")}
 
 
+def key_columns(table: RawTable, wanted: list[str]) -> tuple[int, ...]:
+    """The columns that --symbol names for the bars, if the events have them."""
+    labels = [names.folded(label) for label in table.labels]
+    lacking = [name for name in wanted if names.folded(name) not in labels]
+    if 0 < len(lacking) < len(wanted) and "symbol" not in labels:
+        way_out = f"Add it, or name each event's series in a column `symbol`, with _ between {' and '.join(wanted)}."
+        raise InputError(f"{table.source} has no column {lacking[0]!r}, which --symbol names. {way_out}")
+    return () if lacking else tuple(labels.index(names.folded(name)) for name in wanted)
+
+
 def find_roles(table: RawTable, when: tuple[int, ...]) -> dict[str, int]:
     ranked = [
         (found, c) for c, label in enumerate(table.labels) if c not in when and (found := names.meaning(label, True))

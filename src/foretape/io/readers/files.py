@@ -19,12 +19,13 @@ import pyarrow as pa
 
 from foretape.core.errors import InputError
 from foretape.data.names import role_of
-from foretape.io.readers.delimited import as_utf8, read_delimited
+from foretape.io.readers.delimited import read_delimited
 from foretape.io.readers.documents import read_document
 from foretape.io.readers.objects import from_object
 from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.pieces import Content
 from foretape.io.readers.table import RawTable
+from foretape.io.readers.text import as_utf8
 from foretape.io.readers.workbooks import read_workbook, require_modest_sheets
 
 STANDARD_INPUT = "-"
@@ -132,7 +133,7 @@ def _tables(data: Content, source: str, name: str, options: ReadOptions, packed:
     elif head.startswith(b"ARROW1"):
         yield from_object(pa.ipc.open_file(data).read_all(), source, name)
     elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{"\d-])', head):
-        yield read_document(as_utf8(data, source)[:], source, name)
+        yield read_document(as_utf8(data, source, options.encoding)[0][:], source, name)
     elif re.match(rb"\s*<(!doctype|html|\?xml)|%PDF", head, re.IGNORECASE):
         raise InputError(f"{source} is a web page or a document, not a table. Download it again, as CSV.")
     else:

@@ -1,6 +1,7 @@
 """Finding the table among a file's first rows: titles, one to three header rows, then the data."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
@@ -44,14 +45,17 @@ def find_header(rows: list[list[str]]) -> Header:
         return key < len(row) and not is_comment(row) and kind_of(row[key]) == kind
 
     start = next(filter(is_data, filled), len(rows))
-    later = [number for number in filled if start < number < start + 6 and not is_data(number)]
-    if not any(known_names(rows[number]) > 1 for number in filled if number < start):
-        # What looked like data was a title, such as the day of the export.
-        below = next((number for number in later if known_names(rows[number]) > 1), None)
-        start = start if below is None else next((n for n in filled if n > below and is_data(n)), len(rows))
+    data = [number for number in filled if is_data(number)]
+    best_above = max([1, *(known_names(rows[number]) for number in filled if number < start)])
+    for below in (n for n in filled if n > start and n not in data and known_names(rows[n]) > best_above):
+        # What looked like data was a title, such as the day of the export, or a summary.
+        if below < start + 6 or (best_above > 1 and 2 * bisect(data, below) < len(data)):
+            start = next((number for number in data if number > below), len(rows))
+            break
     width = max(Counter(len(row) for row in body).most_common(1), default=(0, 0))[0]
     above = [rows[number] for number in filled if number < start]
     above = [row for row in above if not is_comment(row) or (len(row) == width > 1 and known_names(row) > 1)]
+    above = _below_summaries(above)
     used = sum(any(position < len(row) and row[position] for row in body) for position in range(min(width, 50)))
     candidates = [n for n, row in enumerate(above) if 2 * _filled(row) >= used - (not row[0]) or known_names(row) > 1]
     if not candidates:
@@ -75,6 +79,14 @@ def find_header(rows: list[list[str]]) -> Header:
             labels, None, start, (f"left out a row with no date, below the header: {shown(' '.join(undated[0]))}.",)
         )
     return Header(labels, tickers, start)
+
+
+def _below_summaries(above: list[list[str]]) -> list[list[str]]:
+    """Rows with figures in them belong to another table, if a header comes after them."""
+    figures = [n for n, row in enumerate(above) if any(kind_of(cell) in ("number", "date") for cell in row[:50])]
+    rest = above[figures[-1] + 1 :] if figures else above
+    is_header = (_filled(row) > 1 and (known_names(row) > 1 or role_of(row[0]) == "time") for row in rest)
+    return rest if any(is_header) else above
 
 
 def _key_column(body: list[list[str]]) -> tuple[int, Kind]:

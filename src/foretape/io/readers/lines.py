@@ -17,6 +17,7 @@ from foretape.io.readers.numbers import IS_PLAIN
 from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.stamps import NO_TIME, read_stamps
 from foretape.io.readers.table import kind_of, shown
+from foretape.io.readers.zones import on_the_morrow
 
 SOURCE = "Standard input"
 
@@ -37,6 +38,7 @@ class LineReader:
         self._own = self._header = replace(reading.header, source=SOURCE, name=name, typed=False, notes=[])
         self._layout: Layout | None = reading.layout
         self._count = 0
+        self.repeats = reading.repeats  # the rule for rows of one time
 
     def parse(self, line: str) -> list[LineBar]:
         """The bars on a line: none for a header, a remark or a blank, and several in a wide layout."""
@@ -80,13 +82,14 @@ class LineReader:
         as_text = self._layout.symbol if self._layout else range(len(cells))
         columns = [_cell(cell, decimal == "." and position not in as_text) for position, cell in enumerate(cells)]
         table = replace(self._header, columns=columns, first_row=self._count, notes=[])
-        layout = self._layout = self._layout or find_layout(table, self._options)
+        layout = self._layout = self._layout or find_layout(table, self._options)[0]
         if not (layout.symbol or layout.is_wide or table.name):
             way_out = "Start with a header line that has a symbol column."
             raise InputError(f"{SOURCE}, row {self._count}: no symbol, and the history has several. {way_out}")
         stamps = read_stamps(table, layout.time, self._spelling(layout)) if layout.time else None
         if stamps and stamps.micros[0] == NO_TIME:
             raise table.refusal(0, layout.time[0], "which is not a date or time like the history's.")
+        stamps = on_the_morrow(stamps) if stamps and self._reading.has_eves else stamps
         rows, _ = raw_rows(table, layout, stamps, decimal, None, self._history.clock)
         values = {name: column.tolist() for name, column in rows.columns.items()}
         if "adj_close" in self._history.columns and "adj_close" not in values and "close" in values:

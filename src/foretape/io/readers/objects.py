@@ -9,6 +9,7 @@ import pyarrow as pa
 from foretape.core.errors import InputError
 from foretape.data.names import role_of
 from foretape.io.readers.table import RawTable, require_few_columns
+from foretape.io.readers.zones import has_a_name, in_a_named_zone
 
 SOURCE, NAME = "The table", "series"
 
@@ -73,6 +74,8 @@ def _from_frame(frame: pd.DataFrame, source: str, name: str) -> RawTable:
 def _arrow(values: Any) -> Any:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
+    if isinstance(values.dtype, pd.DatetimeTZDtype) and not has_a_name(values.dtype.tz):
+        values = in_a_named_zone(pd.DatetimeIndex(values))
     try:
         return _flat(pa.array(values, from_pandas=True))
     except pa.ArrowException, OverflowError, TypeError:  # values of several types

@@ -6,6 +6,7 @@ from typing import final
 
 from foretape.core.errors import InputError
 from foretape.data.dates import known_zone
+from foretape.data.names import column_name
 
 CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "repeats": ("first", "last", "keep")}
 
@@ -23,8 +24,10 @@ class ReadOptions:
     decimal: str | None = None
     repeats: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     resample: str | None = None
     skip_bad: bool = False
+    used: tuple[str, ...] = ()  # names that the task reads, its target's first: they stay columns, and keep their names
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -32,6 +35,11 @@ class ReadOptions:
                 raise InputError(f"--{name.replace('_', '-')} is {value!r}; give {' or '.join(map(repr, choices))}.")
         if self.tz is not None:
             object.__setattr__(self, "tz", known_zone(self.tz))
+        object.__setattr__(self, "used", tuple(map(column_name, self.used)))
+        try:
+            "x".encode(self.encoding or "utf-8")
+        except LookupError, ValueError:
+            raise InputError(f"--encoding is {self.encoding!r}; give one such as utf-8, cp1252 or big5.") from None
 
 
 def listed(names: str | Sequence[str] | None) -> list[str]:

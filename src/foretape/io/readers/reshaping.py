@@ -1,4 +1,4 @@
-"""Tables that must be turned or cut before their columns can be read: series in rows, and blocks side by side."""
+"""Tables that must be turned or cut before their columns can be read: series in rows, and several tables."""
 
 import re
 from dataclasses import replace
@@ -6,12 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foretape.data.names import field_and_symbol, folded, role_of
-from foretape.io.readers.numbers import decimal_mark, parse_numbers
+from foretape.io.readers.numbers import decimal_mark, is_text, parse_numbers
 from foretape.io.readers.table import RawTable, kind_of
 
 OF_ONE_ROW = re.compile(r"(?i)\b(start|end|open|close|entry|exit)")  # two dates of one thing, not of two series
+MOST_TITLE_ROWS = 5
 
 
 def upright(table: RawTable) -> RawTable:
@@ -22,6 +24,7 @@ def upright(table: RawTable) -> RawTable:
     start = len(kinds) - kinds[::-1].index("text")
     labels = table.labels[start:]
     dated = all(kind_of(label) == "date" for label in labels)
+    when = "year" if all(re.fullmatch(r"(19|20)\d\d", label) for label in labels) else "time"
     numbered = all(re.fullmatch(r"([VFd]_?)?\d+", label) for label in labels)
     if len(labels) < 7 or not (dated or numbered or (len(labels) > 30 and not any(labels))):
         return table
@@ -29,10 +32,26 @@ def upright(table: RawTable) -> RawTable:
     series = np.array([parse_numbers(column, decimal)[0] for column in table.columns[start:]]).T.copy()
     texts = [column.to_pylist() for column, kind in zip(table.columns, kinds, strict=True) if kind == "text"]
     rows = [str(name) for name in max(texts, key=lambda names: len(set(names)))]
-    columns = [pa.array(labels) if dated else pa.array(range(len(labels))), *map(pa.array, series)]
+    columns = [pa.array(labels) if dated or when == "year" else pa.array(range(len(labels))), *map(pa.array, series)]
     if "close" in map(folded, rows):  # the rows are one symbol's open, close and so on
-        return replace(table, labels=["time", *rows], columns=columns)
-    return replace(table, labels=["time"] + ["close"] * len(rows), tickers=["", *rows], columns=columns)
+        return replace(table, labels=[when, *rows], columns=columns)
+    return replace(table, labels=[when] + ["close"] * len(rows), tickers=["", *rows], columns=columns)
+
+
+def first_table(table: RawTable) -> RawTable:
+    """Without further tables below it: under the same header, they start its dates again, or spell them otherwise."""
+    key, last = table.kinds.index("date") if "date" in table.kinds else 0, len(table.labels) - 1
+    if table.typed or not (table.labels[last] and is_text(table.columns[last]) and is_text(table.columns[key])):
+        return table
+    headers = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(table.columns[last].cast("string")), table.labels[last]))
+    if not len(headers) or not 2 < (end := int(headers[0])) < len(table) - 1:
+        return table
+    first, second, next_first = (str(table.columns[key][row].as_py()).strip() for row in (0, 1, end + 1))
+    starts_again = first == next_first != second and np.append(headers, len(table))[1] <= 2 * end + MOST_TITLE_ROWS
+    if not (starts_again or (first.isdigit() and next_first.isdigit() and len(first) > len(next_first) == 4)):
+        return table
+    table.notes.append(f"read the first table, and not those from row {table.row_number(end)} on.")
+    return table.keeping(np.arange(len(table)) < end)
 
 
 def side_by_side(table: RawTable) -> list[RawTable]:

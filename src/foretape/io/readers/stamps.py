@@ -12,7 +12,7 @@ from foretape.core.errors import InputError
 from foretape.data import dates
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND
 from foretape.data.dates import known_zone
-from foretape.data.names import folded
+from foretape.data.names import folded, role_of
 from foretape.io.readers.numbers import IS_PADDED, is_text, parse_numbers, tidy_text
 from foretape.io.readers.table import RawTable, shown
 
@@ -60,9 +60,20 @@ def read_stamps(table: RawTable, columns: tuple[int, ...], spelling: str | None)
     else:
         stamps = _from_typed(table.columns[first])
     stamps = _with_clock(stamps, table, rest[0]) if rest else stamps
-    if stamps.in_utc or stamps.zone or stamps.spelling == "count":
+    if stamps.offsets is not None or stamps.spelling == "count":
         return stamps
-    return stamps._replace(zone=dates.zone_in(" ".join(table.labels[column] for column in columns)))
+    if stamps.in_utc:
+        return stamps._replace(zone=(stamps.zone == "UTC" and _files_zone(table)) or stamps.zone)
+    labels = " ".join(table.labels[column] for column in columns)
+    return stamps._replace(zone=stamps.zone or dates.zone_in(labels) or _files_zone(table))
+
+
+def _files_zone(table: RawTable) -> str | None:
+    """The one that is named above the header, or all the way down a column."""
+    for label, column in zip(table.labels[:50], table.columns, strict=False):
+        if folded(label) in ("timezone", "tz") and not table.typed and len(zones := pc.unique(column)) == 1:
+            return dates.zone_named(f"time zone {zones[0]}")
+    return dates.zone_named(table.preamble)
 
 
 def _part_of_date(table: RawTable, column: int) -> Array:
@@ -95,6 +106,9 @@ def number_spelling(numbers: Array, label: str) -> str | None:
             # Unix seconds have ten digits too, and a few of them may read as hours by chance.
             if unreadable < 0.1 and (spelling != "yyyymmddhh" or (len(numbers) > 5 and not unreadable)):
                 return spelling
+    months = np.round(numbers % 1 * 100, 6)
+    if low >= 1000 and high < 3000 and role_of(label) == "time" and np.isin(months, np.arange(1, 13)).all():
+        return "year.month"
     if 1e8 <= high < 8e18:
         return "epoch"
     is_unbroken = whole and np.ptp(numbers) < len(numbers)
@@ -106,6 +120,8 @@ def number_spelling(numbers: Array, label: str) -> str | None:
 
 
 def _from_numbers(numbers: Array, spelling: str) -> Stamps:
+    if spelling == "year.month":  # so October is 1950.1
+        return _from_numbers(np.round(100 * numbers), "yyyymm")._replace(spelling=spelling)
     valid = np.abs(numbers) < 8e18
     numbers = np.where(valid, numbers, 0)
     if spelling == "count":

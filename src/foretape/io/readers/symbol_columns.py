@@ -15,6 +15,7 @@ from foretape.io.readers.symbols import coded
 from foretape.io.readers.table import RawTable
 
 MOST_TRIED = 12
+FLAG_WORDS = {"true", "false", "buy", "sell"}
 NAMES_A_CODE = re.compile(r"(symbol|ticker|code|\bid)$").search
 
 
@@ -40,18 +41,29 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     for _, column in sorted(named):
         name, kind = names.folded(labels[column]), table.kinds[column]
         is_serial = kind == "number" and name in ("id", "name") and _distinct(table, column) in (1, len(table))
+        is_serial |= name == "id" and _names_rows(table, column, time)
         if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
             return (column,)
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
-    if texts[:1] == [0] and not any(labels):
+    texts = [column for column in texts if not _is_a_flag(table, column)]
+    if texts[:1] == [0] and not any(labels) and not _names_rows(table, 0, time):
         return (0,)
     codes = [column for column in free if NAMES_A_CODE(" ".join(names.words(labels[column])))]
     if (codes or texts) and time and 3 * _distinct(table, *time) <= 2 * len(table):
         # Times repeat, so a column may tell series apart. The side of a trade does not leave one row for each time.
-        for column in (codes + texts)[:MOST_TRIED]:
+        for column in (codes + texts)[: 2 * MOST_TRIED]:
             if _distinct(table, column) <= len(table) // 2 and _distinct(table, column, *time) >= 0.9 * len(table):
                 return (column,)
     return ()
+
+
+def _names_rows(table: RawTable, column: int, time: tuple[int, ...]) -> bool:
+    """As a trade's id does. In a table of one date, each row may well be a symbol."""
+    return len(table) > 2 and 2 * _distinct(table, column) > len(table) and bool(time) and _distinct(table, *time) > 1
+
+
+def _is_a_flag(table: RawTable, column: int) -> bool:
+    return {str(cell).lower() for cell in table.columns[column][:50].to_pylist()} <= FLAG_WORDS
 
 
 def _distinct(table: RawTable, *columns: int) -> int:
@@ -61,7 +73,7 @@ def _distinct(table: RawTable, *columns: int) -> int:
 
 def telling_columns(table: RawTable, symbol: tuple[int, ...], others: list[int], time: Array) -> list[int] | None:
     """The columns that, as the symbol, would leave no two rows at one time; None if there are none."""
-    few = [c for c in others[:MOST_TRIED] if 1 < len(pc.unique(table.columns[c])) <= max(2, len(table) // 3)]
+    few = [c for c in others[:50] if 1 < len(pc.unique(table.columns[c])) <= max(2, len(table) // 3)][:MOST_TRIED]
     keys = pd.DataFrame({-1: time} | {column: coded(table.columns[column])[1] for column in (*symbol, *few)})
     if not few or keys.duplicated([-1, *symbol, *few]).mean() > 0.01:
         return None

@@ -57,6 +57,8 @@ class RawTable:
     first_row: int = 1
     kept: Array | None = None  # the rows' places in the source, once some are left out
     separator: str | None = None
+    encoding: str | None = None  # if it is a code page that had to be guessed
+    preamble: str = ""  # the words above the header, or around the rows
     typed: bool = False  # from a frame or Parquet, whose rows and times are meant as they are
     notes: list[str] = field(default_factory=list)
 

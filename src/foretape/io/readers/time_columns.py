@@ -100,7 +100,11 @@ def _unnamed(table: RawTable, labels: list[str], free: list[int]) -> list[int]:
     longest = [c for c in found if _first_numbers(table, c)[0] > 1e11 and _spelling(table, c, "") == "epoch"]
     first = [column for column in found[:1] if column == numbers[0] and column < 3]
     is_id = bool(first) and _spelling(table, first[0], "") == "epoch" and _first_numbers(table, first[0])[0] < 1e11
-    return longest if longest and not any(labels) and (is_id or not first) else first
+    if any(labels) or (first and not is_id):
+        return first
+    # Trades may have their seconds anywhere. Unlike an id, those do not go up by one at each row.
+    seconds = [c for c in found if 1e9 < (its := _first_numbers(table, c))[0] < 2.2e9 and (abs(np.diff(its)) != 1).any()]
+    return longest or seconds[:1] or first
 
 
 def _first_numbers(table: RawTable, column: int) -> Array:
@@ -114,7 +118,8 @@ def _are_times(table: RawTable, column: int) -> bool:
     in_order = not len(steps) or max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.95
     is_serial = spelling == "serial" and len(steps) > 8 and np.median(np.abs(steps)) <= 1
     is_epoch = spelling == "epoch" and numbers[0] > 3e8
-    return (spelling or "").startswith("yyyymmdd") or bool(in_order and (is_serial or is_epoch))
+    is_monthly = spelling == "yyyymm" and len(steps) > 2 and np.median(np.abs(steps)) <= 3 and not table.labels[column]
+    return (spelling or "").startswith("yyyymmdd") or bool(in_order and (is_serial or is_epoch or is_monthly))
 
 
 def _has_hours(table: RawTable, column: int) -> bool:

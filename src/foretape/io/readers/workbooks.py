@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -29,12 +30,14 @@ def require_modest_sheets(archive: zipfile.ZipFile, source: str) -> None:
 
 def read_workbook(data: bytes, source: str, name: str, options: ReadOptions) -> list[RawTable]:
     """The sheet that looks most like data. Sheets with the same header as it are further symbols, named by sheet."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     warnings.filterwarnings("ignore", "The default load_merged_cells")  # either default will do
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        titles = [title for title in book.sheet_names if (options.sheet or title).lower() == title.lower()]
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if options.sheet:
+            titles = [title for title in book.sheet_names if options.sheet.lower() == title.lower()]
         if not titles:
             hint = suggestion(options.sheet or "", book.sheet_names)
             raise InputError(f"{source} has no sheet {options.sheet!r}. {hint}")
@@ -60,9 +63,8 @@ def _table(rows: list[list[Any]], source: str, name: str) -> RawTable | None:
         return None
     columns = [_column(cells) for cells in zip(*rows[header.start :], strict=True)]
     labels, tickers, start, notes = header
-    return RawTable(
-        source=source, name=name, labels=labels, tickers=tickers, columns=columns, first_row=start + 1, notes=[*notes]
-    )
+    table = RawTable(source=source, name=name, labels=labels, tickers=tickers, columns=columns, first_row=start + 1)
+    return replace(table, notes=[*notes], preamble=" ".join(str(cell) for row in rows[:start] for cell in row[:50]))
 
 
 def _column(cells: tuple[Any, ...]) -> Any:

@@ -1,5 +1,9 @@
 """From a file's stamps to a `Clock`: plain dates for daily bars, else the file's own local time."""
 
+import re
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +18,7 @@ CHANGING_ZONES = """America/New_York America/Chicago Europe/London Europe/Berlin
     America/Santiago America/Halifax Australia/Adelaide America/Anchorage Africa/Cairo Europe/Moscow Europe/Istanbul
     Asia/Tehran America/St_Johns""".split()  # noqa: SIM905
 SUNDAY = 3  # of days after the epoch, modulo 7
+EARLIEST_EVE = 13 * HOUR  # Sydney's midnight. Noon may be Riyadh's close, in a week that starts on Sunday.
 
 
 def wall_clock(stamps: Stamps) -> Array:
@@ -53,14 +58,49 @@ def zone_of(stamps: Stamps, notes: list[str]) -> str:
     """The zone that gives these offsets."""
     offsets = np.asarray(stamps.offsets)
     if offsets.min() == offsets.max():
-        minutes = int(offsets[0] // MINUTE)
-        return f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" if minutes else "UTC"
+        return _fixed_zone(offsets[0])
     for zone in CHANGING_ZONES:
         parts = (slice(None, None, 1 + len(offsets) // 500), slice(None))
         if all((Clock("time", zone).local(stamps.micros[p]) - stamps.micros[p] == offsets[p]).all() for p in parts):
             return zone
-    notes.append("its offsets fit no one zone, so times are shown in UTC; --tz chooses another.")
-    return "UTC"
+    # At the largest of one market's offsets, each midnight keeps its day.
+    zone = _fixed_zone(offsets.max() if np.ptp(offsets) <= 2 * HOUR else 0)
+    notes.append(f"its offsets fit no one zone, so times are shown in {zone}; --tz chooses another.")
+    return zone
+
+
+def _fixed_zone(offset: int) -> str:
+    minutes = int(offset // MINUTE)
+    return f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" if minutes else "UTC"
+
+
+def are_eves(stamps: Stamps) -> bool:
+    """Whether the stamps are the midnights of a zone east of Greenwich, written in UTC on the evening before."""
+    days, hours = np.divmod(stamps.micros[:2000], DAY)
+    if not stamps.in_utc or hours.min() < EARLIEST_EVE or np.ptp(hours) > HOUR or (hours % (HOUR // 2)).any():
+        return False
+    if np.ptp(stamps.micros % DAY) > HOUR or (wall_clock(stamps) != stamps.micros).any():
+        return False
+    weekdays = set(((days - SUNDAY) % 7).tolist())
+    if len(weekdays) > 2 and min(weekdays) == 0 and max(weekdays) < 5:  # from Sunday to Thursday
+        return True
+    # Otherwise only a change of the clocks proves it.
+    return bool(np.ptp(hours)) and any(all_midnight(Clock("time", z).local(stamps.micros)) for z in CHANGING_ZONES)
+
+
+def on_the_morrow(stamps: Stamps) -> Stamps:
+    return Stamps(-(-stamps.micros // DAY) * DAY, stamps.spelling) if stamps.in_utc else stamps
+
+
+def in_a_named_zone(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """A frame's zone may be any object. Its offsets show which of the named ones it is."""
+    known = times.dropna().as_unit("us")
+    stamps = Stamps(known.asi8, "ymd", None, True, known.tz_localize(None).asi8 - known.asi8)
+    return times.tz_convert(zone_of(stamps, []) if len(known) else "UTC")
+
+
+def has_a_name(zone: tzinfo) -> bool:
+    return isinstance(zone, ZoneInfo) or bool(re.fullmatch(r"UTC([-+]\d\d:\d\d)?|[A-Z]\w+/[\w/]+", str(zone)))
 
 
 def _is_daily(wall: Array, codes: Array) -> bool:
