@@ -270,9 +270,17 @@ def test_the_hour_that_autumn_repeats(file, step):
         assert iso(bars) == expected and bars["close"].tolist() == list(range(6))
 
 
-def test_a_sunday_evening_stamp_is_not_made_a_date(file):
-    days = "".join(f"2024-01-{day}T22:00:00Z,1\n" for day in (14, 15, 16, 17))
-    assert iso(ft.read(file("time,close\n" + days)))[0] == "2024-01-14T22:00:00+00:00"
+@pytest.mark.parametrize(
+    ("days", "first"),
+    [
+        ((14, 15, 16, 17), "2024-01-15T00:00:00"),  # Sunday evening opens Monday
+        ((15, 16, 17, 18, 19), "2024-01-15T00:00:00"),  # the closes of Monday to Friday
+        ((12, 13, 14, 15), "2024-01-12T22:00:00+00:00"),  # all week, so nothing shows whose days they are
+    ],
+)
+def test_an_evening_stamp_never_dates_a_bar_early(file, days, first):
+    rows = "".join(f"2024-01-{day}T22:00:00Z,1\n" for day in days)
+    assert iso(ft.read(file("time,close\n" + rows)))[0] == first
 
 
 def test_files_with_and_without_a_zone_need_tz(file):

@@ -34,6 +34,7 @@ class Feed:
         else:
             (written, self._reader), self.chunks = plain.read_live(), piped(sys.stdin.fileno())
         written, self._columns = with_symbols(written, expected), list(written.columns)
+        source = replace(source, repeats=self._reader.repeats)  # trades may share a time with no option
         self._repeats = RULES[source.repeats](written)
         self._resampler, own = _resampled(self._repeats.settled, source)
         is_reopened = len(self._repeats.settled) < len(written)

@@ -14,7 +14,7 @@ KEYWORDS = """
 """.split()  # noqa: SIM905 (a list would take a line for each)
 # The keywords of a function that comes before that call.
 EARLIER = dict.fromkeys(("date_order", "decimal", "repeats", "resample", "sheet", "symbol", "time", "tz"), "read")
-EARLIER |= {"columns": "read", "closes": "join", "max_age": "join", "stamps": "join"}
+EARLIER |= {"columns": "read", "encoding": "read", "closes": "join", "max_age": "join", "stamps": "join"}
 RENAMED = {"-f": "inputs", "--column": "columns", "--what-if": "suppose", "--with-age": "max_age"}
 PHRASES = {
     "--param": "The keyword",

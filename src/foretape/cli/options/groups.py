@@ -8,6 +8,8 @@ from typing import Any
 
 from foretape.cli.options.user_code import UserCode
 
+DERIVED = "derived"  # in a field's metadata: it is no option, and this function of all the options gives its value
+
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and hand the command the dataclasses."""
@@ -17,15 +19,19 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in own.items():
         if dataclasses.is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
-            parameters += inspect.signature(groups[name]).parameters.values()
+            derived = {field.name for field in dataclasses.fields(groups[name]) if DERIVED in field.metadata}
+            parameters += [p for p in inspect.signature(groups[name]).parameters.values() if p.name not in derived]
         else:
             parameters.append(parameter)
     parameters = list({parameter.name: parameter for parameter in parameters}.values())  # groups may share one
 
     @wraps(command)
     def call(**values: Any) -> None:
+        def value_of(field: dataclasses.Field[Any]) -> Any:
+            return field.metadata[DERIVED](values) if DERIVED in field.metadata else values[field.name]
+
         built = {
-            name: group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
+            name: group(**{field.name: value_of(field) for field in dataclasses.fields(group)})
             for name, group in groups.items()
         }
         code = next((group for group in built.values() if isinstance(group, UserCode)), UserCode())

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 from foretape.core.errors import InputError
 from foretape.core.formula_text import USER_FUNCTIONS
-from foretape.features.functions import arithmetic, codes, cross_section, filters, signals, transforms
+from foretape.features.functions import arithmetic, codes, cross_section, filters, sessions, signals, transforms
 from foretape.features.functions.function import Function
 lazy from foretape.features.functions import talib_adapter
 
-_MODULES = (arithmetic, transforms, filters, signals, codes, cross_section)
+_MODULES = (arithmetic, transforms, filters, sessions, signals, codes, cross_section)
 OURS: dict[str, Function] = {function.name: function for module in _MODULES for function in module.FUNCTIONS}
 ALIASES = {"realized_vol": "realised_vol", "if": "where", "std": "stddev", "mean": "sma", "shift": "lag"}
 # What other libraries call some functions. Their arguments differ, so these are only suggested.

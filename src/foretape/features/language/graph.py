@@ -203,7 +203,7 @@ class Graph:
             for index, (name, rule) in enumerate(rules.items())
         }
         if function.reads_time:
-            return {name: replace(each, columns=("time",)) for name, each in outputs.items()}
+            return {name: replace(each, columns=(*each.columns, "time")) for name, each in outputs.items()}
         if function.pools_symbols and self._late_pools and inputs[0].shows_direction:
             return self._step(function_named("lag"), [outputs[VALUE]], {"n": 1}, 1)
         return outputs

@@ -89,7 +89,9 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
     )
     header = replace(table, columns=[], kept=None)
     spelling = stamps.spelling if stamps else "count"
-    return panel, Reading(header, layout, spelling, decimal, len(panel), len(panel.symbols), first, last, repeats, has_eves)
+    return panel, Reading(
+        header, layout, spelling, decimal, len(panel), len(panel.symbols), first, last, repeats, has_eves
+    )
 
 
 def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:

@@ -35,7 +35,8 @@ def flaw(values: Array) -> str | None:
 
 
 def is_flag(values: Array) -> bool:
-    return len(values) >= FEWEST_JUDGED and set(np.unique(values[np.isfinite(values)]).tolist()) <= {-1, 0, 1}
+    found = set(np.unique(values[np.isfinite(values)]).tolist())
+    return len(values) >= FEWEST_JUDGED and len(found) > 1 and found <= {-1, 0, 1}
 
 
 def jumps_about(adjusted: Array, close: Array) -> bool:
@@ -70,22 +71,28 @@ def bar_roles(samples: Samples, named: Mapping[str, int], has_header: bool, is_d
     return roles | _volume(samples, close, rest, after=max(roles[role] for role in OHLC))
 
 
-def trade_roles(samples: Samples, are_ticks: bool) -> dict[str, int] | None:
+def trade_roles(samples: Samples, close: int | None, are_quotes: bool, is_dated: bool) -> dict[str, int] | None:
     """A price and a size, or a bid and an ask, among ids and flags; None if the columns are rather so many series."""
-    for price, size, worth in permutations(samples, 3):
-        is_beside = size == price + 1 == worth - 1 and is_volume(samples[price], samples[size])
-        if is_beside and is_product(samples[worth], samples[price], samples[size]):
-            return {"close": price, "volume": size}
     columns = [column for column, values in samples.items() if not flaw(values) and not is_flag(values)]
-    prices = [column for column in columns if _is_price(samples[column])]
-    if are_ticks and len(prices) == 2 and _distance(*(samples[column] for column in prices)) < STEADY:
+    prices = [column for column in columns if _is_price(samples[column])] if close is None else [close]
+    for price in (
+        column for column in (columns if close is None else prices) if {column + 1, column + 2} <= set(columns)
+    ):
+        may_be_price = price in prices or len(samples[price]) < FEWEST_JUDGED
+        if may_be_price and is_product(samples[price + 2], samples[price], samples[price + 1]):
+            return {"close": price, "volume": price + 1}
+    if are_quotes and len(prices) == 2 and _distance(*(samples[column] for column in prices)) < STEADY:
         bid, ask = sorted(prices, key=lambda column: np.nanmean(samples[column]))
         return {"close": bid, "ask": ask} if _share(samples[ask] - samples[bid]) >= MOSTLY else None
     if len(columns) == 2 and len(prices) != 1 and is_volume(samples[columns[0]], samples[columns[1]]):
         return {"close": columns[0], "volume": columns[1]}
+    if is_dated and 1 < len(prices) < len(columns) and len(samples[prices[0]]) >= FEWEST_JUDGED:
+        raise AmbiguousError("close", *prices[:2])  # a size among them shows that they are one symbol's
     if len(prices) != 1:
         return None
-    return {"close": prices[0]} | _volume(samples, samples[prices[0]], [c for c in columns if c != prices[0]], prices[0])
+    return {"close": prices[0]} | _volume(
+        samples, samples[prices[0]], [c for c in columns if c != prices[0]], prices[0]
+    )
 
 
 def is_volume(price: Array, other: Array) -> bool:
@@ -109,14 +116,19 @@ def is_turnover(worth: Array, price: Array, size: Array) -> bool:
 def _volume(samples: Samples, close: Array, columns: list[int], after: int) -> dict[str, int]:
     """The size that a turnover is the worth of; else the first, unless that may as well be a count of trades."""
     sizes = [column for column in sorted(columns, key=lambda column: column < after) if not flaw(samples[column])]
-    sizes = [c for c in sizes if not (samples[c] < 0).any() and not is_flag(samples[c]) and is_volume(close, samples[c])]
+    sizes = [
+        c for c in sizes if not (samples[c] < 0).any() and not is_flag(samples[c]) and is_volume(close, samples[c])
+    ]
     for size, worth in permutations(sizes, 2):
         if is_turnover(samples[worth], close, samples[size]):
             return {"volume": size}
-    if sizes and not np.nansum((first := samples[sizes[0]]) % 1):
-        if rivals := [c for c in sizes[1:] if np.nansum(samples[c] % 1) or np.nansum(samples[c]) > np.nansum(first)]:
-            raise AmbiguousError("volume", sizes[0], rivals[0])
-    return {"volume": sizes[0]} if sizes else {}
+    if not sizes:
+        return {}
+    first, *others = sizes
+    rivals = [c for c in others if np.nansum(samples[c] % 1) or np.nansum(samples[c]) > np.nansum(samples[first])]
+    if rivals and not np.nansum(samples[first] % 1):
+        raise AmbiguousError("volume", first, rivals[0])
+    return {"volume": first}
 
 
 def _prices(samples: Samples, named: Mapping[str, int], has_header: bool, is_dated: bool) -> dict[str, int] | None:
@@ -130,12 +142,19 @@ def _prices(samples: Samples, named: Mapping[str, int], has_header: bool, is_dat
         return [fit[role] - fit["open"] for role in OHLC] == [0, 1, 2, 3]
 
     fits.sort(key=lambda fit: (overnight(fit), _distance(samples[fit["high"]], samples[fit["low"]]), not is_usual(fit)))
-    if not fits or (not is_dated and any(map(is_usual, fits))):  # with no dates, the rows may be newest first
-        return next(filter(is_usual, fits), None)
-    best, margin = fits[0], 1 + 2 / np.sqrt(len(samples[fits[0]["open"]]))
+    usual = next(filter(is_usual, fits), None)
+    if not fits or (usual and not is_dated):  # with no dates, the rows may be newest first
+        return usual
+    best, rows = fits[0], len(samples[fits[0]["open"]])
+    if usual and rows < FEWEST_JUDGED and {*usual.values()} != {*best.values()}:
+        return usual
+    margin = 1 + 2 / np.sqrt(rows)  # that chance may explain
     near = [fit for fit in fits if overnight(fit) <= margin * overnight(best)]
-    usual = next(filter(is_usual, near), None)
-    if usual and all(any(_is_adjusted(samples[c], samples[u]) for u in usual.values()) for c in best.values()):
+    if (
+        usual
+        and usual in near
+        and all(any(_is_adjusted(samples[c], samples[u]) for u in usual.values()) for c in best.values())
+    ):
         return usual
     for role in ("close", "open"):
         if rivals := [fit[role] for fit in near if not np.array_equal(samples[fit[role]], samples[best[role]], True)]:

@@ -118,6 +118,8 @@ def _named(table: RawTable, labels: dict[int, str], chosen: dict[str, int]) -> d
         columns = [column for _, column in sorted(ranked)]
         useful = (c for c in columns if len(columns) == 1 or not _is_void(table, c, role))
         roles[role] = next(useful, columns[0])
+    if "open" in roles and "high" not in roles and _is_void(table, roles["open"], "open"):  # a trade's `first` id
+        del roles["open"]
     if "close" not in roles and "close" not in chosen and "adj_close" in roles:
         roles["close"] = roles.pop("adj_close")
     return roles | chosen
@@ -189,11 +191,12 @@ def _values(
     table: RawTable, labels: dict[int, str], roles: dict[str, int], sampler: Sampler, used: tuple[str, ...]
 ) -> list[Value]:
     """`roles` are those that the names gave. Without a close among them, each other way to find one is tried."""
-    if "close" in roles and (any(table.labels) or len(labels) < 3):
+    if "close" in roles and (roles["close"] in labels or "high" in roles or len(labels) < 3):  # else --column gave it
         return _with_extras(roles, labels, table, None)
     has_range, long = {"high", "low"} <= set(roles), bool(sampler.symbol)
     pairs = {column: pair for column, label in labels.items() if (pair := names.field_and_symbol(label))}
-    if len(pairs) > 1 and not has_range and any(names.role_of(f) in ("close", "adj_close") for f, _ in pairs.values()):
+    has_closes = any(names.role_of(field) in ("close", "adj_close") for field, _ in pairs.values())
+    if len(pairs) > 1 and has_closes and not has_range and "close" not in roles:
         if not long:
             return _by_ticker(pairs, table, ReadOptions())
         if len({prefix for _, prefix in pairs.values()}) == 1:  # one that the vendor gives all its names
@@ -220,17 +223,20 @@ def _values(
 def _guessed(table: RawTable, unknown: list[int], roles: dict[str, int], sampler: Sampler) -> dict[str, int]:
     """Only in narrow tables, as among hundreds of series some four would fit by chance."""
     numbers, has_header = sorted([*unknown, *roles.values()]), any(table.labels)
-    if not (4 if has_header else 2) <= len(numbers) <= MOST_TRIED_BY_CONTENT:
+    if not 2 <= len(numbers) <= MOST_TRIED_BY_CONTENT:
         return {}
-    samples = {column: sampler(column) for column in numbers}
+    samples, is_dated = {column: sampler(column) for column in numbers}, bool(sampler.time)
     try:
-        found = bar_roles(samples, roles, has_header, bool(sampler.time))
-        if not (found or has_header or roles or (table.typed and not sampler.time)):
-            found = trade_roles(samples, sampler.are_ticks or bool(sampler.symbol))
+        found = bar_roles(samples, roles, has_header, is_dated) if len(numbers) >= 4 else None
+        if not (found or table.typed or roles.keys() - {"close"}) and (not has_header or sampler.are_uneven_ticks):
+            are_quotes = not has_header and (sampler.are_ticks or bool(sampler.symbol))
+            found = trade_roles(samples, roles.get("close"), are_quotes, is_dated)
     except AmbiguousError as error:
         role, one, other = error.args
         way_out = f"Say which with --column {role}={table.labels[one] or one + 1}."
-        raise InputError(f"{table.source}: {table.title(one)} or {table.title(other)} may be the {role}. {way_out}") from None
+        raise InputError(
+            f"{table.source}: {table.title(one)} or {table.title(other)} may be the {role}. {way_out}"
+        ) from None
     return found or {}
 
 
@@ -241,6 +247,8 @@ def _series(table: RawTable, labels: dict[int, str], sampler: Sampler, used: tup
     series = [c for c, label in labels.items() if (table.kinds[c] == "number" or label) and c not in named]
     if len(labels) <= MOST_TRIED_BY_CONTENT:
         series = [column for column in series if not _is_no_series(sampler.head(column), labels[column])] or series
+        unflagged = [column for column in series if not is_flag(sampler.head(column))]
+        series = unflagged if len(unflagged) == 1 else series  # among several, 0 and 1 may be the sales of a rare item
     beside = {column: label for column, label in labels.items() if column not in series}
     if not series or (named and names.column_name(labels[named[0]]) == used[0]):
         series = named[:1]
@@ -248,10 +256,12 @@ def _series(table: RawTable, labels: dict[int, str], sampler: Sampler, used: tup
         table.notes.append(f"took {table.title(series[0])} as the close; --column close=NAME names another.")
         return _with_extras({"close": series[0]}, labels, table, None)
     symbols = [labels[column] or str(column + 1) for column in series]
-    if not table.typed and (sampler.repeats_times or (sampler.time and beside and not any(table.labels))):
+    if not table.typed and sampler.time and beside and not any(table.labels):
         raise InputError(f"{table.source}: no column is clearly the price. Name it, as in --column close={symbols[0]}.")
     if table.source != SOURCE:
-        table.notes.append(f"read each column as a symbol: {some_of(symbols)}. For one series, give --column close=NAME.")
+        table.notes.append(
+            f"read each column as a symbol: {some_of(symbols)}. For one series, give --column close=NAME."
+        )
     pairs = zip(series, symbols, strict=True)
     return [value for column, symbol in pairs for value in _with_extras({"close": column}, beside, table, symbol)]
 
@@ -260,4 +270,4 @@ def _is_no_series(values: Array, label: str) -> bool:
     """A named count that rises, such as a population, is a series, unless its name or its steps make it an id."""
     reason = flaw(values) or ""
     is_id = "id" in reason and (not label or NAMES_AN_ID(" ".join(names.words(label))))
-    return bool(is_id or "dates" in reason or (is_flag(values) and values.any() and not np.isnan(values).all()))
+    return bool(is_id or "dates" in reason)

@@ -41,12 +41,14 @@ def upright(table: RawTable) -> RawTable:
 def first_table(table: RawTable) -> RawTable:
     """Without further tables below it: under the same header, they start its dates again, or spell them otherwise."""
     key, last = table.kinds.index("date") if "date" in table.kinds else 0, len(table.labels) - 1
-    if table.typed or not (table.labels[last] and is_text(table.columns[last]) and is_text(table.columns[key])):
+    if table.typed or not (table.labels[last] and is_text(table.columns[last])):
         return table
     headers = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(table.columns[last].cast("string")), table.labels[last]))
     if not len(headers) or not 2 < (end := int(headers[0])) < len(table) - 1:
         return table
-    first, second, next_first = (str(table.columns[key][row].as_py()).strip() for row in (0, 1, end + 1))
+    first, second, next_first = (
+        str(table.columns[key][row].as_py()).strip().removesuffix(".0") for row in (0, 1, end + 1)
+    )
     starts_again = first == next_first != second and np.append(headers, len(table))[1] <= 2 * end + MOST_TITLE_ROWS
     if not (starts_again or (first.isdigit() and next_first.isdigit() and len(first) > len(next_first) == 4)):
         return table

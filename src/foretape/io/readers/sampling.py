@@ -41,8 +41,10 @@ class Sampler:
         return bool(is_within_days and (times % MINUTE).any() and ((gaps % MINUTE).any() or len(gaps) < 2))
 
     @property
-    def repeats_times(self) -> bool:
-        return self.are_ticks and not np.diff(self._rows[1]).all()
+    def are_uneven_ticks(self) -> bool:
+        """As trades are, and readings that are taken every few seconds are not."""
+        gaps = np.diff(self._rows[1])
+        return self.are_ticks and bool(np.mean(np.abs(gaps - np.median(gaps)) <= np.median(gaps) / 10) < 0.5)
 
     @cached_property
     def stamps(self) -> Stamps | None:

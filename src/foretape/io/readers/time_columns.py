@@ -103,7 +103,9 @@ def _unnamed(table: RawTable, labels: list[str], free: list[int]) -> list[int]:
     if any(labels) or (first and not is_id):
         return first
     # Trades may have their seconds anywhere. Unlike an id, those do not go up by one at each row.
-    seconds = [c for c in found if 1e9 < (its := _first_numbers(table, c))[0] < 2.2e9 and (abs(np.diff(its)) != 1).any()]
+    seconds = [
+        c for c in found if 1e9 < (its := _first_numbers(table, c))[0] < 2.2e9 and (abs(np.diff(its)) != 1).any()
+    ]
     return longest or seconds[:1] or first
 
 
