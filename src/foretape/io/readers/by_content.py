@@ -110,7 +110,7 @@ def is_turnover(worth: Array, price: Array, size: Array) -> bool:
         return is_product(worth, price, size)
     paid = worth[usable] / size[usable]
     is_priced = np.std(np.log(paid / price[usable])) < np.std(np.log(paid)) / 2
-    return _usual_step(paid / price[usable]) < STEADY and (is_priced or is_product(worth, price, size))
+    return _usual_step(paid / price[usable]) < STEADY and bool(is_priced or is_product(worth, price, size))
 
 
 def _volume(samples: Samples, close: Array, columns: list[int], after: int) -> dict[str, int]:
