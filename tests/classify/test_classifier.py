@@ -6,7 +6,7 @@ import pytest
 
 import foretape as ft
 from benchmarks.trading_cases import sometimes_predictable
-from foretape.audit.laws import Subject, live_equals_batch
+from foretape.audit.laws import Examinee, live_equals_batch
 from foretape.classify.codes import decoded
 
 
@@ -101,7 +101,7 @@ def test_other_symbols_inform_volume_at_once_and_direction_a_bar_late(target, fo
     changed = bars.assign(**{formula: bars[formula] * (1 + (bars.index == 800))})
     first, second = (fitted.predict(each).query("symbol == 'SIM1'") for each in (bars, changed))
     assert first["time"][(first["p_above"] - second["p_above"]).abs() > 1e-6].min() == bars["time"][800 + late]
-    assert live_equals_batch(Subject(fitted, bars, cutoff, tolerance=1e-5, live_bars=4)) is None
+    assert live_equals_batch(Examinee(fitted, bars, cutoff, tolerance=1e-5, live_bars=4)) is None
 
 
 def test_other_symbols_volume_of_the_same_date_may_not_tell_a_direction(market):

@@ -15,7 +15,7 @@ BARS = ft.simulate_market(200, 2)
 def on_trial(formula):
     part = ft.Features(formula)
     powers = price_powers(part.formulas)
-    return laws.Subject(part, BARS, BARS["time"][100], price_power=lambda table, name: powers[name])
+    return laws.Examinee(part, BARS, BARS["time"][100], price_power=lambda table, name: powers[name])
 
 
 @pytest.mark.parametrize("law", laws.LAWS)

@@ -203,7 +203,7 @@ def test_any_scikit_learn_regressor_is_a_lawful_predictor(market, tmp_path):
     from foretape.audit import laws
 
     model = ft.Regressor(estimator=ExtraTreesRegressor(5, max_depth=4), target="volume", horizon=2)
-    subject = laws.Subject(model, market, market["time"][500], tolerance=1e-5)
+    subject = laws.Examinee(model, market, market["time"][500], tolerance=1e-5)
     assert laws.no_look_ahead(subject) is None
     assert laws.live_equals_batch(subject) is None
     table = with_truth(subject.fitted, market, "volume")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import foretape as ft
-from foretape.audit.laws import LAWS, Subject
+from foretape.audit.laws import LAWS, Examinee
 from foretape.features.functions import catalogue
 from foretape.features.language.program import Program
 from foretape.features.language.running import FormulaRun
@@ -43,7 +43,7 @@ GROUPS = {
 def subject(group, market):
     part, bars = ft.Features(GROUPS[group]), MARKETS[market]
     powers = price_powers(part.formulas)
-    return Subject(
+    return Examinee(
         part, bars, bars["time"][200], price_power=lambda table, name: powers[name], reads_calendar=part.reads_calendar
     )
 

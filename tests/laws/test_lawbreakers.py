@@ -45,12 +45,12 @@ def returns(bars):
     ],
 )
 def test_a_lawbreaker_is_caught_and_named(law, function):
-    assert law(laws.Subject(Part(function), BARS, BARS["time"][100])).startswith("x for SIM0 at 2010-")
+    assert law(laws.Examinee(Part(function), BARS, BARS["time"][100])).startswith("x for SIM0 at 2010-")
 
 
 @pytest.mark.parametrize("law", [law for law in laws.LAWS if law is not laws.live_equals_batch])
 def test_an_honest_part_passes(law):
-    assert law(laws.Subject(Part(returns), BARS, BARS["time"][100])) is None
+    assert law(laws.Examinee(Part(returns), BARS, BARS["time"][100])) is None
 
 
 class EventPeeker:
@@ -73,7 +73,7 @@ class EventPeeker:
 @pytest.mark.parametrize("law", [laws.no_look_ahead, laws.live_equals_batch])
 def test_reading_an_events_value_before_it_happens_is_caught(law, scheduled):
     events = pd.DataFrame({"date": BARS["time"][[50, 195]], "value": 1.0, "scheduled": scheduled})
-    assert "is 1.0, not 2.0" in law(laws.Subject(EventPeeker(), BARS, BARS["time"][100], events))
+    assert "is 1.0, not 2.0" in law(laws.Examinee(EventPeeker(), BARS, BARS["time"][100], events))
 
 
 def test_a_bar_that_loses_its_row_is_named():

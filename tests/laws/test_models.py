@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import foretape as ft
-from foretape.audit.laws import LAWS, Subject
+from foretape.audit.laws import LAWS, Examinee
 
 BARS = ft.simulate_market(420, 5)
 CUTOFF = BARS["time"][340]
@@ -38,7 +38,7 @@ def subject(model):
     settings = QUICK | ({"target": ("price", "volume", "return")} if issubclass(model, ft.Model) else {})
     names = {field.name for field in dataclasses.fields(model)}
     part = model(**{name: value for name, value in settings.items() if name in names})
-    return Subject(part, BARS, CUTOFF, EVENTS, tolerance=1e-5, price_power=price_power, reads_calendar=True)
+    return Examinee(part, BARS, CUTOFF, EVENTS, tolerance=1e-5, price_power=price_power, reads_calendar=True)
 
 
 @pytest.mark.parametrize("law", LAWS)

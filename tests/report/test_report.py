@@ -20,11 +20,11 @@ def words(page):
 def test_the_opening_gives_the_surveys_own_figures(bars):
     found = ft.survey(bars[:400], ft.HAR(target=("price", "volume")))
     opening, end = words(found._repr_html_()), found.forecast[found.forecast["target"] == "price"].iloc[-1]
-    low, high = map(float, re.search(r"between ([\d.]+) and ([\d.]+) in 10 bars", opening).groups())
+    low, high = map(float, re.search(r"between ([\d.]+) and ([\d.]+) in 10 trading days", opening).groups())
     assert (low, high) == pytest.approx((end["q10"], end["q90"]), abs=0.01)
     latest = found.anomalies.alarms.iloc[-1]
     assert f"{latest['time']:%Y-%m-%d}: {latest['reason']}" in opening
-    assert "Too few bars" not in opening and "No edge" in opening
+    assert "too short for" not in opening and "No edge" in opening
 
 
 def test_the_forecast_is_that_of_the_model_which_was_tested(surveyed, bars):
@@ -46,7 +46,7 @@ def test_a_survey_in_small_blocks_keeps_every_trend_and_last_forecast(bars, monk
 def test_bars_without_a_price_still_get_a_screen(bars):
     found = ft.survey(bars[["symbol", "time", "volume"]][:60].assign(extra=1.0), ft.Naive(target="volume"))
     assert found.screen["symbol"].tolist() == ["SIM0"] and found.screen["price"].isna().all()
-    assert "The next bar should have a volume" in ft.to_html(found)
+    assert "The volume should be between" in ft.to_html(found)
 
 
 def test_the_opening_says_what_an_event_does(bars):
@@ -54,12 +54,14 @@ def test_the_opening_says_what_an_event_does(bars):
     lively = bars[:400].assign(volume=1e6 * np.random.default_rng(0).lognormal(0, 0.01, 400))
     lively.loc[dates.index + 1, "volume"] *= 3
     found = ft.survey(lively, ft.Naive(target="volume"), events=pd.DataFrame({"date": dates, "event": "news"}))
-    said = re.search(r"Around news \(13 events\), volume is (\d+)% above normal 1 bar later", ft.to_html(found))
+    said = re.search(
+        r"Around news \(13 events\), the volume is (\d+)% above normal 1 trading day later", ft.to_html(found)
+    )
     assert int(said[1]) == round(100 * found.responses.table["response"].max()) > 150
 
 
 def test_a_page_stops_adding_symbols_at_its_size_limit(surveyed, tmp_path, monkeypatch):
-    monkeypatch.setattr("foretape.report.page.MOST_SYMBOL_BYTES", 1)
+    monkeypatch.setattr("foretape.report.page.MOST_BYTES", 1)
     ft.write_page(surveyed, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "only the first 1 of 3" in words(page) and "<template>" not in page
@@ -90,7 +92,7 @@ def test_a_section_that_does_not_apply_says_why(values, said, cli, tmp_path):
     pd.DataFrame({"close": values}).to_csv(tmp_path / "x.csv", index=False)
     assert cli("report", tmp_path / "x.csv", "-o", tmp_path / "x.html").code == 0
     page = (tmp_path / "x.html").read_text("utf-8")
-    assert "data-figure=" in page and all(each in words(page) for each in said)
+    assert 'class="chart' in page and all(each in words(page) for each in said)
 
 
 def test_the_pages_command_repeats_it_without_the_toml_file(bars, cli, tmp_path, monkeypatch):
@@ -102,7 +104,7 @@ def test_the_pages_command_repeats_it_without_the_toml_file(bars, cli, tmp_path,
     (tmp_path / "a.toml").unlink()
     assert cli(*shlex.split(html.unescape(re.search('class="code">(.*?)<', first)[1]))[1:]).code == 0
     assert (tmp_path / "report.html").read_text("utf-8") == first
-    assert "Horizon: 2 bars" in first
+    assert "horizon 2 trading days" in words(first)
 
 
 def test_bad_options_are_refused_and_nothing_is_written(market_file, cli, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import foretape as ft
 from benchmarks.trend_families import families, labels
 from examples.natural_trend_net import curves, rise_score, trained_net
-from foretape.audit.laws import LAWS, Subject
+from foretape.audit.laws import LAWS, Examinee
 
 
 def test_the_two_curve_net_sorts_the_twelve_curves():
@@ -93,7 +93,7 @@ def test_several_windows_obey_the_strict_laws_on_awkward_prices(law):
     bars.loc[bars["symbol"] == "SIM1", "close"] -= bars["close"][260 + 240]  # a spread that crosses zero live
     bars.loc[[100, 245, 246], "close"] = 0.0
     bars["close"] = bars["close"].mask(bars["symbol"] == "SIM2", bars["close"].round())
-    assert law(Subject(ft.Trend(window=(10, 45)), bars, bars["time"][150], tolerance=1e-5)) is None
+    assert law(Examinee(ft.Trend(window=(10, 45)), bars, bars["time"][150], tolerance=1e-5)) is None
 
 
 @pytest.mark.parametrize(

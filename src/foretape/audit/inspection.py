@@ -7,7 +7,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.audit.laws import Subject, live_equals_batch, no_look_ahead, repeatable
+from foretape.audit.laws import Examinee, live_equals_batch, no_look_ahead, repeatable
 from foretape.audit.leakage import event_values, find_event_foresight, find_foresight, supplied_columns
 from foretape.audit.parts import Narrowed, TableFunction
 from foretape.core.arrays import distinct
@@ -94,7 +94,7 @@ def audit(
     cuts = int(np.clip(ROWS_OF_CUTS // len(panel), 4, 40))
     start = pd.Series(panel.clock.stamps(times))[len(times) // 10]
     for part in parts:
-        subject = Subject(part, table, start, cuts=cuts, live_bars=min(2 * cuts, len(times) // 2))
+        subject = Examinee(part, table, start, cuts=cuts, live_bars=min(2 * cuts, len(times) // 2))
         findings += _feature_findings(subject)
         count = len(subject.expected.columns) - 2
         checked.append(f"{count} feature{'s' * (count > 1)} at {cuts} cuts{' and live' * isinstance(part, Streams)}")
@@ -114,7 +114,7 @@ def audit(
     return Audit(pd.DataFrame(findings, columns=FINDING_COLUMNS), tuple(checked))
 
 
-def _feature_findings(subject: Subject) -> list[tuple[Any, ...]]:
+def _feature_findings(subject: Examinee) -> list[tuple[Any, ...]]:
     """The first fault of each feature. One that is found is set aside, so that it hides no other."""
     findings: list[tuple[Any, ...]] = []
     narrowed = subject
@@ -126,14 +126,14 @@ def _feature_findings(subject: Subject) -> list[tuple[Any, ...]]:
     return findings
 
 
-def _first_finding(subject: Subject, name: str | None) -> list[tuple[Any, ...]]:
+def _first_finding(subject: Examinee, name: str | None) -> list[tuple[Any, ...]]:
     for check, law in CHECKS.items():
         if (law is not live_equals_batch or isinstance(subject.fitted, Streams)) and (breach := law(subject)):
             return [(check, name or breach.column, breach.symbol, breach.time, str(breach))]
     return []
 
 
-def _model_subject(model: Any, panel: Panel, table: pd.DataFrame, events: Any) -> Subject:
+def _model_subject(model: Any, panel: Panel, table: pd.DataFrame, events: Any) -> Examinee:
     times = distinct(panel.time)
     later = times[int(TRAINING_SHARE * len(times)) :]
     if not isinstance(model, Fittable):
@@ -152,4 +152,4 @@ def _model_subject(model: Any, panel: Panel, table: pd.DataFrame, events: Any) -
             model = description_of(model)
         else:
             raise InputError(f"{len(unseen)} bars follow the model's cut-off; an audit needs {FEWEST_BARS}.")
-    return Subject(model, table, pd.Series(panel.clock.stamps(later[:1]))[0], events, tolerance=1e-5, cuts=6)
+    return Examinee(model, table, pd.Series(panel.clock.stamps(later[:1]))[0], events, tolerance=1e-5, cuts=6)

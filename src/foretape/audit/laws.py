@@ -26,7 +26,7 @@ PRICES = ("open", "high", "low", "close", "adj_close")
 
 @final
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Examinee:
     """A part on trial, with the bars to try it on.
 
     The part has `predict(bars)` and `stream(history)`, or a `fit(bars, events=, until=)` that returns such a thing.
@@ -95,7 +95,7 @@ class Subject:
         return pd.Index(self.bars["time"][self.bars["time"] >= self.cutoff].unique()).sort_values()
 
 
-def no_look_ahead(subject: Subject) -> str | None:
+def no_look_ahead(subject: Examinee) -> str | None:
     """Law 1. Deleting or changing bars after time t changes no output at or before t."""
     bars, expected, times, rng = subject.bars, subject.expected, subject.later_times, np.random.default_rng(0)
     for cut, share in enumerate(
@@ -120,7 +120,7 @@ def no_look_ahead(subject: Subject) -> str | None:
     return None
 
 
-def live_equals_batch(subject: Subject) -> str | None:
+def live_equals_batch(subject: Examinee) -> str | None:
     """Law 2. Feeding bars one time at a time, with events as they become known, gives the batch outputs."""
     bars, expected, times = subject.bars, subject.expected, subject.later_times[-subject.live_bars :]
     history = subject.without(bars["time"] >= times[0])
@@ -136,7 +136,7 @@ def live_equals_batch(subject: Subject) -> str | None:
     return _when(first_difference(wanted, found, subject.tolerance, expected), "in live use")
 
 
-def bars_not_clocks(subject: Subject) -> str | None:
+def bars_not_clocks(subject: Examinee) -> str | None:
     """Law 3. Windows count the bars that exist: uneven times change no value, and no bar is invented."""
     times = pd.Index(subject.bars["time"].unique()).sort_values()
     steps = np.random.default_rng(0).integers(1, 6, len(times)).cumsum()
@@ -153,7 +153,7 @@ def bars_not_clocks(subject: Subject) -> str | None:
     return _when(breach, "when the bars' times are uneven")
 
 
-def gaps_heal(subject: Subject) -> str | None:
+def gaps_heal(subject: Examinee) -> str | None:
     """Law 4. A missing value acts as if its row were absent, and blanks nothing after it."""
     bars = subject.bars
     times = pd.Index(bars["time"].unique()).sort_values()
@@ -169,7 +169,7 @@ def gaps_heal(subject: Subject) -> str | None:
     return None if len(ends[0]) == len(ends[1]) and blank[1] <= blank[0] else "a gap blanks the outputs long after it"
 
 
-def units_do_not_matter(subject: Subject) -> str | None:
+def units_do_not_matter(subject: Examinee) -> str | None:
     """Law 5. Prices times 2^±30 give the same answer in those units."""
     bars, expected = subject.bars, subject.expected
     powers = {name: subject.price_power(expected, name) for name in _values(expected)}
@@ -184,7 +184,7 @@ def units_do_not_matter(subject: Subject) -> str | None:
     return None
 
 
-def repeatable(subject: Subject) -> str | None:
+def repeatable(subject: Examinee) -> str | None:
     """Law 6. The same input and seed give the same output, also after save and load."""
     fitted = subject.ready(subject.bars)
     if isinstance(fitted, Savable):
@@ -195,7 +195,7 @@ def repeatable(subject: Subject) -> str | None:
     return _when(breach, "on a second run")
 
 
-def names_do_not_matter(subject: Subject) -> str | None:
+def names_do_not_matter(subject: Examinee) -> str | None:
     """Law 7. Renaming the symbols and the events changes no number, even where it changes their order."""
     symbols = _new_names(subject.bars["symbol"])
     bars = subject.bars.assign(symbol=subject.bars["symbol"].map(symbols)).sort_values("symbol", kind="stable")

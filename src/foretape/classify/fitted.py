@@ -65,7 +65,10 @@ class FittedClassifier(Savable):
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The call on every bar from the cut-off on: `symbol, time, p_above, code, level, acts, label, signal`."""
         panel = as_panel(bars)
-        return with_plot(ClassifierRun(self, panel, events).feed(without_future_rows(panel, self.model.known)), panel)
+        table = ClassifierRun(self, panel, events).feed(without_future_rows(panel, self.model.known))
+        if not self.model.is_direction:  # its columns do not say what was called, and its page must
+            table.attrs.update(target=self.model.target, thresholds=list(self.model.thresholds))
+        return with_plot(table, panel)
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live calls: each `update` gives that bar's rows of `predict`."""

@@ -2,7 +2,6 @@
 
 import gc
 import inspect
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from foretape.cli.options.config import defaults_from
 from foretape.cli.options.groups import flattened
 from foretape.cli.options.named_files import NamedFiles
 from foretape.cli.render.help import command_help, reference, root_help
+from foretape.cli.render.provenance import Notes, running
 from foretape.cli.render.terminal import say
 from foretape.core.errors import LOG, InputError, keeping_flags, suggestion
 from foretape.core.files import guarded_by
@@ -33,7 +33,7 @@ class _Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with guarded_by(NamedFiles(ctx).require_sole_use):
+            with guarded_by(NamedFiles(ctx).require_sole_use), running(ctx):
                 return super().invoke(ctx)
         except InputError as error:
             raise InputError(with_flags(str(error), [flag for each in self.params for flag in each.opts])) from error
@@ -95,10 +95,10 @@ def build() -> typer.Typer:
 @keeping_flags()
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and return its exit code."""
-    notes = _Notes()
+    notes = Notes()
     LOG.addHandler(notes)
     try:
-        code = build()(arguments, prog_name="foretape", standalone_mode=False)
+        code = build()(arguments, prog_name="foretape", standalone_mode=False, obj=notes)
         sys.stdout.flush()
         return int(code or 0)
     except InputError as error:
@@ -150,21 +150,6 @@ def _root(
     if version or context.invoked_subcommand is None:
         typer.echo(f"foretape {__version__}" if version else context.get_help())
         raise typer.Exit
-
-
-class _Notes(logging.Handler):
-    """Prints each note once, however many folds or models raise it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: dict[str, None] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self._said:
-            say(f"Note: {message}")
-            self._said[message] = None
-            if len(self._said) > 1000:  # a live process must not grow
-                del self._said[next(iter(self._said))]
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ class Panel:
     time: Array
     clock: Clock
     columns: Mapping[str, Array]  # float64, NaN where missing
+    close_name: str = "price"  # for display: the file's own name for a `close` that is no price, such as "Sunspots"
 
     def __len__(self) -> int:
         return len(self.time)
@@ -64,7 +65,7 @@ class Panel:
         if len(rows) == len(self):
             return self
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Panel(self.symbols, np.searchsorted(rows, self.offsets), self.time[rows], self.clock, columns)
+        return replace(self, offsets=np.searchsorted(rows, self.offsets), time=self.time[rows], columns=columns)
 
     def between(self, start: int = EARLIEST, stop: int = LATEST) -> Panel:
         """The bars from `start` up to, and without, `stop`."""

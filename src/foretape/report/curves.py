@@ -1,20 +1,17 @@
-"""The smaller charts: responses to events, loss curves, and columns over time."""
+"""The smaller charts: responses to events, and loss curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foretape.report.digits import capital, proper
-from foretape.report.figures import AMBER, BLUE, GREY, band, colour, figure, line, share_axis, styled, value_axis
-from foretape.report.parts import Block, Chart, Figure, Row, Tabs, Text
-from foretape.report.thinning import MOST_POINTS, BarAxis
-
-if TYPE_CHECKING:
-    from foretape.event_study.study import EventResponse
-    from foretape.forecast.model import Forecaster
+from foretape.report.digits import capital, count, percent, proper
+from foretape.report.figures import AMBER, BLUE, GREY, band, colour, figure, line, share_axis, value_axis
+from foretape.report.parts import Block, Chart, Figure, Row, Table, Tabs, Text
+lazy from foretape.event_study.study import EventResponse
+lazy from foretape.forecast.model import Forecaster
 
 MOST_MEMBERS = 2  # of each network, whose curves are drawn
 
@@ -28,10 +25,18 @@ def response_blocks(found: EventResponse) -> list[Block]:
             capital(f"{target} around {kind}"), partial(_response, rows), capital(sentence.rpartition("): ")[2])
         )
         kinds.setdefault(kind, []).append(chart)
-    how = "The average response, net of drift and of unaffected symbols, with its 95% interval."
+    how = "The average response, over all the symbols and net of drift and of unaffected ones, with its 95% interval."
     if found.table["learned"].notna().any():
         how += " The dashed line is what the model learned, as far as it looks ahead."
     return [Text(how, "quiet"), Tabs({kind: [Row(charts)] for kind, charts in kinds.items()})]
+
+
+def response_table(found: EventResponse) -> Table:
+    rows = found.table.rename(columns={"count": "events"}).dropna(axis=1, how="all")
+    if not (rows["unit"] == "share").all():
+        return Table(rows)
+    signed = partial(percent, places=2, sign="+")
+    return Table(rows.drop(columns="unit"), formats=dict.fromkeys(["response", "low", "high", "learned"], signed))
 
 
 def network_losses(fitted: Forecaster) -> list[Block]:
@@ -50,17 +55,6 @@ def loss_chart(name: str, steps: Any, training: Any, holdout: Any) -> Chart:
     return Chart(f"Loss of the {name}", lambda: figure(traces, {"title": {"text": "step"}}, value_axis(holdout)))
 
 
-def over_time(
-    times: Any, columns: Mapping[str, Any], y: dict[str, Any] | None = None, most: int = MOST_POINTS
-) -> Figure:
-    """Lines on a bar axis."""
-    axis = BarAxis(times, most)
-    traces = [
-        line(*axis.points(values), name, width=1.4, **styled(at)) for at, (name, values) in enumerate(columns.items())
-    ]
-    return figure(traces, axis.layout(), y or value_axis(traces[0]["y"]), showlegend=len(traces) > 1)
-
-
 def rule(at: float, along: str) -> Sequence[dict[str, Any]]:
     """A dotted line across a chart, at a value of its "x" or "y"."""
     across = "y" if along == "x" else "x"
@@ -74,5 +68,5 @@ def _response(rows: pd.DataFrame) -> Figure:
     if rows["learned"].notna().any():
         traces.append(line(x, rows["learned"], "learned", AMBER, dash="dash"))
     y = share_axis(zeroline=True) if rows["unit"].iloc[0] == "share" else value_axis(rows["response"], zeroline=True)
-    title = f"bars after the event ({rows['count'].max():,} events)"
+    title = f"bars after the event ({count(rows['count'].max(), 'event')})"
     return figure(traces, {"title": {"text": title}}, y, shapes=rule(0, "x"), showlegend=True)

@@ -50,6 +50,10 @@ def digits_apart(values: Sequence[float] | Array, least: int = 4) -> int:
     return min(max(wanted, least), MOST_DIGITS)
 
 
+def percent(share: float, places: int = 1, sign: str = "") -> str:
+    return f"{round(share, places + 2) + 0:{sign},.{places}%}" if np.isfinite(share) else ""
+
+
 def count(amount: int, noun: str, plural: str | None = None) -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
@@ -78,10 +82,18 @@ def time_texts(times: Any) -> list[str]:
     index = pd.Index(times)
     if index.dtype.kind != "M":
         return list(map(str, index))
-    wall = (index if index.tz is None else index.tz_localize(None)).to_numpy()
+    wall = wall_times(index)
+    texts = wall.astype(f"M8[{finest_unit(wall)}]").astype(str).tolist()
+    return [text.replace("NaT", "").replace("T", " ") for text in texts]
+
+
+def wall_times(index: pd.DatetimeIndex) -> Array:
+    return np.asarray(index if index.tz is None else index.tz_localize(None))
+
+
+def finest_unit(wall: Array) -> str:
     known = wall[~np.isnat(wall)]
-    unit = next((unit for unit in ("D", "m", "s", "ms") if (known == known.astype(f"M8[{unit}]")).all()), "us")
-    return [text.replace("NaT", "").replace("T", " ") for text in wall.astype(f"M8[{unit}]").astype(str).tolist()]
+    return next((unit for unit in ("D", "m", "s", "ms") if (known == known.astype(f"M8[{unit}]")).all()), "us")
 
 
 def time_text(time: Any) -> str:

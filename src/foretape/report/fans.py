@@ -1,22 +1,25 @@
-"""Forecasts: the fan after the last bars, and one-step forecasts beside what came."""
+"""Forecasts as charts: the fan after the last bars, and one-step forecasts beside what came."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
-from foretape.data.panel import Panel
 from foretape.inputs.transform import series_of
-from foretape.report.digits import count, digits_apart, numbers, quantile_names, time_text
-from foretape.report.figures import AMBER, BLUE, INK, Trace, band, figure, line, share_axis, value_axis
-from foretape.report.parts import Block, Chart, Figure, Row, SymbolPicker, Text, by_symbol
-from foretape.report.prices import rows_of
-from foretape.report.thinning import BarAxis
+from foretape.report.digits import digits_apart, numbers, quantile_names, time_text
+from foretape.report.figures import AMBER, BLUE, INK, band_looks, floats, line_look, share_axis, value_axis
+from foretape.report.parts import Block, Chart, Row, SymbolPicker, Text, by_symbol
+from foretape.report.subject import Subject
+from foretape.report.time_charts import time_figure
+from foretape.report.time_figure import BarValues, TimeFigure, Trace
 
 LEAST_HISTORY, ZOOM_BARS = 20, 40
+MOST_BANDS = 4
 SHARES = ("return", "range")  # targets that read best in percent
 
 
@@ -28,25 +31,29 @@ def amounts(target: str, values: Array) -> list[str]:
     """A target's values as they are spoken of."""
     if target in SHARES:
         return [f"{text}%" for text in numbers(100 * values, digits_apart(values, 2))]
-    price_digits = 5 if np.abs(values).max() >= 100 else 4 if np.abs(values).max() >= 10 else 3
+    top = np.fmax.reduce(np.abs(values))
+    price_digits = 5 if top >= 100 else 4 if top >= 10 else 3
     return numbers(values, digits_apart(values, price_digits if target == "price" else 3))
 
 
-def fans(table: pd.DataFrame, panel: Panel | None) -> SymbolPicker:
-    """Each target's fan, from a table with one origin for each symbol."""
+def fans(table: pd.DataFrame, subject: Subject) -> SymbolPicker:
+    """Each target's fan, from a table of quoted forecasts with one origin for each symbol."""
     mine, names = by_symbol(table), quantile_names(table)
-    history = _histories(panel)
-    span = f"from the {names[0][1:]}% to the {names[-1][1:]}% quantile"
+    history = _histories(subject)
+    span = f" The fan runs from the {names[0][1:]}% to the {names[-1][1:]}% quantile." * (len(names) > 1)
+    is_adjusted = subject.is_adjusted and bool((table["target"] == "price").any())
+    span += " Prices are as quoted at the origin, and earlier ones are adjusted to match." * is_adjusted
 
     def blocks(symbol: str) -> list[Block]:
         if (rows := mine(symbol)).empty:
             return [Text(f"{symbol} has too few recent values for a forecast.", "absent")]
         charts = []
         for target, part in rows.groupby("target", sort=False):
-            draw = partial(_fan, part, names, target, partial(history, symbol, target))
-            charts.append(Chart(f"{symbol}: {target}", draw, _fan_end(part, names, target)))
-        ahead = count(int(rows["step"].max()), "bar")
-        return [Row(charts), Text(f"The next {ahead}. The fan runs {span}." if len(names) > 1 else ahead, "quiet")]
+            name = subject.name(target, quoted=True)
+            draw = partial(_fan, part, target, name, partial(history, symbol, target))
+            charts.append(Chart(f"{symbol}: {name}", draw, _fan_end(part, names, target), zoom=""))
+        ahead = f"The {subject.span(int(rows['step'].max()))} after {time_text(rows['origin'].iloc[0])}."
+        return [Row(charts), Text(ahead + span, "quiet")]
 
     return SymbolPicker(blocks)
 
@@ -63,13 +70,15 @@ def next_bar_rows(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts).groupby(["symbol", "target"], sort=False).tail(ZOOM_BARS)
 
 
-def zooms(rows: Callable[[], pd.DataFrame]) -> SymbolPicker:
+def zooms(rows: Callable[[], pd.DataFrame], subject: Subject) -> SymbolPicker:
     """The lagged-copy check by eye: a copy is the outcome's own line, one bar to the right."""
     mine = cache(lambda: by_symbol(rows()))
 
     def blocks(symbol: str) -> list[Block]:
-        parts = mine()(symbol).groupby("target", sort=False)
-        charts = [Chart(f"{symbol}: {target}, one bar ahead", partial(_zoom, part, target)) for target, part in parts]
+        charts = [
+            Chart(f"{symbol}: {subject.name(target)}, {subject.span(1)} ahead", partial(_zoom, part, target), zoom="")
+            for target, part in mine()(symbol).groupby("target", sort=False)
+        ]
         return [Row(charts)] if charts else [Text(f"{symbol} has no tested forecast.", "absent")]
 
     return SymbolPicker(blocks)
@@ -81,58 +90,68 @@ def _fan_end(rows: pd.DataFrame, names: list[str], target: str) -> str:
     return f"{time_text(rows['time'].iloc[-1])}: {low} to {high}" if len(names) > 1 and "effect" not in rows else ""
 
 
-def _histories(panel: Panel | None) -> Callable[[str, str], pd.Series]:
+def _histories(subject: Subject) -> Callable[[str, str, Any], pd.Series]:
     @cache
-    def whole(target: str) -> Array | None:
-        try:
-            return None if panel is None or target == "return" else series_of(target, panel)
-        except InputError:  # a table that is drawn over other bars than it came from
-            return None
+    def whole(target: str) -> Array:
+        with suppress(InputError):  # a table that is drawn over other bars than it came from
+            if target != "return":
+                return series_of(target, subject.panel)
+        return np.full(len(subject.panel), np.nan)
 
-    def history(symbol: str, target: str) -> pd.Series:
-        if panel is None or symbol not in panel.symbols or (values := whole(target)) is None:
-            return pd.Series()
-        rows = rows_of(panel, symbol)
-        return pd.Series(values[rows], panel.clock.stamps(panel.time[rows]), copy=False)
+    def history(symbol: str, target: str, origin: Any) -> pd.Series:
+        factor = subject.quote_factors(symbol, [origin])[0] if target == "price" else 1
+        past = pd.Series(factor * whole(target)[subject.rows(symbol)], subject.times(symbol))
+        return past.iloc[: past.index.searchsorted(origin, "right") * bool(past.notna().any())]
 
     return history
 
 
-def _fan(rows: pd.DataFrame, names: list[str], target: str, history: Callable[[], pd.Series]) -> Figure:
-    past, times = history(), pd.Index(rows["time"])
-    if len(past):
-        past = past.iloc[: past.index.searchsorted(rows["origin"].iloc[0], "right")]
-        past = past.iloc[-max(LEAST_HISTORY, 3 * len(rows)) :]
-    axis = BarAxis(past.index.append(times) if len(past) else times, len(past) + len(rows))
-    lead = past.to_numpy(np.float64)[-1:]  # the fan opens from the last value
-    x = axis.labels[len(past) - len(lead) :]
+def _fan(rows: pd.DataFrame, target: str, name: str, history: Callable[[Any], pd.Series]) -> TimeFigure:
+    names, is_share = quantile_names(rows), target in SHARES
+    past = history(rows["origin"].iloc[0]).iloc[-max(LEAST_HISTORY, 3 * len(rows)) :]
+    before = floats(past)
+    lead = np.append(np.full(max(len(past) - 1, 0), np.nan), before[-1:])  # the fan opens from the last value
 
-    def ahead(name: str) -> Array:
-        return np.concatenate([lead, rows[name].to_numpy()])
+    def ahead(column: str, look: Trace | None) -> BarValues:
+        label = _label(column.removeprefix("with_")) + ", with the event" * column.startswith("with_")
+        return BarValues(label, {"y": np.append(lead, floats(rows[column]))}, look, is_share, len(past))
 
-    traces: list[Trace] = [line(axis.labels[: len(past)], past, target, INK, 1.4, connectgaps=True, showlegend=False)]
-    is_what_if, pairs = f"with_{names[0]}" in rows, list(zip(names[: len(names) // 2], names[::-1], strict=False))
-    for position, (low, high) in enumerate(pairs[:1] if is_what_if else pairs[:: -(-len(pairs) // 4) or 1]):
-        edges = band(x, ahead(low), ahead(high), (f"{low[1:]}%", f"{high[1:]}%"), BLUE, 0.14)
-        traces += [edge | {"hoverinfo": "skip"} for edge in edges] if position else edges
-    middle = middle_of(names)
-    name = "without" if is_what_if else "median" if middle == "q50" else f"{middle[1:]}%"
-    traces.append(line(x, ahead(middle), name, BLUE))
+    def band(low: str, high: str, rgb: str) -> list[BarValues]:
+        lower, upper = band_looks((_label(low), _label(high)), rgb, 0.14)
+        return [ahead(low, lower), ahead(high, upper)]
+
+    look = line_look(name, INK, 1.4, connectgaps=True, showlegend=False)
+    series = [BarValues(name, {"y": np.append(before, np.full(len(rows), np.nan))}, look, is_share)]
+    is_what_if, middle = "effect" in rows, middle_of(names)
+    pairs = list(zip(names[: len(names) // 2], names[::-1], strict=False))
+    for low, high in pairs[:1] if is_what_if else pairs[:: -(-len(pairs) // MOST_BANDS) or 1]:
+        series += band(low, high, BLUE)
+    mode = "lines" if len(past) or len(rows) > 1 else "markers"
+    series.append(ahead(middle, line_look("without the event" if is_what_if else _label(middle), BLUE, mode=mode)))
     if is_what_if:
-        lowest, highest = ahead(f"with_{names[0]}"), ahead(f"with_{names[-1]}")
-        traces += band(x, lowest, highest, (f"{names[0][1:]}%, with", f"{names[-1][1:]}%, with"), AMBER, 0.14)
-        traces.append(line(x, ahead(f"with_{middle}"), "with the event", AMBER, dash="dash"))
-    ticks = list(dict.fromkeys([axis.labels[0], x[0] if len(past) else x[-1]]))
-    return figure(traces, axis.layout(tickvals=ticks), _axis(target, ahead(names[-1])), showlegend=is_what_if)
+        series += band(f"with_{names[0]}", f"with_{names[-1]}", AMBER)
+        series.append(ahead(f"with_{middle}", line_look("with the event", AMBER, dash="dash")))
+    times = past.index.append(pd.Index(rows["time"])) if len(past) else rows["time"]
+    return time_figure(times, series, _axis(target, rows[names[-1]]), showlegend=is_what_if)
 
 
-def _zoom(rows: pd.DataFrame, target: str) -> Figure:
-    axis, names = BarAxis(rows["time"]), quantile_names(rows)
-    traces = band(axis.labels, rows[names[0]], rows[names[-1]], (f"{names[0][1:]}%", f"{names[-1][1:]}%"), BLUE, 0.12)
-    traces.append(line(axis.labels, rows["truth"], "outcome", INK, 1.4))
-    traces.append(line(axis.labels, rows[middle_of(names)], "forecast", BLUE, dash="dot"))
-    return figure(traces, axis.layout(nticks=4), _axis(target, rows["truth"].to_numpy()))
+def _zoom(rows: pd.DataFrame, target: str) -> TimeFigure:
+    names = quantile_names(rows)
+    labels = (_label(names[0]), _label(names[-1]))
+    lower, upper = band_looks(labels, BLUE, 0.12)
+    lines = [
+        (labels[0], names[0], lower),
+        (labels[1], names[-1], upper),
+        ("outcome", "truth", line_look("outcome", INK, 1.4)),
+        ("forecast", middle_of(names), line_look("forecast", BLUE, dash="dot")),
+    ]
+    series = [BarValues(label, {"y": floats(rows[column])}, look, target in SHARES) for label, column, look in lines]
+    return time_figure(rows["time"], series, _axis(target, rows["truth"]))
 
 
-def _axis(target: str, values: Array) -> dict[str, object]:
+def _label(quantile: str) -> str:
+    return "median" if quantile == "q50" else f"{quantile.rpartition('q')[2]}%"
+
+
+def _axis(target: str, values: Any) -> dict[str, Any]:
     return share_axis(tickformat=".3~%", hoverformat=".3~p") if target in SHARES else value_axis(values)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from foretape.core.arrays import Array
-from foretape.report.parts import Figure
+from foretape.report.time_figure import Figure as Figure
+from foretape.report.time_figure import Trace as Trace
 
-Trace = dict[str, Any]
 INK, GREY, PAPER = "33,39,48", "112,120,132", "255,255,254"
 BLUE, UP, DOWN, AMBER, VIOLET = "38,98,196", "14,134,116", "200,68,58", "184,112,0", "126,84,190"
 # The page swaps these in its dark theme.
@@ -68,8 +68,12 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: 
 
 
 def line(x: Any, y: Any, name: str, rgb: str, width: float = 1.8, dash: str = "solid", **more: Any) -> Trace:
+    return line_look(name, rgb, width, dash, **more) | {"x": x, "y": floats(y)}
+
+
+def line_look(name: str, rgb: str, width: float = 1.8, dash: str = "solid", **more: Any) -> Trace:
     style = {"color": colour(rgb), "width": width, "dash": dash}
-    return {"type": "scatter", "mode": "lines", "x": x, "y": _floats(y), "name": literal(name), "line": style, **more}
+    return {"type": "scatter", "mode": "lines", "name": literal(name), "line": style, **more}
 
 
 def styled(position: int) -> dict[str, Any]:
@@ -78,28 +82,34 @@ def styled(position: int) -> dict[str, Any]:
 
 
 def marks(x: Any, y: Any, name: str, rgb: str, symbol: str = "circle", size: float = 7, **more: Any) -> Trace:
-    marker = {"color": colour(rgb), "symbol": symbol, "size": size, "line": {"color": colour(rgb), "width": 1.5}}
-    found = {"type": "scatter", "mode": "markers", "x": x, "y": _floats(y), "name": literal(name), "marker": marker}
-    return found | {"cliponaxis": False} | more
+    return marks_look(name, rgb, symbol, size) | {"x": x, "y": floats(y)} | more
+
+
+def marks_look(name: str, rgb: str, symbol: str, size: float = 7, **more: Any) -> Trace:
+    outline = {"color": colour(rgb), "width": 1.5}
+    marker = {"color": colour(rgb), "symbol": symbol, "size": size, "line": outline, **more}
+    return {"type": "scatter", "mode": "markers", "name": literal(name), "marker": marker, "cliponaxis": False}
 
 
 def band(x: Any, low: Any, high: Any, names: tuple[str, str], rgb: str, opacity: float = 0.16) -> list[Trace]:
     """Two unseen lines, and the area between them."""
+    lower, upper = band_looks(names, rgb, opacity)
+    return [lower | {"x": x, "y": floats(low)}, upper | {"x": x, "y": floats(high)}]
+
+
+def band_looks(names: tuple[str, str], rgb: str, opacity: float) -> tuple[Trace, Trace]:
     fill = {"fill": "tonexty", "fillcolor": colour(rgb, opacity)}
-    return [
-        line(x, low, names[0], rgb, 0, showlegend=False),
-        line(x, high, names[1], rgb, 0, showlegend=False, **fill),
-    ]
+    return line_look(names[0], rgb, 0, showlegend=False), line_look(names[1], rgb, 0, showlegend=False) | fill
 
 
 def error_bars(values: Any, low: Any, high: Any, rgb: str) -> dict[str, Any]:
-    below, above = _floats(values) - _floats(low), _floats(high) - _floats(values)
+    below, above = floats(values) - floats(low), floats(high) - floats(values)
     return {"array": above, "arrayminus": below, "color": colour(rgb, 0.7), "thickness": 1.2, "width": 0}
 
 
 def value_axis(values: Any, **more: Any) -> dict[str, Any]:
     """An axis whose hover text has enough digits at any price level."""
-    values = _floats(values)
+    values = floats(values)
     top = np.abs(values[np.isfinite(values)]).max(initial=0)
     if top and top < 1e-4:
         return {"exponentformat": "e", "hoverformat": ".4~e", **more}
@@ -110,6 +120,6 @@ def share_axis(**more: Any) -> dict[str, Any]:
     return {"tickformat": ".2~%", "hoverformat": ".2%", **more}
 
 
-def _floats(values: Any) -> Array:
+def floats(values: Any) -> Array:
     values = np.asarray(values, np.float64)
     return np.where(np.isfinite(values), values, np.nan)

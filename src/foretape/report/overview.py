@@ -1,119 +1,74 @@
 """The full report: a survey as a document."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from foretape.core.registry import model_names
-from foretape.core.version import __version__
-from foretape.data.panel import Panel
+from foretape.report.about import document_about
+from foretape.report.alarms import NOT_SCORED, alarm_marks, alarms_sentence, detector_settings, episode_table
 from foretape.report.curves import loss_chart, network_losses, response_blocks
-from foretape.report.digits import count, price_text, time_texts
+from foretape.report.digits import capital, percent, price_text, proper
 from foretape.report.fans import fans
-from foretape.report.opening import market_findings, shared_findings, symbol_findings, trained_until
+from foretape.report.faults import fault_blocks, fault_marks
+from foretape.report.forecasts import as_quoted, task_settings
+from foretape.report.opening import Opening
 from foretape.report.parts import Block, Document, Findings, Row, Section, SymbolPicker, Table, Text, by_symbol
-from foretape.report.prices import Marks, Prices
-from foretape.report.scores import backtest_sections, input_blocks, percent
+from foretape.report.prices import Prices, marked
+from foretape.report.scores import backtest_sections, input_blocks, together
 from foretape.report.screen import RECENT_BARS
+from foretape.report.subject import Subject
+from foretape.report.trends import called_strips, spans_of
+lazy from foretape.report.survey import Survey
 
-if TYPE_CHECKING:
-    from foretape.report.survey import Survey
-
-LATEST_ALARMS = 5
-ARROWS = {"up": "▲ up", "down": "▼ down", "none": "–"}
+LATEST_BARS = 120
+LABEL_SHIFT = 4  # a lean lies within ±1, so shifted by its label it sorts as the label and then as its strength
+ARROWS = {1: "▲ up", -1: "▼ down", 0: "none"}
 
 
-def survey_document(found: Survey, command: str | None = None) -> Document:
-    """`command` is the command line that repeats the survey."""
-    standing = {row["symbol"]: row for row in found.screen.to_dict("records")}
-    forecast, symbols = by_symbol(found.forecast), list(standing)
-
-    def about(symbol: str) -> Findings:
-        return Findings(symbol_findings(found, standing[symbol], forecast(symbol)))
+def survey_document(found: Survey) -> Document:
+    subject = Subject(found.bars)
+    forecast = None if found.forecast is None else as_quoted(found.forecast, subject)
+    opening, many = Opening(found, subject, forecast), len(subject.symbols) > 1
 
     def sections() -> list[Section]:
-        many = len(symbols) > 1
-        prices = price_block(
-            found.bars,
-            _trend_rows(found),
-            found.anomalies and found.anomalies.alarms,
-            found.events,
-            found.faults,
-            about=about if many else None,
-        )
-        tested = found.backtest
+        prices, tested = _prices(found, subject), found.backtest
+
+        def own(symbol: str) -> list[Block]:
+            lead: list[Block] = [Text(symbol, "name"), Findings(opening.of_symbol(symbol))] if many else []
+            return [*lead, *prices.charts(symbol)]
+
         return [
-            *[Section("Screen", _screen(found))] * many,
-            Section("Prices", [prices, *_scored_from(found)]),
-            Section("Anomalies", _anomalies(found)),
-            Section("Forecast", _forecast(found)),
+            *([Section("Screen", _screen(found, subject))] if many else []),
+            Section("Prices", [SymbolPicker(own), *_scored_from(found, subject)]),
+            Section("Anomalies", _anomalies(found, subject)),
+            Section("Forecast", _forecast(found, forecast, subject)),
             *(backtest_sections(tested) if tested else [Section("Backtest", _absent(found, "backtest"))]),
-            Section("Events", _events(found)),
+            Section("Events", _events(found, subject)),
             Section("Inputs", _inputs(found)),
             Section("Training", _training(found)),
             Section("Data", fault_blocks(found.faults)),
-            Section("Settings", _settings(found, command)),
         ]
 
-    own = about(symbols[0]).items if len(symbols) == 1 else market_findings(found)
-    findings = [*own, *shared_findings(found)]
-    return Document(title_of(found.bars.symbols), span_of(found.bars), findings, sections, symbols)
+    findings = [*(opening.of_market() if many else opening.of_symbol(subject.symbols[0])), *opening.verdicts()]
+    document = document_about(
+        "", found.bars, findings, sections, settings=_settings(found, subject), faults=found.faults
+    )
+    return replace(document, notes=found.notes, command=_call(found), latest=LATEST_BARS)
 
 
-def title_of(symbols: Any) -> str:
-    return " and ".join(symbols) if 0 < len(symbols) <= 2 else count(len(symbols), "symbol")
-
-
-def span_of(panel: Panel) -> str:
-    first, last = time_texts(panel.clock.stamps(np.array([panel.time.min(), panel.time.max()])))
-    return f"{count(len(panel), 'bar')}, {first} to {last}"
-
-
-def price_block(
-    panel: Panel,
-    trend: pd.DataFrame | None = None,
-    alarms: pd.DataFrame | None = None,
-    events: pd.DataFrame | None = None,
-    faults: pd.DataFrame | None = None,
-    *,
-    whole_first: bool = False,
-    about: Callable[[str], Block] | None = None,
-) -> SymbolPicker:
-    """Each symbol's price chart, with whichever of these tables there are."""
-    serious = None if faults is None else faults[faults["serious"] | whole_first]
-    tables = {
-        "anomaly": (alarms, "time", "reason"),
-        "event": (events, "time", "event"),
-        "fault": (serious, "end", "kind"),
-    }
-    marks = {kind: (by_symbol(table), time, text) for kind, (table, time, text) in tables.items() if table is not None}
-    trends = by_symbol(None if trend is None else trend[["symbol", "time", "window", "label"]])
-
-    def blocks(symbol: str) -> list[Block]:
-        mine = {kind: (rows(symbol), time, text) for kind, (rows, time, text) in marks.items()}
-        found = {kind: Marks(rows[time], rows[text]) for kind, (rows, time, text) in mine.items() if len(rows)}
-        lead = [*[Text(symbol, "name")] * (len(panel.symbols) > 1), *([about(symbol)] if about else [])]
-        return [*lead, Prices(panel, symbol, found, trends(symbol)).block(whole_first=whole_first)]
-
-    return SymbolPicker(blocks)
-
-
-def fault_blocks(faults: pd.DataFrame) -> list[Block]:
-    if faults.empty:
-        return [Text("No fault was found: no likely split or 100× error, stale run or hole.")]
-    kinds = ", ".join(f"{total:,} {kind.replace('_', ' ')}" for kind, total in faults["kind"].value_counts().items())
-    serious = f"{faults['serious'].sum() or 'none'} of them serious"
-    worst_first = faults.sort_values("serious", ascending=False, kind="stable")
-    return [Text(f"{count(len(faults), 'fault')} ({kinds}), {serious}. Nothing was repaired."), Table(worst_first)]
-
-
-def _trend_rows(found: Survey) -> pd.DataFrame | None:
-    """The last bar's rows give a strip to each window, even one that never called a trend."""
-    if found.trend is None:
-        return None
-    return pd.concat([found.trending, found.trend[found.trend["label"] == "none"]], join="inner")
+def _prices(found: Survey, subject: Subject) -> Prices:
+    marks = {"fault": fault_marks(found.faults[found.faults["serious"]])}
+    if found.anomalies is not None:
+        marks["anomaly"] = alarm_marks(found.anomalies.alarms)
+    if found.events is not None:
+        marks["event"] = marked(found.events, "event")
+    if found.trend is None or found.trending is None:
+        return Prices(subject, marks=marks)
+    return Prices(
+        subject, marks=marks, strips=called_strips(found.trending, found.trend["window"].unique().tolist(), subject)
+    )
 
 
 def _absent(found: Survey, *parts: str) -> list[Block]:
@@ -121,59 +76,66 @@ def _absent(found: Survey, *parts: str) -> list[Block]:
     return [Text(" ".join(reasons), "absent")] if reasons else []
 
 
-def _scored_from(found: Survey) -> list[Block]:
+def _scored_from(found: Survey, subject: Subject) -> list[Block]:
     if found.anomalies is None:
         return []
-    end = trained_until(found)
+    end = subject.text(found.anomalies.cutoff)
     return [Text(f"Anomalies are marked only after {end}, since the detector learned from the bars before.", "quiet")]
 
 
-def _screen(found: Survey) -> list[Block]:
-    screen, recent = found.screen, f"{RECENT_BARS}-bar change"
-    columns = {"symbol": screen["symbol"], "price": screen["price"], recent: screen["change"]}
-    formats: dict[str, Any] = {"price": price_text, recent: lambda share: percent(share, sign="+")}
+def _screen(found: Survey, subject: Subject) -> list[Block]:
+    screen = found.screen
+    quotes = [subject.quote(each.symbol, each.time) for each in screen.itertuples()]
+    columns = {"symbol": screen["symbol"], "price": quotes, "last date": screen["time"], "change": screen["change"]}
+    formats: dict[str, Any] = {"price": price_text}
     for window in (window for window in found.windows if f"trend_{window}" in screen):
-        # Its lean, shifted by its label, sorts as the label and then as its strength.
-        columns[f"trend {window}"] = screen[f"lean_{window}"] + 4 * screen[f"trend_{window}"].map(
-            {"up": 1, "none": 0, "down": -1}
-        )
-        formats[f"trend {window}"] = lambda key: (
-            "" if pd.isna(key) else ARROWS["up" if key > 2 else "down" if key < -2 else "none"]
-        )
+        sides = screen[f"trend_{window}"].map({"up": 1, "none": 0, "down": -1})
+        columns[f"trend {window}"], formats[f"trend {window}"] = screen[f"lean_{window}"] + LABEL_SHIFT * sides, _trend
     if "alarms" in screen:
         columns["recent alarms"] = screen["alarms"]
     for edge in ("low", "high") if "low" in screen else ():
         columns[f"expected {edge}"] = screen[edge] / screen["price"].where(screen["price"] > 0) - 1
-        formats[f"expected {edge}"] = formats[recent]
-    how = "Click a heading to sort, or a symbol for its charts." + " Scroll the table for more." * (len(screen) > 13)
-    how += f" The expected range is for {count(found.model.horizon, 'bar')} ahead." * ("low" in screen)
-    return [Text(how, "quiet"), Table(pd.DataFrame(columns), formats=formats, most=len(screen))]
+        formats[f"expected {edge}"] = lambda share: percent(share, sign="+")
+    how = (
+        f"Each row is as of its last date. The change, in {subject.name('price')}, and the alarms are over "
+        f"{subject.span(RECENT_BARS)}. A trend's strength is the chance of up less that of down."
+    )
+    how += f" The expected range is for {subject.span(found.model.horizon)} ahead." * ("low" in screen)
+    hint = Text("Click a heading to sort, or a symbol for its charts.", "quiet hint")
+    return [hint, Table(pd.DataFrame(columns), formats=formats, place=()), Text(how, "quiet")]
 
 
-def _anomalies(found: Survey) -> list[Block]:
+def _trend(key: float) -> str:
+    side = round(key / LABEL_SHIFT)
+    return f"{ARROWS[side]} {percent(key - LABEL_SHIFT * side, 0, '+')}"
+
+
+def _anomalies(found: Survey, subject: Subject) -> list[Block]:
     if found.anomalies is None:
         return _absent(found, "anomalies")
-    episodes = found.anomalies.episodes
-    mine = by_symbol(episodes[["symbol", "start", "bars", "score", "reason"]].round({"score": 1}))
+    scores, episodes = found.anomalies.scores, found.anomalies.episodes
+    mine, many = by_symbol(scores), len(subject.symbols) > 1
 
-    def blocks(symbol: str) -> list[Block]:
-        if (rows := mine(symbol)).empty:
-            return [Text(f"{symbol} raised no alarm.")]
-        which = f"the latest {LATEST_ALARMS} of " if len(rows) > LATEST_ALARMS else ""
-        return [Table(rows[::-1][:LATEST_ALARMS], f"{symbol}: {which}{count(len(rows), 'episode')}")]
+    def own(symbol: str) -> list[Block]:
+        said = NOT_SCORED if (rows := mine(symbol)).empty else alarms_sentence(subject, rows)
+        return [*[Text(symbol, "name")] * many, Text(said)]
 
-    return [SymbolPicker(blocks), Text(found.anomalies.summary, "quiet")]
+    settings = " ".join(f"{capital(name)}: {value}." for name, value in detector_settings(found.anomalies).items())
+    pooled = [*together(subject), *[Text(alarms_sentence(subject, scores))] * many]
+    return [SymbolPicker(own), *pooled, *[episode_table(episodes)] * bool(len(episodes)), Text(settings, "quiet")]
 
 
-def _forecast(found: Survey) -> list[Block]:
-    if found.forecast is None:
+def _forecast(found: Survey, forecast: pd.DataFrame | None, subject: Subject) -> list[Block]:
+    if forecast is None:
         return _absent(found, "forecast")
-    return [fans(found.forecast, found.bars), *_absent(found, "volume", "range")]
+    same = Text("The forecast comes from the very model that the backtest judged, with no later fit.", "quiet")
+    lacking = _absent(found, "volume", "range") if found.bars.close_name == "price" else []
+    return [fans(forecast, subject), *[same] * (found.backtest is not None), *lacking]
 
 
-def _events(found: Survey) -> list[Block]:
+def _events(found: Survey, subject: Subject) -> list[Block]:
     if found.responses is not None:
-        return response_blocks(found.responses)
+        return [*together(subject), *response_blocks(found.responses)]
     none = Text("No events were given. Add a file of dates with --schedule or --events to see their effect.", "absent")
     return _absent(found, "responses") or [none]
 
@@ -203,21 +165,9 @@ def _call(found: Survey) -> str:
     return f"ft.survey(bars, ft.{type(found.model).__name__}({settings}){events}, windows={found.windows}{given})"
 
 
-def _settings(found: Survey, command: str | None) -> list[Block]:
+def _settings(found: Survey, subject: Subject) -> dict[str, object]:
     model = found.model
-    settings = {
-        "model": model.name,
-        "targets": ", ".join(model.targets),
-        "horizon": count(model.horizon, "bar"),
-        "trained on bars up to": found.fitted and found.bars.clock.text(found.fitted.cutoff),
-        "trend windows": ", ".join(map(str, found.windows)),
-        "seed": str(model.seed),
-        "version": f"foretape {__version__}",
-    }
-    same = "The forecast comes from the very model that the backtest judged, with no later fit."
-    return [
-        Text(command or _call(found), "code"),
-        Text(" ".join(f"{name.capitalize()}: {value}." for name, value in settings.items() if value), "quiet"),
-        *[Text(same, "quiet")] * (found.backtest is not None),
-        *(Text(f"Note: {note}", "quiet") for note in found.notes),
-    ]
+    trained = {"trained on bars up to": subject.text(found.fitted.cutoff)} if found.fitted else {}
+    task = task_settings(subject, list(model.targets), model.horizon, quoted=True)
+    windows = spans_of(subject, found.windows)
+    return {"model": proper(model.name), **task, **trained, "trend windows": windows, "seed": model.seed}

@@ -1,74 +1,103 @@
 """A document as HTML: one self-contained page, or a short display for a notebook."""
 
-import base64
-import gzip
-import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from foretape.core.version import __version__
 from foretape.report import figures
-from foretape.report.digits import column_texts
-from foretape.report.parts import Chart, Document, SymbolPicker, Table, Text
+from foretape.report.digits import count
+from foretape.report.packing import packed_figures, squeezed
+from foretape.report.parts import Block, Chart, Document, Section, SymbolPicker, Table, Text, leaves
+from foretape.report.tables import FIRST_ROWS, PageTable, page_columns, page_table
 
-MOST_SYMBOL_BYTES = 12_000_000  # for the symbols' own charts, so that the page can be sent by mail
+MOST_BYTES = 14_000_000  # so that the page can be sent by mail
+MOST_SHARED_BYTES = 4_000_000  # for the charts that are not one symbol's
+MARKUP_BYTES = 3000  # about, around one symbol's charts
 NOTEBOOK_ROWS = 20
-
-
-class PageColumn(NamedTuple):
-    name: str
-    kind: str  # number, time, symbol or text
-    texts: list[str]
-    ranks: list[int]  # by which the page sorts; 0 for a blank
+# Each has one job, and may use those before it as it loads.
+SCRIPTS = "helpers unpacking address axis thinning charts zooming readout gestures filters tables choices printing main"
 
 
 def render(document: Document) -> str:
-    sections = list(document.sections())
-    places = [block for section in sections for block in section.blocks if isinstance(block, SymbolPicker)]
-    drawn = _symbol_parts(places, document.symbols)
-    symbols = list(drawn)
-    if len(document.symbols) > len(symbols):
-        limit = f"To keep the page small, only the first {len(symbols):,} of {len(document.symbols):,} have charts."
-        sections[0] = sections[0]._replace(blocks=[Text(limit, "absent"), *sections[0].blocks])
+    sections = [*document.sections(), _notes(document)]
+    pickers = [block for section in sections for block in section.blocks if isinstance(block, SymbolPicker)]
+    named = len(document.symbols)
+    bodies = [_html(section.blocks, _packed(section.blocks, MOST_SHARED_BYTES, named)) for section in sections]
+    room = MOST_BYTES - len(_plotly()) - sum(len(block.encode()) for body in bodies for block in body)
+    drawn = _symbol_parts(pickers, document.symbols, room)
+    limit = f"To keep the page small, only the first {len(drawn):,} of {named:,} symbols have charts."
     return _templates().get_template("page.html").render(
         document=document,
-        sections=sections,
-        symbols=symbols,
-        parts={place: [parts[at] for parts in drawn.values()] for at, place in enumerate(places)},
-        links={symbol: at for at, symbol in enumerate(symbols)} if len(symbols) > 1 else {},
+        sections=list(zip(sections, bodies, strict=True)),
+        symbols=list(drawn),
+        limit=limit * (len(drawn) < named),
+        parts={picker: [parts[at] for parts in drawn.values()] for at, picker in enumerate(pickers)},
         look={"template": figures.TEMPLATE, "dark": figures.DARK},
         plotly=_plotly(),
+        scripts=SCRIPTS.split(),
     )  # fmt: skip
 
 
 def fragment(document: Document) -> str:
-    table = document.table and replace(document.table, most=NOTEBOOK_ROWS)
-    return _templates().get_template("notebook.html").render(document=document, table=table, links={})
+    shown = None
+    if (table := document.table) is not None:
+        rows = table.rows.head(NOTEBOOK_ROWS)
+        limit = f"The first {len(rows)} of {len(table.rows):,} rows." * (len(rows) < len(table.rows))
+        shown = PageTable(page_columns(table, rows), len(rows), "", limit)
+    return _templates().get_template("notebook.html").render(document=document, shown=shown)
 
 
-def _symbol_parts(places: list[SymbolPicker], symbols: Sequence[str]) -> dict[str, list[str]]:
-    """The HTML of each place, for as many symbols as fit."""
-    macros: Any = _templates().get_template("blocks.html").make_module({"links": {}})
-    drawn, size = {}, 0
+def _notes(document: Document) -> Section:
+    notes = [Text(note, "note") for note in dict.fromkeys(document.notes)]
+    command = [Text(document.command, "code")] * bool(document.command)
+    return Section("Notes", [*notes, *command, Text(f"Made by foretape {__version__}.", "quiet")])
+
+
+def _symbol_parts(pickers: list[SymbolPicker], symbols: Sequence[str], room: float) -> dict[str, list[str]]:
+    """The HTML of each picker, for as many symbols as fit. They share the room equally."""
+    drawn: dict[str, list[str]] = {}
     for symbol in symbols:
-        drawn[symbol] = [macros.show(place.blocks(symbol)) for place in places]
-        if (size := size + sum(map(len, drawn[symbol]))) > MOST_SYMBOL_BYTES:
+        groups = [picker.blocks(symbol) for picker in pickers]
+        share = room / (len(symbols) - len(drawn)) - MARKUP_BYTES
+        data = _packed([block for group in groups for block in group], share, 1)
+        parts = [_macros().show(group, data) for group in groups]
+        room -= sum(len(part.encode()) for part in parts)
+        if room < 0 and drawn:
             break
+        drawn[symbol] = parts
     return drawn
+
+
+def _packed(blocks: Sequence[Block], most_bytes: float, symbols: int) -> dict[Block, Any]:
+    """The data of each chart and table."""
+    found = list(leaves(blocks))
+    tables: dict[Block, Any] = {block: page_table(block, symbols) for block in found if isinstance(block, Table)}
+    charts = [block for block in found if isinstance(block, Chart)]
+    drawn = packed_figures([chart.draw() for chart in charts], most_bytes)
+    return {**tables, **dict(zip(charts, drawn, strict=True))}
+
+
+def _html(blocks: Sequence[Block], data: dict[Block, Any]) -> list[str]:
+    return [_macros().show([block], data) for block in blocks]
+
+
+@cache
+def _macros() -> Any:
+    return _templates().get_template("blocks.html").module
 
 
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("foretape.report")
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    found.filters.update(kind=lambda block: type(block).__name__, packed=_packed, columns=_columns, slug=_slug)
+    found.filters.update(kind=lambda block: type(block).__name__, slug=_slug, counted=count)
+    found.globals.update(FIRST_ROWS=FIRST_ROWS)
     return found
 
 
@@ -77,39 +106,8 @@ def _plotly() -> str:
     """Plotly's script, packed: a browser unpacks it sooner than it would parse it out of the HTML."""
     spec = find_spec("plotly")  # located, not imported
     assert spec is not None and spec.origin is not None
-    return _squeezed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
-
-
-def _squeezed(text: bytes) -> str:
-    return base64.b64encode(gzip.compress(text, 4, mtime=0)).decode()
+    return squeezed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
 
 
 def _slug(title: str) -> str:
     return re.sub(r"\W+", "-", title.lower())
-
-
-def _columns(table: Table) -> list[PageColumn]:
-    found = []
-    for name, values in table.rows.head(table.most).items():
-        texts = list(map(table.formats[name], values)) if name in table.formats else column_texts(values)
-        is_figures = values.dtype.kind in "fiu" or all(re.fullmatch(r"[-+\d.,%]*", text) for text in texts)
-        kind = (
-            "symbol" if name == "symbol" else "time" if values.dtype.kind == "M" else "number" if is_figures else "text"
-        )
-        keys = (
-            np.array(texts) if values.dtype.kind == "O" else values.to_numpy(np.float64 if kind == "number" else None)
-        )
-        ranks = (np.unique(keys, return_inverse=True)[1] + 1) * np.array([bool(text) for text in texts], bool)
-        found.append(PageColumn(str(name), kind, texts, ranks.tolist()))
-    return found
-
-
-def _packed(chart: Chart) -> str:
-    """A figure as gzipped JSON in base 64: a quarter of the size, and the browser unpacks only what it shows."""
-    return _squeezed(json.dumps(chart.draw(), default=_plain, separators=(",", ":"), allow_nan=False).encode())
-
-
-def _plain(values: Any) -> Any:
-    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
-        return values.tolist()
-    return {"dtype": "f4", "bdata": base64.b64encode(values.astype("<f4").tobytes()).decode()}

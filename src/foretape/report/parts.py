@@ -1,36 +1,43 @@
 """What a page is made of. Charts and symbols' parts are functions, so that only what is shown gets drawn."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-type Figure = dict[str, Any]  # Plotly's `data` and `layout`
+from foretape.report.time_figure import Figure as Figure
+from foretape.report.time_figure import TimeFigure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
+    """Charts over time with the same `zoom` move together, under that name in the address. With none, it is fixed."""
+
     title: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], Figure | TimeFigure]
     caption: str = ""
     tall: bool = False
+    zoom: str = "dates"
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
-    style: str = ""  # quiet, absent, name or code
+    style: str = ""  # quiet, absent, name, note or code
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """`formats` turns a column's values into text; they still sort by value."""
+    """All the rows, in the order in which they are first shown. `formats` writes a column; it still sorts by value."""
 
     rows: pd.DataFrame
     title: str = ""
     formats: dict[str, Callable[[Any], str]] = field(default_factory=dict)
-    most: int = 200
+    place: Sequence[str] = ("time",)  # the times that a row leads to on the charts; the first is pointed at
+    follows_symbol: bool = False  # whether it starts with the chosen symbol's rows alone
+    as_named: bool = False  # whether the columns are the user's own, whose names mean nothing to us
+    sorts: bool = True
 
 
 class Finding(NamedTuple):
@@ -53,10 +60,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Tabs:
-    """The `chosen` tab is open at first; on a phone, the first one."""
-
     tabs: dict[str, Sequence[Block]]
-    chosen: int = 0
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,22 @@ class Document:
     sections: Callable[[], Sequence[Section]]
     symbols: Sequence[str] = ()
     table: Table | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    command: str = ""  # that repeats the page
+    latest: int = 0  # how many of the latest bars the charts open on; 0 for all
+
+
+def leaves(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, with rows and tabs opened up."""
+    for block in blocks:
+        match block:
+            case Row():
+                yield from leaves(block.blocks)
+            case Tabs():
+                yield from leaves([each for inner in block.tabs.values() for each in inner])
+            case _:
+                yield block
 
 
 def charts_in(blocks: Sequence[Block], symbol: str, path: str) -> Iterator[tuple[str, Chart]]:
@@ -97,8 +117,7 @@ def charts_in(blocks: Sequence[Block], symbol: str, path: str) -> Iterator[tuple
             case SymbolPicker():
                 yield from charts_in(block.blocks(symbol), symbol, path)
             case Tabs():
-                tabs = list(block.tabs.items())
-                for name, inner in tabs[block.chosen :] + tabs[: block.chosen]:
+                for name, inner in block.tabs.items():
                     yield from charts_in(inner, symbol, f"{path}: {name}")
 
 

@@ -1,16 +1,16 @@
-"""The price chart: candles and volume, with trend bands and marks."""
+"""The chart of a symbol's bars: candles and volume, or one series as a line, with marks and trend strips."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, final
 
 import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.data.panel import Panel
-from foretape.report.digits import time_texts
+from foretape.inputs.transform import series_of
+from foretape.report.curves import rule
 from foretape.report.figures import (
     AMBER,
     DOWN,
@@ -19,178 +19,179 @@ from foretape.report.figures import (
     PAPER,
     UP,
     VIOLET,
-    Trace,
     colour,
-    figure,
-    line,
-    literal,
-    marks,
+    floats,
+    line_look,
+    marks_look,
     value_axis,
 )
-from foretape.report.parts import Block, Chart, Figure, Tabs
-from foretape.report.thinning import BarAxis
+from foretape.report.parts import Block, Chart, Text, by_symbol
+from foretape.report.subject import Subject
+from foretape.report.time_charts import positions_in, time_figure
+from foretape.report.time_figure import BarValues, Spans, TimeFigure
 
-VIEWS = (120, 500)  # recent bars that get a chart of their own
-PHONE_VIEW = 40  # few enough candles to tell hollow from filled on a phone
-MOST_CANDLES, MOST_CANDLES_IN_ALL, FEWEST_CANDLES = 1000, 40_000, 120
-MOST_HOVER_LINES = 3
+CANDLE = ("open", "high", "low", "close")
+MARKET = "(market)"  # stands in a table for all the symbols
+
+
+class Mark(NamedTuple):
+    rgb: str
+    shape: str
+    is_above: bool
+    key: str
+
+
+# Plotly moves a mark off its point only along its own direction, so those above the bars are turned over.
 MARKS = {
-    "anomaly": (AMBER, "diamond", "above"),
-    "event": (VIOLET, "circle-open", "below"),
-    "fault": (DOWN, "x-thin", "above"),
-    "call up": (UP, "triangle-up", "below"),
-    "call down": (DOWN, "triangle-down-open", "above"),
+    "anomaly": Mark(AMBER, "diamond", True, "◆ an anomaly"),
+    "event": Mark(VIOLET, "circle-open", False, "○ an event"),
+    "fault": Mark(DOWN, "x-thin", True, "× a fault"),
+    "call up": Mark(UP, "triangle-up", False, "▲ a call up"),
+    "call down": Mark(DOWN, "triangle-up-open", True, "▽ a call down"),
 }
-DIRECTIONS = {"up": (UP, "▲", 1), "down": (DOWN, "▼", -1)}
+MARK_GAP = 9  # pixels
+DIRECTIONS = {"up": (UP, 1), "down": (DOWN, -1)}
+LEAST_LOG_RATIO = 4
+VOLUME_HEIGHT, STRIP_HEIGHT, MOST_STRIPS_HEIGHT, GAP = 0.14, 0.06, 0.3, 0.03  # shares of the chart
 
 
-class Marks(NamedTuple):
-    times: Any
-    texts: Any
+class Strips(NamedTuple):
+    """Trends, as `symbol, window, label, start, end, text`. Each of the `windows` gets a strip, even an empty one."""
+
+    rows: pd.DataFrame
+    windows: Sequence[int]
+    caption: str
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """One symbol's chart. `marks` has keys from MARKS; `trend` is the symbol's rows of the trend table."""
+    """Each symbol's chart of `target`. `marks` has keys from MARKS, and tables of `symbol, time, text`."""
 
-    panel: Panel
-    symbol: str
-    marks: Mapping[str, Marks] = field(default_factory=dict)
-    trend: pd.DataFrame | None = None
+    subject: Subject
+    target: str = "price"
+    marks: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    strips: Strips | None = None
+    levels: Sequence[float] = ()  # dotted lines
+    zoom: str = Chart.zoom
 
-    def block(self, *, whole_first: bool = False) -> Block:
-        """The recent bars one by one, and all of them thinned."""
-        rows = rows_of(self.panel, self.symbol)
-        length, symbols = rows.stop - rows.start, len(self.panel.symbols)
-        most = min(max(MOST_CANDLES_IN_ALL // symbols, FEWEST_CANDLES), MOST_CANDLES)
-        has_phone_view = self._has_candles and not whole_first and length > 1.3 * PHONE_VIEW and most > FEWEST_CANDLES
-        spans = {f"Last {n}": n for n in (*[PHONE_VIEW] * has_phone_view, *VIEWS) if 1.3 * n < length and n <= most}
-        whole = {f"All {length:,} bars": length}
-        views = {}
-        for name, span in (whole | spans if whole_first else spans | whole).items():
-            part = slice(rows.stop - span, rows.stop)
-            axis = BarAxis(self.panel.clock.stamps(self.panel.time[part]), most)
-            views[name] = [Chart(self.symbol, partial(self._draw, part, axis), self._caption(axis), tall=True)]
-        return Tabs(dict(views), int(has_phone_view))
+    def charts(self, symbol: str) -> list[Block]:
+        """The chart, unless the result came without its bars."""
+        if not self.subject.panel.columns:
+            return []
+        if not np.isfinite(self._values[self.subject.rows(symbol)]).any():
+            return [Text(f"{symbol} has no value of {self.subject.name(self.target)} to draw.", "absent")]
+        name = self.subject.name(self.target, quoted=True)
+        is_quoted = self.target == "price" and self.subject.is_adjusted
+        keys = [MARKS[kind].key for kind, rows in self.marks.items() if len(rows)]
+        sentences = [
+            f"Marks: {', '.join(keys)}." * bool(keys),
+            "Hollow candles rose, and filled ones fell." * self._has_candles,
+            "Prices are as they were quoted; the analysis reads the adjusted close." * is_quoted,
+            self.strips.caption if self.strips else "",
+        ]
+        caption = " ".join(filter(None, sentences))
+        return [Chart(f"{symbol}: {name}", partial(self._draw, symbol), caption, tall=True, zoom=self.zoom)]
 
     @property
     def _has_candles(self) -> bool:
-        return {"open", "high", "low", "close"} <= set(self.panel.columns)
+        return self.target == "price" and set(CANDLE) <= set(self.subject.panel.columns)
 
-    @property
-    def _has_trend(self) -> bool:
-        return self.trend is not None and len(self.trend) > 0
+    @cached_property
+    def _values(self) -> Array:
+        columns = self.subject.panel.columns
+        if self.target != "price":
+            return series_of(self.target, self.subject.panel)
+        return next(columns[name] for name in ("close", "adj_close", *columns) if name in columns)
 
-    def _caption(self, axis: BarAxis) -> str:
-        candles = "Hollow candles rose, and filled ones fell." * self._has_candles
-        bands = "Each strip shows the trend over that many bars, as called at the time: up above its line, down below."
-        return " ".join(filter(None, [candles, bands * self._has_trend, axis.caption]))
+    @cached_property
+    def _marks_of(self) -> dict[str, Callable[[str], pd.DataFrame]]:
+        return {kind: by_symbol(rows) for kind, rows in self.marks.items()}
 
-    def _draw(self, rows: slice, axis: BarAxis) -> Figure:
-        columns = {name: values[rows] for name, values in self.panel.columns.items()}
-        close = next((columns[name] for name in ("close", "adj_close") if name in columns), None)
-        close = next(iter(columns.values())) if close is None else close
-        if self._has_candles and np.isfinite(columns["open"]).any():
-            high, low = axis.highest(np.fmax(columns["high"], close)), axis.lowest(np.fmin(columns["low"], close))
-            traces = [_candles(axis, axis.first(columns["open"]), high, low, axis.last(close))]
-        else:
-            high, low = axis.highest(close), axis.lowest(close)
-            traces = [line(*axis.points(close), "close", INK, 1.4, showlegend=False, connectgaps=True)]
-        bottom, top = np.fmin.reduce(low), np.fmax.reduce(high)
-        is_log = bool(0 < 5 * bottom < top)
-        for kind, found in self.marks.items():
-            traces += _marks(kind, found, axis, high if MARKS[kind][2] == "above" else low, top, bottom, is_log)
-        floor, layout = 0.0, {}
-        if "volume" in columns and (columns["volume"] > 0).any():
-            bars = {"type": "bar", "x": axis.labels, "y": axis.highest(columns["volume"]), "name": "volume"}
+    @cached_property
+    def _strips_of(self) -> Callable[[str], pd.DataFrame]:
+        return by_symbol(self.strips.rows if self.strips else None)
+
+    def _draw(self, symbol: str) -> TimeFigure:
+        rows, times = self.subject.rows(symbol), self.subject.times(symbol)
+        columns = {name: values[rows] for name, values in self.subject.panel.columns.items()}
+        close = floats(self._values[rows])
+        series, low, high = self._series(columns, close)
+        spans = []
+        for kind, mine in self._marks_of.items():
+            edge = high if MARKS[kind].is_above else low
+            spans += _marks(kind, pd.concat([mine(symbol), mine(MARKET)]), times, edge)
+        layout: dict[str, Any] = {"shapes": [shape for level in self.levels for shape in rule(level, "y")]}
+        floor = 0.0
+        if self.target == "price" and "volume" in columns and (columns["volume"] > 0).any():
             marker = {"color": colour(GREY, 0.5), "line": {"width": 0}}
-            traces.append(bars | {"yaxis": "y2", "showlegend": False, "marker": marker})
-            layout["yaxis2"] = value_axis(bars["y"], domain=[0, 0.14], nticks=3, showgrid=False, fixedrange=True)
-            floor = 0.17
-        if self.trend is not None and self._has_trend:
-            windows = sorted(self.trend["window"].unique().tolist(), reverse=True)
-            traces += _bands(self.trend, windows, axis)
-            height, ticks = min(0.06 * len(windows), 0.3), list(range(len(windows)))
-            layout["yaxis3"] = {"domain": [floor, floor + height], "range": [-0.5, len(windows) - 0.5]}
-            layout["yaxis3"] |= {
-                "tickfont": {"size": 10},
-                "tickvals": ticks,
-                "ticktext": [f"trend {each}" for each in windows],
-                "fixedrange": True,
-            }
-            floor += height + 0.02
-        x = axis.layout(rangeslider={"visible": False}, anchor="free", position=0, range=[-1, len(axis.labels)])
+            look = {"type": "bar", "name": "volume", "yaxis": "y2", "marker": marker}
+            series.append(BarValues("volume", {"y": columns["volume"]}, look))
+            layout["yaxis2"] = value_axis(columns["volume"], domain=[0, VOLUME_HEIGHT], nticks=3, showgrid=False)
+            floor = VOLUME_HEIGHT + GAP
+        if self.strips and (windows := sorted(self.strips.windows, reverse=True)):
+            height = min(STRIP_HEIGHT * len(windows), MOST_STRIPS_HEIGHT)
+            spans += _strips(self._strips_of(symbol), windows, times)
+            layout["yaxis3"] = _strip_axis(windows, [floor, floor + height])
+            floor += height + GAP
+        is_log = not self.levels and 0 < LEAST_LOG_RATIO * np.fmin.reduce(low) < np.fmax.reduce(high)
         y = value_axis(close, domain=[floor, 1], **({"type": "log", "minorloglabels": "complete"} if is_log else {}))
-        stacked = {
-            "hoversubplots": "axis",
-            "hoverdistance": 5,
-            "barmode": "overlay",
-            "bargap": 0.25 * (len(axis.labels) < 200),
-        }
-        return figure(traces, x, y, showlegend=True, **stacked, **layout)
+        return time_figure(times, series, y, spans, showlegend=False, hoversubplots="axis", barmode="overlay", **layout)
+
+    def _series(self, columns: dict[str, Array], close: Array) -> tuple[list[BarValues], Array, Array]:
+        """With each bar's lowest and highest point."""
+        if self._has_candles and np.isfinite(columns["open"]).any():
+            low, high = np.fmin(columns["low"], close), np.fmax(columns["high"], close)
+            series = [BarValues("", {name: columns[name] for name in CANDLE}, _candle_look())]
+        else:
+            name = self.subject.name(self.target, quoted=True)
+            low, high = close, close
+            series = [BarValues(name, {"y": close}, line_look(name, INK, 1.2, connectgaps=True))]
+        if self.target == "price" and self.subject.is_adjusted:
+            series.append(BarValues("adjusted close", {"y": columns["adj_close"]}))
+        return series, low, high
 
 
-def rows_of(panel: Panel, symbol: str) -> slice:
-    at = panel.symbols.index(symbol)
-    return slice(int(panel.offsets[at]), int(panel.offsets[at + 1]))
+def marked(table: pd.DataFrame, text: str, time: str = "time") -> pd.DataFrame:
+    """A table's rows as marks."""
+    return pd.DataFrame({"symbol": table["symbol"], "time": table[time], "text": table[text]})
 
 
-def _candles(axis: BarAxis, opening: Array, high: Array, low: Array, close: Array) -> Trace:
+def _candle_look() -> dict[str, Any]:
     return {
         "type": "candlestick",
         "name": "",
-        "showlegend": False,
-        **{"x": axis.labels, "open": np.where(np.isnan(opening), close, opening), "high": high, "low": low},
-        "close": close,
         "increasing": {"line": {"color": colour(UP), "width": 1}, "fillcolor": colour(PAPER)},
         "decreasing": {"line": {"color": colour(DOWN), "width": 1}, "fillcolor": colour(DOWN)},
     }
 
 
-def _marks(kind: str, found: Marks, axis: BarAxis, edge: Array, top: float, bottom: float, is_log: bool) -> list[Trace]:
-    """One mark for each slot, just clear of its candle. Its hover text has the first few reasons."""
-    slots = axis.slots_of(found.times)
-    if not len(inside := np.flatnonzero(slots >= 0)):
+def _marks(kind: str, rows: pd.DataFrame, times: pd.Index, edge: Array) -> list[Spans]:
+    places = positions_in(times, rows["time"])
+    order = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
+    if not len(order):
         return []
-    inside = inside[np.argsort(slots[inside], kind="stable")]
-    used, firsts, counts = np.unique(slots[inside], return_index=True, return_counts=True)
-    texts, times = np.asarray(found.texts, dtype=object), pd.Index(found.times)
-    dates = np.array(time_texts(times[inside])) if axis.merged > 1 else None
-    hovers = []
-    for first, total in zip(firsts.tolist(), counts.tolist(), strict=True):
-        shown = range(first, first + min(total, MOST_HOVER_LINES))
-        lines = [
-            literal(texts[inside[at]] if dates is None else f"{dates[at]}: {texts[inside[at]]}", 44) for at in shown
-        ]
-        hovers.append("<br>".join(lines + [f"and {total - len(shown):,} more"] * (total > len(shown))))
-    rgb, shape, side = MARKS[kind]
-    gap, at = 0.04 if side == "above" else -0.04, np.where(np.isnan(edge[used]), bottom, edge[used])
-    y = at * (top / bottom) ** gap if is_log else at + gap * (top - bottom)
-    size = 7 if len(used) < 60 else 4
-    return [marks(axis.labels[used], y, kind, rgb, shape, size, text=hovers, hovertemplate="%{text}<extra></extra>")]
+    rgb, shape, is_above, _ = MARKS[kind]
+    look = marks_look(kind, rgb, shape, 6, standoff=MARK_GAP, angle=180 * is_above)
+    y = pd.Series(edge).ffill().bfill().to_numpy()[places[order]]  # a blank bar can have a mark too
+    return [Spans(kind, places[order], places[order], y, rows["text"].to_numpy()[order].tolist(), look)]
 
 
-def _bands(trend: pd.DataFrame, windows: list[Any], axis: BarAxis) -> list[Trace]:
-    """Up and down differ in place as well as colour. A merged slot's height is the share of its bars in the trend."""
-    slots, window, traces = axis.slots_of(trend["time"]), trend["window"].to_numpy(), []
-    for label, (rgb, arrow, sign) in DIRECTIONS.items():
-        called = (trend["label"] == label).to_numpy() & (slots >= 0)
-        shares = np.array([np.bincount(slots[called & (window == each)], None, len(axis.labels)) for each in windows])
-        strip, slot = np.nonzero(shares)
-        if len(slot):
-            traces.append(
-                {
-                    "type": "bar",
-                    "name": f"{arrow} trend {label}",
-                    "x": axis.labels[slot],
-                    "y": sign * 0.45 * shares[strip, slot] / axis.merged,
-                    "base": strip.tolist(),
-                    "width": 1,
-                    "yaxis": "y3",
-                    "marker": {"color": colour(rgb, 0.8), "line": {"width": 0}},
-                    "hoverinfo": "skip",
-                }
-            )
-    # Plotly draws no axis that has no trace.
-    return traces or [{"type": "bar", "x": axis.labels[:1], "y": [0], "yaxis": "y3", "showlegend": False}]
+def _strips(rows: pd.DataFrame, windows: list[int], times: pd.Index) -> list[Spans]:
+    """Up and down differ in place as well as colour. Empty ones stay, since Plotly draws no axis with no trace."""
+    first, last = positions_in(times, rows["start"]), positions_in(times, rows["end"])
+    found = []
+    for label, (rgb, sign) in DIRECTIONS.items():
+        marker = {"color": colour(rgb, 0.85), "line": {"width": 0}}
+        look = {"type": "bar", "name": f"trend {label}", "yaxis": "y3", "hoverinfo": "skip", "marker": marker}
+        for strip, window in enumerate(windows):
+            its = np.flatnonzero((rows["label"] == label) & (rows["window"] == window) & (first >= 0) & (last >= 0))
+            its = its[np.argsort(first[its], kind="stable")]
+            texts, y = rows["text"].to_numpy()[its].tolist(), np.full(len(its), 0.45 * sign)
+            found.append(Spans(f"trend {window}", first[its], last[its], y, texts, look | {"base": strip}))
+    return found
+
+
+def _strip_axis(windows: list[int], domain: list[float]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(windows))), "ticktext": [f"trend {window}" for window in windows]}
+    return {"domain": domain, "range": [-0.5, len(windows) - 0.5], "tickfont": {"size": 10}, **ticks}

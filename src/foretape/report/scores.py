@@ -1,12 +1,12 @@
 """A backtest's sections: the verdicts, the scores against the baselines, calibration and the inputs."""
 
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foretape.report.digits import capital, proper
+from foretape.report.digits import capital, listing, percent, proper
 from foretape.report.fans import next_bar_rows, zooms
 from foretape.report.figures import (
     BLUE,
@@ -21,29 +21,25 @@ from foretape.report.figures import (
     share_axis,
     styled,
 )
+from foretape.report.forecasts import task_settings
 from foretape.report.parts import Block, Chart, Figure, Finding, Findings, Row, Section, Table, Tabs, Text
-
-if TYPE_CHECKING:
-    from foretape.backtest.comparisons import Comparison
-    from foretape.backtest.results import Backtest
-    from foretape.backtest.verdicts import Verdict
+from foretape.report.subject import Subject
+lazy from foretape.backtest.comparisons import Comparison
+lazy from foretape.backtest.results import Backtest
+lazy from foretape.backtest.verdicts import Verdict
 
 REFERENCE = "naive"
 MOST_INPUTS = 10
 METHOD = (
-    "A forecast was made at every bar from {start} on, from earlier bars alone{pooled}. An edge means that the gain's "
+    "A forecast was made at every {unit} from {start} on, from earlier ones alone. An edge means that the gain's "
     "95% interval lies above zero. Pinball loss scores the whole fan, so a model can save some on a price by its "
     "width, with no call on direction."
 )
 DRIFT = "In a rising market, always calling up is right over half the time. Compare with the baselines, not with 50%."
 
 
-def percent(share: float, places: int = 1, sign: str = "") -> str:
-    return f"{share:{sign}.{places}%}" if np.isfinite(share) else ""
-
-
-def topic_of(verdict: Verdict) -> str:
-    return f"{verdict.target} {'direction' if verdict.on_direction else 'forecast'}"
+def topic_of(verdict: Verdict, subject: Subject) -> str:
+    return f"{subject.name(verdict.target, quoted=True)} {'direction' if verdict.on_direction else 'forecast'}"
 
 
 def badge(found: Comparison) -> str:
@@ -52,12 +48,19 @@ def badge(found: Comparison) -> str:
 
 
 def verdict_findings(tested: Backtest) -> list[Finding]:
-    named = len(tested.models) > 1
+    named, subject = len(tested.models) > 1, Subject(tested.panel)
     return [
-        Finding(f"{topic_of(each)}{f', {name}' * named}", _sentence(name, each.headline), badge(each.headline))
+        Finding(topic_of(each, subject) + f", {name}" * named, _sentence(name, each.headline), badge(each.headline))
         for target in tested.targets
         for name, each in ((name, tested.verdicts_by_model[name][target]) for name in tested.models)
     ]
+
+
+def backtest_settings(tested: Backtest) -> dict[str, object]:
+    found = tested.summary()
+    task = task_settings(Subject(tested.panel), list(tested.targets), found["horizon"])
+    models = listing([proper(name) for name in tested.models])
+    return {"model": models, **task, "tested from": found["start"].replace("T", " "), "fits": f"{found['folds']:,}"}
 
 
 def score_table(tested: Backtest, target: str | None = None) -> Table:
@@ -69,13 +72,13 @@ def score_table(tested: Backtest, target: str | None = None) -> Table:
 
 
 def backtest_sections(tested: Backtest) -> list[Section]:
-    by = cache(tested.scores_by)
+    by, subject = cache(tested.scores_by), Subject(tested.panel)
 
     def about(target: str) -> list[Block]:
         verdict, gain = tested.verdicts[target], "Loss saved over the naive forecast; higher is better."
         charts = [
-            Chart("By step", lambda: _gains(by("step"), "step", target, tested.models), gain),
-            Chart("Over time", lambda: _gains(by("period"), "period", target, tested.models), gain),
+            Chart("By step", lambda: _gains(by("step"), "step", target, tested, f"{subject.unit}s ahead"), gain),
+            Chart("Over time", lambda: _gains(by("period"), "period", target, tested), gain),
             Chart("Calibration", partial(_calibration, tested, target), "Honest quantiles lie on the dotted line."),
         ]
         scores = score_table(tested, target)
@@ -86,21 +89,31 @@ def backtest_sections(tested: Backtest) -> list[Section]:
             blocks.append(Table(tested.breaches().drop(columns="target"), "Breaches at the last step"))
         return blocks
 
-    copies = [Finding(target, capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()]
+    copies = [
+        Finding(subject.name(target), capital(f"{each.lagged_copy}.")) for target, each in tested.verdicts.items()
+    ]
     why = "A forecast can seem to track a series just by repeating its last value. Is this one only such a copy?"
-    pooled = ", and all the symbols are scored together" if len(tested.panel.symbols) > 1 else ""
-    method = METHOD.format(start=tested.summary()["start"].replace("T", " "), pooled=pooled)
-    zoom = zooms(lambda: next_bar_rows(tested.forecast_blocks()))
+    method = METHOD.format(unit=subject.unit, start=backtest_settings(tested)["tested from"])
+    zoom = zooms(lambda: next_bar_rows(tested.forecast_blocks()), subject)
+    tabs, pooled = Tabs({subject.name(target): about(target) for target in tested.targets}), together(subject)
     return [
-        Section("Backtest", [Text(method, "quiet"), Tabs({target: about(target) for target in tested.targets})]),
-        Section("Lagged copy", [Text(why, "quiet"), Findings(copies), zoom]),
+        Section("Backtest", [*pooled, Text(method, "quiet"), tabs]),
+        Section("Lagged copy", [Text(why, "quiet"), *pooled, Findings(copies), zoom]),
     ]
 
 
 def input_blocks(tested: Backtest) -> list[Block]:
     how = "How much the test's loss rises when an input is shuffled. Unless its interval clears zero, it may be chance."
-    charts = [Chart(f"Inputs for {target}", partial(_importance, tested, target)) for target in tested.targets]
-    return [Text(how, "quiet"), Row(charts)]
+    subject = Subject(tested.panel)
+    charts = [Chart(f"Inputs for {subject.name(each)}", partial(_importance, tested, each)) for each in tested.targets]
+    if tested.importance.empty or not tested.importance["importance"].any():
+        return [Text("No input changes this model's forecasts, so there is nothing to draw.", "absent")]
+    return [*together(subject), Text(how, "quiet"), Row(charts)]
+
+
+def together(subject: Subject) -> list[Block]:
+    """A heading for figures that would otherwise seem to be the chosen symbol's."""
+    return [Text(f"All {len(subject.symbols):,} symbols together", "name")] * (len(subject.symbols) > 1)
 
 
 def _sentence(model: str, found: Comparison) -> str:
@@ -117,17 +130,21 @@ def _details(verdict: Verdict) -> list[Finding]:
     return [Finding(topic, _sentence(verdict.model, each), badge(each)) for topic, each in parts.items() if each]
 
 
-def _gains(scores: pd.DataFrame, by: str, target: str, tested: tuple[str, ...]) -> Figure:
+def _gains(scores: pd.DataFrame, by: str, target: str, tested: Backtest, title: str = "") -> Figure:
     rows = scores[scores["target"] == target]
     losses = rows.pivot(index=by, columns="model", values="pinball").reindex(rows[by].unique())
     traces = []
-    for position, name in enumerate(name for name in rows["model"].unique() if name != REFERENCE or name in tested):
+    for position, name in enumerate(
+        name for name in rows["model"].unique() if name != REFERENCE or name in tested.models
+    ):
         saved = 1 - losses[name] / losses[REFERENCE].where(losses[REFERENCE] > 0)
-        trace = line(losses.index.tolist(), saved, name, width=2.6 if name in tested else 1.2, **styled(position))
+        trace = line(
+            losses.index.tolist(), saved, name, width=2.6 if name in tested.models else 1.2, **styled(position)
+        )
         traces.append(trace | ({"mode": "lines+markers"} if len(losses) < 3 else {}))
     x: dict[str, Any] = {"type": "category", "nticks": 10 if by == "step" else 4}
-    title = {"title": {"text": "bars ahead"}} if by == "step" else {}
-    return figure(traces, x | title, share_axis(zeroline=True, rangemode="tozero"), showlegend=True)
+    x |= {"title": {"text": title}} if title else {}
+    return figure(traces, x, share_axis(zeroline=True, rangemode="tozero"), showlegend=True)
 
 
 def diagonal() -> Trace:

@@ -8,6 +8,7 @@ from foretape.report.documents import document_of
 from foretape.report.figures import TEMPLATE, literal
 from foretape.report.page import fragment, render
 from foretape.report.parts import charts_in
+from foretape.report.plotly_figure import plotly_figure
 
 
 def plot(result: Any, bars: Any = None, *, symbol: str | None = None, chart: str = "") -> Any:
@@ -34,7 +35,7 @@ def plot(result: Any, bars: Any = None, *, symbol: str | None = None, chart: str
     for section in document.sections():
         for title, found in charts_in(section.blocks, symbol, section.title):
             if all(word in title.lower() for word in chart.lower().split()):
-                drawn = found.draw()
+                drawn = plotly_figure(found.draw())
                 heading = {
                     "title": {"text": literal(found.title), "x": 0.01},
                     "margin": drawn["layout"]["margin"] | {"t": 70},

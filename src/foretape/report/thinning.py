@@ -1,74 +1,63 @@
-"""A time axis that counts bars, so that it has no holes, and that merges neighbours without losing their extremes."""
+"""Merges neighbouring bars of a figure that is past a size limit, without losing their extremes."""
 
-from collections import Counter
-from typing import Any, final
+from collections.abc import Mapping
+from typing import Self, final
 
 import numpy as np
-import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.report.digits import time_texts
+from foretape.report.time_figure import TimeFigure
 
-MOST_POINTS = 1200
+BARS_AROUND_A_MARK = 10
+LATEST_SHARE, MARKED_SHARE = 0.5, 0.25  # of the slots; the rest cover the history evenly
 
 
 @final
-class BarAxis:
-    """Consecutive times in at most `most` slots, each named after its last time."""
+class Slots:
+    """Runs of bars. Slot s has the positions `edges[s]:edges[s + 1]`."""
 
-    def __init__(self, times: Any, most: int = MOST_POINTS) -> None:
-        self._times = pd.Index(times)
-        self.merged = max(-(-len(self._times) // most), 1)
-        self._ends = np.arange(len(self._times) - 1, -1, -self.merged)[::-1]
-        self._starts = np.maximum(self._ends - self.merged + 1, 0)
-        self.labels = np.array(_distinct(time_texts(self._times[self._ends])), dtype=object)
+    def __init__(self, edges: Array) -> None:
+        self.edges = edges
+        self.first, self.last = edges[:-1], edges[1:] - 1
 
-    def layout(self, **more: Any) -> dict[str, Any]:
-        return {"type": "category", "categoryorder": "array", "categoryarray": self.labels, "nticks": 7, **more}
+    @classmethod
+    def even(cls, bars: int, most: int) -> Self:
+        size = max(-(-bars // most), 1)
+        return cls(np.append(0, np.arange(bars, 0, -size)[::-1]))
 
-    def slots_of(self, times: Any) -> Array:
-        """Each time's slot; -1 for one outside the axis."""
-        times = pd.Index(times)
-        if not len(times) or not len(self._times):
-            return np.full(len(times), -1)
-        slots = np.searchsorted(self._ends, self._times.searchsorted(times))
-        return np.where((times >= self._times[0]) & (slots < len(self._ends)), slots, -1)
-
-    def first(self, values: Array) -> Array:
-        return self._nearest_known(values, np.minimum, len(values))
-
-    def last(self, values: Array) -> Array:
-        return self._nearest_known(values, np.maximum, -1)
-
-    def highest(self, values: Array) -> Array:
-        return np.fmax.reduceat(values, self._starts)
-
-    def lowest(self, values: Array) -> Array:
-        return np.fmin.reduceat(values, self._starts)
-
-    def points(self, values: Any) -> tuple[Array, Array]:
-        """The x and y of a line that passes through every slot's highest and lowest value."""
-        values = np.asarray(values, np.float64)
-        if self.merged == 1:
-            return self.labels, values
-        low, high, rises = self.lowest(values), self.highest(values), self.last(values) >= self.first(values)
-        return np.repeat(self.labels, 2), np.where(rises, [low, high], [high, low]).T.ravel()
+    @classmethod
+    def detailed(cls, figure: TimeFigure, most: int) -> Self:
+        """The latest bars, and those around the latest marks, each keep a slot of their own."""
+        if (bars := len(figure.times)) <= most:
+            return cls.even(bars, most)
+        latest = np.arange(bars - int(LATEST_SHARE * most), bars)
+        marks = [each.first for each in figure.spans if each.look["type"] == "scatter"]
+        marked, room = np.unique(np.concatenate([latest[:0], *marks])), int(MARKED_SHARE * most)
+        marked = marked[marked < latest[0]][-room // 2 :]
+        reach = min(BARS_AROUND_A_MARK, (room // max(len(marked), 1) - 2) // 2)
+        around = (marked[:, None] + np.arange(-reach, reach + 2)).clip(0, bars).ravel()
+        coarse = cls.even(int(latest[0]), most - len(latest) - len(around)).edges
+        return cls(np.unique(np.concatenate([coarse, around, latest, [bars]])))
 
     @property
-    def caption(self) -> str:
-        return f"Each point stands for {self.merged:,} bars, and keeps their extremes." * (self.merged > 1)
+    def are_bars(self) -> bool:
+        return bool((self.first == self.last).all())
+
+    def of(self, positions: Array) -> Array:
+        return np.searchsorted(self.edges, positions, "right") - 1
+
+    def merged(self, values: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Candles become longer candles, and `y` becomes each slot's `low` and `high`."""
+        if self.are_bars:
+            return values
+        low, high = (values.get(name, values.get("y")) for name in ("low", "high"))
+        assert low is not None and high is not None
+        extremes = {"high": np.fmax.reduceat(high, self.first), "low": np.fmin.reduceat(low, self.first)}
+        if "y" in values:
+            return extremes
+        opening = self._nearest_known(values["open"], np.minimum, len(low))
+        return {"open": opening, **extremes, "close": self._nearest_known(values["close"], np.maximum, -1)}
 
     def _nearest_known(self, values: Array, pick: np.ufunc, nowhere: int) -> Array:
-        rows = pick.reduceat(np.where(np.isnan(values), nowhere, np.arange(len(values))), self._starts)
+        rows = pick.reduceat(np.where(np.isnan(values), nowhere, np.arange(len(values))), self.first)
         return np.asarray(np.append(values, np.nan)[rows])
-
-
-def _distinct(labels: list[str]) -> list[str]:
-    """The autumn clock change repeats an hour, and two bars of one name would be drawn in one place."""
-    if len(set(labels)) == len(labels):
-        return labels
-    seen: Counter[str] = Counter()
-    for at, label in enumerate(labels):
-        seen[label] += 1
-        labels[at] = label if seen[label] == 1 else f"{label} ({seen[label]})"
-    return labels

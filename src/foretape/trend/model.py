@@ -115,24 +115,24 @@ class TrendDetector(Savable):
         """`symbol, time, window, p_up, p_down, p_none, label, chance`, for each bar that ends a full window."""
         panel = as_panel(bars)
         tables = map_symbols(partial(_rolling, self), panel, executor)
-        return with_plot(pd.concat(tables, ignore_index=True), panel)
+        return self._shown(pd.concat(tables, ignore_index=True), panel)
 
     def screen(self, bars: Any) -> pd.DataFrame:
         """Each symbol's last window, the clearest rise first and the clearest fall last, with its `change`."""
         panel = as_panel(bars)
-        return screen_of(*TrendRun(self, panel).judged(panel, last_only=True), panel)
+        return self._shown(screen_of(*TrendRun(self, panel).judged(panel, last_only=True), panel), panel)
 
     def segments(self, bars: Any) -> pd.DataFrame:
         """Each trend's `start`, `end` and `size`, found with hindsight, and the bar at which it was `detected`."""
         panel = as_panel(bars)
-        return segments_of(*TrendRun(self, panel).judged(panel), panel)
+        return self._shown(segments_of(*TrendRun(self, panel).judged(panel), panel), panel)
 
     def followed(self, bars: Any, *, horizon: int = 20) -> pd.DataFrame:
         """The mean move over the `horizon` bars after each label, and a 95% interval for its excess over all bars'."""
         require_between("horizon", horizon, 1, MOST_BARS)
         self._require_rolling("What followed a label")
         panel = as_panel(bars)
-        return what_followed(*TrendRun(self, panel).judged(panel), panel, int(horizon))
+        return self._shown(what_followed(*TrendRun(self, panel).judged(panel), panel, int(horizon)), panel)
 
     def stream(self, history: Any, *, events: Any = None) -> Stream:
         """Live labels: each `update` gives that bar's rows of `predict`."""
@@ -151,6 +151,11 @@ class TrendDetector(Savable):
             if len(short := np.flatnonzero(known < need)):
                 names = some_of([panel.symbols[symbol] for symbol in short])
                 note(f"Too few values for a window of {need:,}: {len(short):,} of {len(known):,} symbols ({names}).")
+
+    def _shown(self, table: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+        """The table's columns do not say which series was judged, and its page must."""
+        table.attrs.update(target=self.model.column, rate=self.model.rate)
+        return with_plot(table, panel)
 
     def _require_rolling(self, purpose: str) -> None:
         if WHOLE in self.model.windows:

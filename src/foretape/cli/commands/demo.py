@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from foretape.cli.commands.report import publish
-from foretape.cli.options.config import command_line
 from foretape.core.errors import InputError
 lazy from foretape.data.reprints import simulate_reprints
 lazy from foretape.event_study.expiries import option_expiries
@@ -14,8 +13,10 @@ lazy from foretape.forecast.baselines import Linear
 lazy from foretape.io.reading import as_panel
 lazy from foretape.io.samples import demo_bars
 lazy from foretape.report.curves import response_blocks
-lazy from foretape.report.overview import price_block, survey_document
+lazy from foretape.report.overview import survey_document
 lazy from foretape.report.parts import Section, Text
+lazy from foretape.report.prices import Prices, marked
+lazy from foretape.report.subject import Subject
 lazy from foretape.report.survey import survey
 
 REPRINTS = (
@@ -25,7 +26,6 @@ REPRINTS = (
 
 
 def demo(
-    context: typer.Context,
     out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write to.", metavar="FOLDER")] = Path("demo"),
 ) -> None:
     """Write a report on built-in S&P 500 and NASDAQ bars.
@@ -40,13 +40,12 @@ def demo(
         raise InputError(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
 
     bars, card = as_panel(demo_bars()), simulate_reprints(12_000)
-    document = survey_document(
-        survey(bars, events=option_expiries(bars), train_until="2011-01-01"), command_line(context)
-    )
+    document = survey_document(survey(bars, events=option_expiries(bars), train_until="2011-01-01"))
     responses = event_response(card.bars, card.events, after=200, model=Linear())
-    reprints = card.events.rename(columns={"date": "time"}).assign(symbol="CARD")
-    prices = price_block(as_panel(card.bars.head(2500)), events=reprints, whole_first=True).blocks("CARD")
+    reprints = marked(card.events.assign(symbol="CARD"), "event", "date")
+    prices = Prices(Subject(as_panel(card.bars.head(2500))), marks={"event": reprints}, zoom="card")
+    blocks = [Text(REPRINTS), *prices.charts("CARD"), *response_blocks(responses)]
     sections = list(document.sections())
     after_events = [section.title for section in sections].index("Events") + 1
-    sections.insert(after_events, Section("Reprints", [Text(REPRINTS), *prices, *response_blocks(responses)]))
+    sections.insert(after_events, Section("Reprints", blocks))
     publish(replace(document, sections=lambda: sections), out / "report.html")

@@ -5,24 +5,22 @@ from typing import Annotated
 
 import typer
 
-from foretape.cli.options.config import command_line
 from foretape.cli.options.fitting import ModelFile
 from foretape.cli.options.forecaster import ForecastOptions
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
+from foretape.cli.render.provenance import write_command_page
 from foretape.cli.render.terminal import say, show_text
 from foretape.core.errors import InputError
 from foretape.core.files import require_writable
 lazy from foretape.report.overview import survey_document
 lazy from foretape.report.parts import Document
-lazy from foretape.report.showing import write_page
 lazy from foretape.report.survey import WINDOWS, survey, usual_task
 
-LABEL_WIDTH = 17
+LABEL_WIDTH = 19
 
 
 def report(
-    context: typer.Context,
     source: Source,
     options: ForecastOptions,
     formulas: FormulaOptions,
@@ -50,12 +48,12 @@ def report(
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
     model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))
     found = survey(bars, model, events=events, start=start, train_until=train_until, windows=window or WINDOWS)  # type: ignore[arg-type]
-    publish(survey_document(found, command_line(context)), out)
+    publish(survey_document(found), out)
 
 
 def publish(document: Document, out: Path) -> None:
     """Write the page; a terminal also gets its opening sentences."""
-    write_page(document, out)
+    write_command_page(document, out)
     if sys.stdout.isatty():
         print()
         for topic, text, verdict in document.findings:

@@ -1,6 +1,5 @@
-"""Options from a TOML file, and a run's options as the command line that repeats it."""
+"""Options from a TOML file."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,21 +29,6 @@ def defaults_from(path: Path, name: str, command_named: Callable[[str], Any]) ->
         _require_known(shared, everyones, f"{path}: there is no command or option")
     chosen = [(_spelled(key), value) for table in (shared, tables.get(name, {})) for key, value in table.items()]
     return {options[key].name: _as_typed(value, options[key], path) for key, value in chosen if key in options}
-
-
-def command_line(context: Any) -> str:
-    """The running command with the options that it was given, those from a TOML file among them."""
-    words = ["foretape", context.command.name]
-    for each in context.command.params:
-        value = context.params.get(each.name)
-        if each.name == "config" or context.get_parameter_source(each.name).name == "DEFAULT":
-            continue
-        if each.param_type_name == "option" and each.is_flag:
-            words += [long_name(each)] if value else each.secondary_opts[:1]
-            continue
-        for part in value if isinstance(value, list | tuple) else [value]:
-            words += [long_name(each), str(part)] if each.param_type_name == "option" else [str(part)]
-    return shlex.join(words)
 
 
 def _spelled(key: str) -> str:

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from foretape.cli.render.provenance import write_command_page
 from foretape.cli.render.terminal import say
 from foretape.core.errors import InputError
 from foretape.core.files import guarded_by, require_writable
-from foretape.core.registry import public_object
 lazy from foretape.cli.render.tables import show_table
 lazy from foretape.io.appending import append_table
 lazy from foretape.io.writing import Table, require_table_path, whole, write_csv, write_table
@@ -76,7 +76,7 @@ class Output:
                 say(f"Added {append_table(rows, self.out):,} rows to {self.out}")
         elif self.out is not None:
             if self._is_page:
-                public_object("write_page")(whole(table()) if result is None else result, self.out, bars)
+                write_command_page(whole(table()) if result is None else result, self.out, bars)
             else:
                 write_table(table(), self.out)
             say(f"Wrote {self.out}")
