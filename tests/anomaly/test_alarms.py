@@ -3,11 +3,16 @@ import pytest
 
 import foretape as ft
 from foretape.anomaly.episodes import Episodes
-from foretape.anomaly.threshold import Crowding, fault_share, threshold_for
+from foretape.anomaly.pacing import Crowding
+from foretape.anomaly.threshold import Tail
 from foretape.io.reading import as_panel
 
 SCORES = np.abs(np.random.default_rng(0).normal(size=(20_000, 6))).max(1)
 HEAVY = np.abs(np.random.default_rng(0).standard_t(10, size=(20_000, 6))).max(1)
+
+
+def threshold_for(scores, rate):
+    return Tail.learn(scores).threshold(rate, scores)
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.005, 0.1])
@@ -24,7 +29,7 @@ def test_real_shocks_count_towards_the_rate(rate):
 def test_faults_among_the_held_out_scores_are_set_aside(count, most):
     faulty = np.concatenate([SCORES, np.linspace(5, 50, count)])
     assert threshold_for(faulty, 0.005) < most * threshold_for(SCORES, 0.005)
-    assert fault_share(faulty) == pytest.approx(count / len(faulty) * (count > 200), abs=0.002)
+    assert Tail.learn(faulty).fault_share == pytest.approx(count / len(faulty), abs=0.002)
 
 
 def test_bursts_too_common_to_be_faults_count_towards_the_rate():
@@ -39,7 +44,7 @@ def test_a_higher_rate_has_a_lower_threshold(count):
 
 def test_the_rate_holds_when_later_scores_grow_but_faults_move_nothing():
     def later(scores):
-        return Crowding(HEAVY, 1).feed(scores, np.array([0, len(scores)]))
+        return Crowding(Tail.learn(HEAVY), 1).feed(scores, np.array([0, len(scores)]))
 
     threshold, is_fault = threshold_for(HEAVY, 0.005), np.arange(len(HEAVY)) % 25 == 0
     assert np.mean(threshold < 1.25 * HEAVY) > 0.014

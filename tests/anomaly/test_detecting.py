@@ -47,7 +47,7 @@ def test_clean_bars_alarm_at_the_stated_rate(rate):
         ("volume", 5, r"volume \d\.\d× expected"),
         ("volume", 0.2, r"volume 0\.\d+× expected"),
         ("high", 1.1, r"upper wick 1\d\.\d+% against 0\.\d+% expected"),
-        (PRICES, 100, r"\+\d+,\d\d\d\.\d+% against"),
+        (PRICES, 100, r"\+\d+,\d\d\d\.\d+%, \d+ standard deviations"),
         ("high", 0.97, "outside the high and low"),
         (["high", "low"], [0.9, 1.1], "outside the high and low"),
         ("low", 0, "low is zero"),
@@ -80,7 +80,9 @@ def test_a_count_that_is_sometimes_zero_does_not_alarm_each_time():
     assert found["alarm"][counts[2400:] == 0].mean() < 0.5
 
 
-@pytest.mark.parametrize(("value", "words"), [(0, "close is zero"), (1012, "close 1,012.0 against 1,000.")])
+@pytest.mark.parametrize(
+    ("value", "words"), [(0, "close is zero"), (1012, "close 1,012.0 against a recent mean of 1,000.")]
+)
 def test_a_steady_level_names_its_fault(value, words):
     values = 1000 + np.random.default_rng(0).normal(size=100)
     values[70] = value
@@ -134,7 +136,7 @@ def test_a_broken_daily_pattern_is_found_though_its_values_are_usual():
 
 
 def test_it_beats_the_baselines_on_bars_whose_parts_disagree(detector):
-    rows = np.arange(1420, 2000, 20) + 2000 * np.arange(6)[:, None]
+    rows = np.arange(1420, 1980, 20) + 2003 * np.arange(6)[:, None]
     bars = scaled(rows.ravel(), "volume", 0.45)
     faulty = bars.index[bars["time"] >= CUTOFF].isin(rows.ravel())
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foretape.stats.robust import Extremes, RobustMeans, SlotMeans, Streaks, others_means
+from foretape.stats.robust import Extremes, RobustMeans, RollingSize, SlotMeans, Streaks, group_medians, others_means
 
 
 def whole(values):
@@ -48,3 +48,17 @@ def test_extremes_are_those_of_earlier_rows():
 def test_others_means_leave_out_the_row_itself():
     means = others_means(whole([1, 7, 3, 5, np.nan])[0], np.array([0, 1, 0, 0, 0]))
     np.testing.assert_array_equal(means.ravel(), [4, np.nan, 3, 2, 3])
+
+
+def test_a_rolling_size_is_that_of_the_last_known_values_and_forgets_a_wild_one():
+    values = np.random.default_rng(0).normal(size=60)
+    values[[3, 20, 21]], values[10] = np.nan, 1e30
+    known = [values[:row][np.isfinite(values[:row])][-7:] for row in range(1, 60)]
+    rolling = RollingSize(1, 1, 7)
+    sizes = np.concatenate([rolling.feed(part[:, None], np.array([0, 30]))[0][:, 0] for part in np.split(values, 2)])
+    np.testing.assert_allclose(sizes, [np.nan, *(np.sqrt(np.mean(each**2)) for each in known)])
+
+
+def test_a_group_with_too_few_known_values_has_no_median():
+    values, group = np.array([5, 1, 9, np.nan, 2, 4, 7, 3]), np.array([0, 0, 1, 1, 0, 2, 2, 0])
+    np.testing.assert_array_equal(group_medians(values, group, 2), [2.5, 2.5, np.nan, np.nan, 2.5, 5.5, 5.5, 2.5])

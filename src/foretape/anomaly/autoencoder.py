@@ -8,7 +8,7 @@ import numpy as np
 
 from foretape.anomaly.context import BarContext
 from foretape.anomaly.model import AnomalyModel
-from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
+from foretape.anomaly.reconstructor import Reconstruction, Reconstructor
 from foretape.anomaly.schema import MOVE, RANGE, PartSchema
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
@@ -28,11 +28,12 @@ WHOLE_BAR_ALONE, WHOLE_BAR_AMONG_PEERS = 0.7, 0.5
 @final
 @dataclass(frozen=True, kw_only=True)
 class Autoencoder(AnomalyModel):
-    """A masked autoencoder: it hides the prices, or one other column, and rebuilds them from the rest.
+    """A masked autoencoder: it hides the prices, or one other column, and reconstructs them from the rest.
 
     Parameters:
         inputs: Columns or formulas to watch. The default is the bars themselves.
-        rate: The share of ordinary bars that raise an alarm.
+        rate: The share of ordinary bars that raise an alarm. The default is 0.005, but a monitored series, such as
+            traffic or a sensor, then gets used to what it keeps doing, and has far fewer.
         threshold: A score above which to raise an alarm, in place of a `rate`.
         merge: Alarms up to this many bars apart form one episode.
         novel: Score a bar only by how far it goes beyond all that its symbol has shown.
@@ -42,7 +43,8 @@ class Autoencoder(AnomalyModel):
         layers: The width of each of the encoder's layers. The decoder mirrors them.
         code: How many numbers the window is squeezed into; by default a third of its values.
         window: How many bars are read at once; by default enough for about 18 values.
-        peers: In a panel of five or more symbols, also tell the decoder what the others did at the same time.
+        peers: In a panel of five or more symbols, judge each by what the others did at the same time, and report a
+            shock to the whole market once.
         training: How the network is trained; see `Training`.
 
     Example:
@@ -88,14 +90,14 @@ class Autoencoder(AnomalyModel):
             )
         return MaskedAutoencoder(widths_of(like), tuple(self.layers), code, rng)
 
-    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
+    def learn(self, schema: PartSchema, train: BarContext, holdout: BarContext) -> Reconstructor:
         from foretape.anomaly.network import fit_network
         from foretape.nets.weights import weights_of
 
-        decay = float(np.clip(DECAY_BARS / len(early.bar), 0.02, 1.5))
+        decay = float(np.clip(DECAY_BARS / len(train.bar), 0.02, 1.5))
         rng, training = np.random.default_rng(self.seed), self.training.or_else(learning_rate=0.02, weight_decay=decay)
-        net, curve = fit_network(self.new_net(early, rng), early, holdout, _masks(schema), training, rng)
-        familiar = np.quantile(np.nan_to_num(early.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
+        net, curve = fit_network(self.new_net(train, rng), train, holdout, _masks(schema), training, rng)
+        familiar = np.quantile(np.nan_to_num(train.bar), [RARE_SHARE, 1 - RARE_SHARE], 0)
         return FittedNetwork(self, weights_of(net), curve, familiar.astype(np.float32))
 
 
@@ -120,7 +122,7 @@ class FittedNetwork(Reconstructor):
 
         return with_weights(self.model.new_net(like, np.random.default_rng(0)), self.weights)
 
-    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
+    def start(self, schema: PartSchema, like: BarContext) -> Reconstruction:
         from foretape.anomaly.network import NetworkRun
 
         run, masks = NetworkRun(self._net(like)), _masks(schema)
@@ -142,7 +144,7 @@ class FittedNetwork(Reconstructor):
             out = run.denoise(inputs)
             return out[:, : len(part)], out[:, len(part) :]
 
-        return Rebuilding(judge, denoise)
+        return Reconstruction(judge, denoise)
 
 
 def _masks(schema: PartSchema) -> Array:

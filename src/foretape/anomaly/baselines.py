@@ -7,13 +7,13 @@ import numpy as np
 
 from foretape.anomaly.context import BarContext
 from foretape.anomaly.model import AnomalyModel
-from foretape.anomaly.reconstructor import Rebuilding, Reconstructor
+from foretape.anomaly.reconstructor import Reconstruction, Reconstructor
 from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, require_between
 from foretape.core.modelfile import require_shape
+from foretape.stats.robust import NORMAL_MAD
 
-NORMAL_MAD = 0.6745
 LEAST_SPREAD = 0.05
 TRAINING_CLIP = 4.0  # spreads; so that faults do not become a principal component
 
@@ -31,8 +31,8 @@ class ZScore(AnomalyModel):
 
     name: ClassVar[str] = "zscore"
 
-    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
-        return Projection.learn(early, 0)
+    def learn(self, schema: PartSchema, train: BarContext, holdout: BarContext) -> Reconstructor:
+        return Projection.learn(train, 0)
 
 
 @final
@@ -64,16 +64,16 @@ class PCA(AnomalyModel):
     def window_for(self, schema: PartSchema) -> int:
         return self.window or -(-3 * self.code // len(schema.parts))
 
-    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
-        if self.code >= (values := early.bar.shape[1] + early.past.shape[1]):
+    def learn(self, schema: PartSchema, train: BarContext, holdout: BarContext) -> Reconstructor:
+        if self.code >= (values := train.bar.shape[1] + train.past.shape[1]):
             raise InputError(f"{self.code} components of {values} values leave nothing to score. Ask for fewer.")
-        return Projection.learn(early, self.code)
+        return Projection.learn(train, self.code)
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Projection(Reconstructor):
-    """Rebuilds a standardised window from its components. With none, the error is a robust z-score."""
+    """Reconstructs a standardised window from its components. With none, the error is a robust z-score."""
 
     centre: Array
     spread: Array
@@ -81,10 +81,10 @@ class Projection(Reconstructor):
     error_spread: Array
 
     @staticmethod
-    def learn(early: BarContext, count: int) -> Projection:
-        bar, window = np.where(early.moved, early.bar, np.nan), early.past.shape[1] // early.bar.shape[1] + 1
+    def learn(train: BarContext, count: int) -> Projection:
+        bar, window = np.where(train.moved, train.bar, np.nan), train.past.shape[1] // train.bar.shape[1] + 1
         centre, spread = _centre_and_spread(bar)
-        scaled = _standardised(early, centre, spread).clip(-TRAINING_CLIP, TRAINING_CLIP)
+        scaled = _standardised(train, centre, spread).clip(-TRAINING_CLIP, TRAINING_CLIP)
         components = np.linalg.eigh(scaled.T @ scaled)[1][:, ::-1][:, :count]
         components = components * np.sign(components[np.abs(components).argmax(0), np.arange(count)])
         left = (scaled - scaled @ components @ components.T)[:, : scaled.shape[1] // window]
@@ -95,7 +95,7 @@ class Projection(Reconstructor):
             require_shape(name, getattr(self, name), (len(schema.parts),))
         require_shape("components", self.components, (like.bar.shape[1] + like.past.shape[1], None))
 
-    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
+    def start(self, schema: PartSchema, like: BarContext) -> Reconstruction:
         def denoise(inputs: BarContext) -> tuple[Array, Array]:
             code = _standardised(inputs, self.centre, self.spread) @ self.components
             return self.centre + self.spread * (code @ self.components[: len(self.centre)].T), code
@@ -104,7 +104,7 @@ class Projection(Reconstructor):
             expected = denoise(inputs)[0]
             return (inputs.bar - expected) / (self.spread * self.error_spread), expected
 
-        return Rebuilding(judge, denoise)
+        return Reconstruction(judge, denoise)
 
 
 def _standardised(inputs: BarContext, centre: Array, spread: Array) -> Array:

@@ -7,17 +7,19 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.anomaly.episodes import Episodes
+from foretape.anomaly.checks import Scores
+from foretape.anomaly.episodes import Episodes, MarketEpisodes
 from foretape.anomaly.event_reasons import EventNames
 from foretape.anomaly.inputs import PreparationRun, Prepared, no_inputs
 from foretape.anomaly.novelty import NOVEL_THRESHOLD, NoveltyRun
-from foretape.anomaly.parts import rebuilt_columns
+from foretape.anomaly.pacing import Crowding, Habituation
+from foretape.anomaly.parts import reconstructed_columns
 from foretape.anomaly.reasons import Reasons
 from foretape.anomaly.reconstructor import Reconstructor
 from foretape.anomaly.schema import PartSchema
 from foretape.anomaly.scoring import ScoreRun
-from foretape.anomaly.settings import DetectorSettings
-from foretape.anomaly.threshold import Crowding, threshold_for
+from foretape.anomaly.settings import USUAL_RATE, DetectorSettings
+from foretape.anomaly.threshold import Tail
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
 from foretape.core.modelfile import Savable, require_shape
@@ -54,6 +56,7 @@ class Detector(Savable):
     schema: PartSchema
     reconstructor: Reconstructor
     held_out: Array  # the sorted scores of the latest training bars
+    tail: Tail
     events: Timeline
     watched_from: int  # the time from which errors are followed, to learn each symbol's habits
     cutoff: int  # the time of the last training bar
@@ -84,7 +87,19 @@ class Detector(Savable):
         """A score above this raises an alarm."""
         if self.model.threshold is not None:
             return float(self.model.threshold)
-        return NOVEL_THRESHOLD if self.model.novel else threshold_for(self.held_out, self.model.rate)
+        if self.model.novel:
+            return NOVEL_THRESHOLD
+        return self.tail.threshold(self.model.rate or USUAL_RATE, self.held_out)
+
+    @property
+    def monitors(self) -> bool:
+        """Whether it watches a series such as traffic, with no rate or threshold to keep to."""
+        model = self.model
+        return self.schema.is_monitored and model.rate is None and model.threshold is None and not model.novel
+
+    @property
+    def keeps_records(self) -> bool:
+        return self.model.novel or self.monitors
 
     def adjusted(self, **settings: Any) -> Detector:
         """The same detector with another `rate`, `threshold`, `merge`, `novel` or `outputs`, without a new fit."""
@@ -93,11 +108,11 @@ class Detector(Savable):
         if "rate" in settings:
             settings.setdefault("threshold", None)
         if settings.get("novel", self.model.novel) != self.model.novel:  # the two kinds of score have different units
-            settings = {"rate": type(self.model).rate, "threshold": None} | settings
+            settings = {"rate": None, "threshold": None} | settings
         return replace(self, model=replace(self.model, **settings))
 
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
-        """Each bar after the cut-off: `symbol, time, score, alarm, reason, episode, event`, then any `outputs`."""
+        """Bars after the cut-off: `symbol, time, score, alarm, reason, episode, event, scope`, and any `outputs`."""
         panel = as_panel(bars)
         return with_plot(DetectorRun(self, panel, events).feed(panel), panel)
 
@@ -120,10 +135,10 @@ class DetectorRun:
             PreparationRun(schema, like, window),
             ScoreRun(schema, detector.reconstructor, window, symbols),
         )
-        self._novelty = NoveltyRun(schema, symbols) if model.novel else None
-        self._crowding = Crowding(detector.held_out, symbols)
-        self._reasons = Reasons(schema, (self._novelty or self._scores).checks)
-        self._episodes = Episodes(symbols, model.merge)
+        self._novelty = NoveltyRun(schema, symbols) if detector.keeps_records else None
+        self._crowding, self._habituation = Crowding(detector.tail, symbols), Habituation(detector.threshold, symbols)
+        self._reasons = Reasons(schema, self._scores.checks + (self._novelty.checks if self._novelty else ()))
+        self._episodes, self._market_episodes = Episodes(symbols, model.merge), MarketEpisodes(model.merge)
         self._events = EventNames(detector.events)
         self.add_events(events)
 
@@ -144,7 +159,7 @@ class DetectorRun:
         blocks = [self._columns(block) for block in self._inputs.blocks(panel)]
         order = np.argsort(np.concatenate([block.pop("symbol") for block in blocks]), kind="stable")
         columns = {name: np.concatenate([block.pop(name) for block in blocks])[order] for name in list(blocks[0])}
-        columns |= {name: pd.array(columns[name], dtype="str") for name in ("reason", "event")}
+        columns |= {name: pd.array(columns[name], dtype="str") for name in ("reason", "event", "scope")}
         return panel.table(columns, np.flatnonzero(panel.time > self._detector.cutoff))
 
     def _columns(self, block: Prepared) -> dict[str, Array]:
@@ -152,31 +167,48 @@ class DetectorRun:
         detector = self._detector
         block = block.take(block.rows_from(EARLIEST if self._novelty else detector.watched_from))
         scores, expected = self._scores.feed(block)
-        if self._novelty:
-            scores = self._novelty.feed(block, expected)
+        records = self._novelty and self._novelty.feed(block, expected)
         later = block.rows_from(detector.cutoff + 1)
-        block, score = block.take(later), scores.score[later]
-        if not self._novelty:
-            score = self._crowding.feed(score, block.bars.offsets)
+        block, expected = block.take(later), expected[later]
+        score, values = self._paced(block, scores.take(later), records and records.take(later))
         impossible = block.flags.impossible >= 0
         score, alarm = np.where(impossible, IMPOSSIBLE, score), (score > detector.threshold) | impossible
-        alarms, episode = np.flatnonzero(alarm), np.zeros(len(score), np.int64)
-        episode[alarms] = self._episodes.feed(block.bars, alarms)
-        reason, event = np.full((2, len(score)), "", object)
-        if len(alarms):
-            alarmed, rows = block.take(alarms), later[alarms]
+        is_market = values[:, self._scores.shock_checks[-1]] > detector.threshold
+        is_market &= alarm & ~impossible
+        episode = np.zeros(len(score), np.int64)
+        for episodes, chosen in ((self._episodes, alarm & ~is_market), (self._market_episodes, is_market)):
+            episode[chosen] = episodes.feed(block.bars, np.flatnonzero(chosen))
+        reason, event, scope = np.full((3, len(score)), "", object)
+        if len(alarms := np.flatnonzero(alarm)):
+            alarmed = block.take(alarms)
             event[alarms], remarks = self._events.of(alarmed)
-            reason[alarms] = np.array(self._reasons.of(alarmed, expected[rows], scores.values[rows]), object) + remarks
-        columns = {"score": score, "alarm": alarm, "reason": reason, "episode": episode, "event": event}
+            reasons = self._reasons.of(alarmed, expected[alarms], values[alarms], is_market[alarms])
+            reason[alarms] = np.array(reasons, object) + remarks
+            scope[alarms] = np.where(is_market[alarms], "market", "symbol")
+        columns = {"score": score, "alarm": alarm, "reason": reason, "episode": episode, "event": event, "scope": scope}
         return {"symbol": block.bars.symbol_index} | columns | self._outputs(block)
+
+    def _paced(self, block: Prepared, scores: Scores, records: Scores | None) -> Scores:
+        """The score that is held against the threshold, and the results of the checks that gave it."""
+        if records is None:  # a crisis crowds the scores, and must not shrink its own crashes
+            shock = scores.values[:, self._scores.shock_checks].max(1)
+            others = self._crowding.feed(scores.score, block.bars.offsets)
+            return scores._replace(score=np.where(scores.score == shock, shock, np.maximum(others, shock)))
+        if self._detector.model.novel:
+            return Scores(records.score, np.hstack([np.zeros_like(scores.values), records.values]))
+        usual = self._habituation.feed(scores.score, block.bars.offsets)
+        by_records = records.score * self._detector.threshold / NOVEL_THRESHOLD
+        is_record = (usual <= self._detector.threshold)[:, None]
+        values = np.hstack([scores.values * ~is_record, records.values * is_record])
+        return Scores(np.maximum(usual, by_records), values)
 
     def _outputs(self, block: Prepared) -> dict[str, Array]:
         if not (outputs := self._detector.model.outputs):
             return {}
-        rebuilt, code = self._scores.rebuilding.denoise(block.inputs)
+        rebuilt, code = self._scores.reconstruction.denoise(block.inputs)
         code = np.where(np.isnan(block.parts.values).all(1, keepdims=True), np.nan, code).astype(np.float64)
         columns = {f"code_{number}": values for number, values in enumerate(code.T, 1) if "code" in outputs}
         if "rebuilt" in outputs:
-            bars = rebuilt_columns(self._detector.schema, block.parts, rebuilt)
+            bars = reconstructed_columns(self._detector.schema, block.parts, rebuilt)
             columns |= {f"rebuilt_{name}": values for name, values in bars.items()}
         return columns

@@ -4,7 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.data.panel import Panel
 
 
@@ -27,3 +27,16 @@ class Episodes:
             self._numbers[symbol] += position - self._last_alarm[symbol] > self._merge
             numbers[index], self._last_alarm[symbol] = self._numbers[symbol], position
         return numbers
+
+
+@final
+class MarketEpisodes:
+    """The market's episodes have numbers of their own. Its bars are the times at which any symbol has one."""
+
+    def __init__(self, merge: int) -> None:
+        self._episodes = Episodes(1, merge)
+
+    def feed(self, panel: Panel, alarms: Array) -> Array:
+        times, order = distinct(panel.time), np.argsort(panel.time[alarms])
+        market = Panel(("",), np.array([0, len(times)]), times, panel.clock, {})
+        return self._episodes.feed(market, times.searchsorted(panel.time[alarms][order]))[np.argsort(order)]

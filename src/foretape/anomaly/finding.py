@@ -10,7 +10,7 @@ import pandas as pd
 from foretape.anomaly.autoencoder import Autoencoder
 from foretape.anomaly.detector import Detector
 from foretape.anomaly.model import FEWEST_BARS, AnomalyModel
-from foretape.anomaly.threshold import fault_share
+from foretape.anomaly.settings import USUAL_RATE
 from foretape.core.errors import InputError, note
 from foretape.core.plotting import Plottable, with_plot
 from foretape.data.panel import Panel
@@ -18,6 +18,7 @@ from foretape.io.reading import as_panel
 
 TRAINING_SHARE = 0.6
 FEWEST_SCORED_BARS = 5
+MARKET = "(market)"  # stands for the symbol in an episode of the whole market
 
 
 @final
@@ -28,7 +29,7 @@ class Anomalies(Plottable):
     Attributes:
         scores: A row for each scored bar.
         alarms: The rows that raised an alarm.
-        episodes: Alarms that lie close together, as one row.
+        episodes: Alarms that lie close together, as one row. Those of the whole market have the symbol `(market)`.
         fitted: The `Detector`.
 
     Example:
@@ -53,11 +54,13 @@ class Anomalies(Plottable):
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
-        """`symbol, start, end, bars` (those with an alarm), and the `peak` bar's time, `score` and `reason`."""
-        groups = self.alarms.groupby(["symbol", "episode"], sort=False)
-        peaks = self.alarms.loc[groups["score"].idxmax()].reset_index(drop=True)
-        spans = groups["time"].agg(start="min", end="max", bars="size").reset_index().drop(columns="episode")
-        return spans.assign(peak=peaks["time"], score=peaks["score"], reason=peaks["reason"], event=peaks["event"])
+        """`symbol, start, end, bars` (those with an alarm), and the `peak` bar's time, score, reason, event, scope."""
+        is_market = self.alarms["scope"] == "market"
+        alarms = pd.concat([self.alarms[is_market].sort_values("time").assign(symbol=MARKET), self.alarms[~is_market]])
+        groups = alarms.groupby(["scope", "symbol", "episode"], sort=False)
+        peaks = alarms.loc[groups["score"].idxmax()].reset_index(drop=True)
+        spans = groups["time"].agg(start="min", end="max", bars="size").reset_index().drop(columns=["scope", "episode"])
+        return spans.assign(peak=peaks["time"]).join(peaks[["score", "reason", "event", "scope"]])
 
     @property
     def losses(self) -> pd.DataFrame:
@@ -69,8 +72,12 @@ class Anomalies(Plottable):
     @property
     def summary(self) -> str:
         model, alarms = self.fitted.model, len(self.alarms)
-        source = "the usual margin for a record" if model.novel else f"for a false-alarm rate of {100 * model.rate:g}%"
-        source = source if model.threshold is None else "as given"
+        if model.threshold is not None:
+            source = "as given"
+        elif self.fitted.keeps_records:
+            source = "the usual margin for a record" if model.novel else "for what is new in a monitored series"
+        else:
+            source = f"for a false-alarm rate of {100 * (model.rate or USUAL_RATE):g}%"
         return (
             f"Alarms on {alarms:,} of {len(self.scores):,} bars ({alarms / len(self.scores):.2%}), in "
             f"{len(self.episodes):,} episodes. The {model.name} was trained on the bars up to "
@@ -112,7 +119,12 @@ def find_anomalies(
         scores = fitted.predict(panel, events=events)
     if (unscored := scores["score"].isna()).all():
         raise InputError("No bar after the training bars has enough known values to be scored. Supply more history.")
-    if fitted.model.threshold is None and not fitted.model.novel and (faults := fault_share(fitted.held_out)):
+    if fitted.monitors:
+        note(
+            "These bars are taken for a monitored series, not a price, so what it keeps doing stops raising alarms. "
+            "For a steady share of alarms instead, give --rate."
+        )
+    elif fitted.model.threshold is None and not fitted.model.novel and (faults := fitted.tail.fault_share):
         note(
             f"{faults:.1%} of the latest training bars look like faults. Later ones raise alarms on top of the rate; "
             "if they are usual for this series, --novel reports only what is new."

@@ -12,12 +12,13 @@ from foretape.anomaly.context import BarContext, ContextRun
 from foretape.anomaly.flags import FlagRun, Flags
 from foretape.anomaly.parts import PartRun, Parts
 from foretape.anomaly.schema import PartSchema
+from foretape.anomaly.shocks import ShockRun, Shocks
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.stats.trailing import Previous
 
 BLOCK_CELLS = 3_000_000
-Rows = TypeVar("Rows", Parts, BarContext, Flags)
+Rows = TypeVar("Rows", Parts, BarContext, Flags, Shocks)
 
 
 class Prepared(NamedTuple):
@@ -26,6 +27,7 @@ class Prepared(NamedTuple):
     parts: Parts
     inputs: BarContext
     flags: Flags
+    shocks: Shocks
 
     def rows_from(self, start: int) -> Array:
         return np.flatnonzero(self.bars.time >= start)
@@ -36,9 +38,8 @@ class Prepared(NamedTuple):
 
         if len(rows) == len(self.bars):
             return self
-        return Prepared(
-            self.bars.take(rows), self.earlier_times[rows], taken(self.parts), taken(self.inputs), taken(self.flags)
-        )
+        tables = taken(self.parts), taken(self.inputs), taken(self.flags), taken(self.shocks)
+        return Prepared(self.bars.take(rows), self.earlier_times[rows], *tables)
 
 
 @final
@@ -66,8 +67,9 @@ class PreparationRun:
         self._formulas = FormulaColumns(schema.formulas, like)
         self.pools_symbols = schema.pools_symbols or self._formulas.pools_symbols
         self._parts = PartRun(schema, len(like.symbols))
-        self._surroundings = ContextRun(schema, like, window)
+        self._context = ContextRun(schema, like, window)
         self._flags = FlagRun(schema, len(like.symbols))
+        self._shocks = ShockRun(schema, like)
         self._earlier = Previous(len(like.symbols), 1), Previous(len(like.symbols), 1)
         self._block_rows = max(BLOCK_CELLS // (len(schema.parts) * (window + 15 + len(schema.columns))), 1000)
 
@@ -85,7 +87,7 @@ class PreparationRun:
     def _prepared(self, panel: Panel, parts: Parts, flags: Flags) -> Prepared:
         before = self._earlier[0].feed(panel.time[:, None].astype(np.float64), panel.offsets)
         earlier = np.concatenate([before, self._earlier[1].feed(before, panel.offsets)], 1)
-        return Prepared(panel, earlier, parts, self._surroundings.feed(panel, parts), flags)
+        return Prepared(panel, earlier, parts, self._context.feed(panel, parts), flags, self._shocks.feed(panel, parts))
 
 
 def _made_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:

@@ -1,7 +1,7 @@
 """What all anomaly models have in common: what they read, their alarm settings, and how they are fitted."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from foretape.anomaly.detector import Detector, DetectorRun
 from foretape.anomaly.inputs import FormulaColumns, PreparationRun, Prepared
 from foretape.anomaly.parts import WARM_UP
 from foretape.anomaly.reconstructor import Reconstructor
-from foretape.anomaly.schema import PartSchema, default_columns
+from foretape.anomaly.schema import FEWEST_PEERS, PartSchema, default_columns
 from foretape.anomaly.scoring import ScoreRun
 from foretape.anomaly.settings import DetectorSettings
+from foretape.anomaly.threshold import Tail
 from foretape.core.errors import InputError
+from foretape.core.formula_text import pinned
 from foretape.core.plotting import with_plot
 from foretape.data.calendar.markets import learn_calendar
 from foretape.data.panel import Panel
@@ -23,11 +25,10 @@ from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 
 FEWEST_BARS = 30
-FEWEST_PEERS = 5  # symbols at the average bar time
 HOLDOUT_SHARE = 0.25
 MOST_HOLDOUT_ROWS = 100_000
 MOST_SAMPLE_CELLS = 25_000_000  # of the inputs; a larger training set is sampled
-MOST_RECIPE_ROWS = 200_000
+MOST_SCHEMA_ROWS = 200_000
 MOST_KEPT_SCORES = 20_000
 
 
@@ -41,8 +42,8 @@ class AnomalyModel(DetectorSettings, ABC):
     """
 
     @abstractmethod
-    def learn(self, schema: PartSchema, early: BarContext, holdout: BarContext) -> Reconstructor:
-        """Fit on the early bars. The holdout may say when to stop."""
+    def learn(self, schema: PartSchema, train: BarContext, holdout: BarContext) -> Reconstructor:
+        """Fit on the training bars. The holdout may say when to stop."""
 
     def fit(self, bars: Any, *, events: Any = None, until: Any = None) -> Detector:
         """Fit on all the bars, or on those before `until`. The latest quarter of them sets the threshold."""
@@ -55,7 +56,7 @@ class AnomalyModel(DetectorSettings, ABC):
         """`fit` on the bars before `end`, then `predict`, but going through those bars only once."""
         ordered = panel.reordered(panel.between(stop=end).content_order())
         detector, warmed = self._fitted(ordered.between(stop=end), events)
-        if self.novel:  # its records go back further than the fit has scored
+        if detector.keeps_records:  # its records go back further than the fit has scored
             return detector, detector.predict(panel)
         table = DetectorRun(detector, ordered, warmed=warmed).feed(ordered.between(end))
         rows = np.argsort(pd.Index(panel.symbols).get_indexer(table["symbol"]), kind="stable")
@@ -71,21 +72,20 @@ class AnomalyModel(DetectorSettings, ABC):
         schema, held_from = self._schema(panel), _holdout_start(panel)
         window = self.window_for(schema)
         inputs = PreparationRun(schema, panel, window)
-        early, holdout, held_blocks = self._samples(inputs, panel, held_from)
-        reconstructor = self.learn(schema, early, holdout)
+        train, holdout, held_blocks = self._samples(inputs, panel, held_from)
+        reconstructor = self.learn(schema, train, holdout)
         scoring = ScoreRun(schema, reconstructor, window, len(panel.symbols))
         scores = np.concatenate([scoring.feed(block)[0].score for block in held_blocks])
         scores = np.sort(scores[np.isfinite(scores)])
         kept = scores[np.linspace(0, len(scores) - 1, min(len(scores), MOST_KEPT_SCORES)).round().astype(int)]
         timeline = place_events(events, schema.calendar)
-        return Detector(self, schema, reconstructor, kept, timeline, held_from, int(panel.time.max())), (
-            inputs,
-            scoring,
-        )
+        model, cutoff = replace(self, inputs=tuple(map(pinned, self.inputs))), int(panel.time.max())
+        detector = Detector(model, schema, reconstructor, kept, Tail.learn(kept), timeline, held_from, cutoff)
+        return detector, (inputs, scoring)
 
     def _schema(self, panel: Panel) -> PartSchema:
         calendar, sample = learn_calendar(panel, self.calendar), _latest_of_some_symbols(panel)
-        formulas = tuple(text for text in self.inputs if text not in panel.columns)
+        formulas = tuple(pinned(text) for text in self.inputs if text not in panel.columns)
         computed = FormulaColumns(formulas, sample)
         named = tuple(dict.fromkeys([*(text for text in self.inputs if text in panel.columns), *computed.names]))
         pools = self.uses_peers and np.unique(panel.time, return_counts=True)[1].mean() >= FEWEST_PEERS - 0.5
@@ -95,17 +95,17 @@ class AnomalyModel(DetectorSettings, ABC):
     def _samples(
         self, run: PreparationRun, panel: Panel, held_from: int
     ) -> tuple[BarContext, BarContext, list[Prepared]]:
-        """Samples of the early and the held-out bars to learn from, and all the held-out bars."""
-        rng, early, holdout, held_blocks = np.random.default_rng(self.seed), [], [], []
+        """Samples of the training and the held-out bars to learn from, and all the held-out bars."""
+        rng, train, holdout, held_blocks = np.random.default_rng(self.seed), [], [], []
         for block in run.blocks(panel):
             inputs, is_held = block.inputs, block.bars.time >= held_from
             share = MOST_SAMPLE_CELLS / (len(panel) * sum(array.shape[1] for array in inputs))
             usable = np.isfinite(inputs.bar).any(1) & (rng.random(len(is_held)) < share)
-            early.append(inputs.take(np.flatnonzero(usable & ~is_held)))
+            train.append(inputs.take(np.flatnonzero(usable & ~is_held)))
             holdout.append(inputs.take(np.flatnonzero(usable & is_held)))
             if is_held.any():
                 held_blocks.append(block.take(np.flatnonzero(is_held)))
-        samples = BarContext.joined(early), BarContext.joined(holdout)
+        samples = BarContext.joined(train), BarContext.joined(holdout)
         if min(len(sample.bar) for sample in samples) < 3:
             raise InputError(
                 f"After a warm-up of {WARM_UP} known values, {len(samples[0].bar)} bars are left to fit on and "
@@ -123,6 +123,6 @@ def _holdout_start(panel: Panel) -> int:
 
 def _latest_of_some_symbols(panel: Panel) -> Panel:
     """Enough bars to choose each column's transform, in stretches that are long enough for any formula."""
-    stride = -(-int(panel.lengths.clip(0, MOST_RECIPE_ROWS).sum()) // MOST_RECIPE_ROWS)
+    stride = -(-int(panel.lengths.clip(0, MOST_SCHEMA_ROWS).sum()) // MOST_SCHEMA_ROWS)
     chosen = range(int(panel.lengths.argmax()) % stride, len(panel.symbols), stride)
-    return panel.take(np.concatenate([np.arange(*panel.offsets[s : s + 2])[-MOST_RECIPE_ROWS:] for s in chosen]))
+    return panel.take(np.concatenate([np.arange(*panel.offsets[s : s + 2])[-MOST_SCHEMA_ROWS:] for s in chosen]))

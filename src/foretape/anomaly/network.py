@@ -1,4 +1,4 @@
-"""The masked autoencoder: it hides some parts of a bar, and rebuilds them with a centre and a spread each way."""
+"""The masked autoencoder: it hides some parts of a bar, and reconstructs them with a centre and a spread each way."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,13 +15,13 @@ from foretape.core.arrays import Array
 from foretape.nets.layers import Affine, Perceptron
 from foretape.nets.running import by_blocks
 from foretape.nets.settings import LossCurve, Training
-from foretape.nets.training import train
+from foretape.nets.training import train as train_network
 from foretape.nets.weights import WeightLayout
 
 BATCH, DRAWN_TOGETHER = 512, 4
 MOST_HOLDOUT_BATCHES = 24
 FREEDOM = 7.0  # of the Student's t whose likelihood is the loss
-FAULT_SURPRISE = 6.0  # nats; a part that is more surprising than this is taken for a fault, and teaches nothing
+FAULT_LOSS = 6.0  # nats; a part with a higher loss than this is taken for a fault, and is not learned from
 LEAST_SPREAD = 0.05
 DENOISING_SHARE = 0.2
 LONELY_SHARE = 0.08  # of bars are shown without their peers, so that a symbol can be scored alone
@@ -72,7 +72,7 @@ def widths_of(inputs: BarContext) -> tuple[int, int, int]:
 
 def fit_network(
     net: MaskedAutoencoder,
-    early: BarContext,
+    train: BarContext,
     holdout: BarContext,
     masks: Array,
     training: Training,
@@ -95,17 +95,17 @@ def fit_network(
         return map(MaskedBatch, *(array.reshape(count, BATCH, array.shape[1]) for array in arrays), strict=True)
 
     held = list(batches(holdout, int(np.clip(len(masks) * len(holdout.bar) // BATCH, 2, MOST_HOLDOUT_BATCHES))))
-    drawn = chain.from_iterable(batches(early, DRAWN_TOGETHER) for _ in repeat(None))
-    steps = int(np.clip(5 * np.sqrt(len(early.bar)), 120, 600))
-    return train(net, _loss, drawn.__next__, held, training, default_steps=steps, label="autoencoder")
+    drawn = chain.from_iterable(batches(train, DRAWN_TOGETHER) for _ in repeat(None))
+    steps = int(np.clip(5 * np.sqrt(len(train.bar)), 120, 600))
+    return train_network(net, _loss, drawn.__next__, held, training, default_steps=steps, label="autoencoder")
 
 
 def _loss(net: MaskedAutoencoder, batch: MaskedBatch) -> jax.Array:
     centre, below, above = net.decode(net.encode(batch.shown, batch.past), batch.context)
     error = (batch.truth - centre) / jnp.where(batch.truth < centre, below, above)
-    surprise = jnp.log(below + above) + (FREEDOM + 1) / 2 * jnp.log1p(error**2 / FREEDOM)
-    surprise = -jnp.logaddexp(-surprise, -FAULT_SURPRISE)
-    return jnp.sum(surprise * batch.weight) / (jnp.sum(batch.weight) + 1e-6)
+    loss = jnp.log(below + above) + (FREEDOM + 1) / 2 * jnp.log1p(error**2 / FREEDOM)
+    loss = -jnp.logaddexp(-loss, -FAULT_LOSS)
+    return jnp.sum(loss * batch.weight) / (jnp.sum(batch.weight) + 1e-6)
 
 
 @final
@@ -120,7 +120,7 @@ class NetworkRun:
         return self._apply(partial(_guess, masks=masks), inputs.bar, inputs.past, context)
 
     def denoise(self, inputs: BarContext) -> Array:
-        """The rebuilt parts, then the code. Other symbols are left out, since these outputs carry direction."""
+        """The reconstructed parts, then the code. Other symbols are left out, since these outputs carry direction."""
         context = np.concatenate([inputs.context, np.zeros_like(inputs.peers)], 1)
         return self._apply(_denoise, inputs.bar, inputs.past, context)
 

@@ -9,6 +9,7 @@ from foretape.anomaly.inputs import Prepared
 from foretape.anomaly.parts import Parts
 from foretape.anomaly.schema import PartSchema
 from foretape.core.arrays import Array
+from foretape.inputs.logs import transformed
 from foretape.stats.robust import Extremes, SlotMeans
 from foretape.stats.trailing import ExponentialMeans, Previous, RunningCount
 
@@ -33,7 +34,7 @@ class NoveltyRun:
         self._schema, self._first = schema, 3 * schema.has_candle
         columns = range(self._first, len(schema.columns))
         self.checks = (
-            *(Criterion("bar", part) for part in range(len(schema.parts))),
+            *(Criterion("miss", part) for part in range(len(schema.parts))),
             *(Criterion("record", column) for column in columns),
             *(Criterion("record", column, span) for column in columns for span in MEAN_SPANS),
             *(Criterion("season", column, SEASON_SPAN) for column in columns),
@@ -49,7 +50,9 @@ class NoveltyRun:
 
     def feed(self, block: Prepared, expected: Array) -> Scores:
         parts, flags, time, offsets = block.parts, block.flags, block.bars.time, block.bars.offsets
-        series = parts.series[:, self._first :]
+        series = np.column_stack(  # records must stay in one unit, though logs give way
+            [transformed(raw, part.log) for raw, part in zip(parts.raw.T, self._schema.column_parts, strict=True)]
+        )[:, self._first :]
         means = self._means.feed(series, offsets).reshape(len(series), series.shape[1] * len(MEAN_SPANS))
         off_season = series - self._slots.feed(series, self._schema.slot_of(time), offsets)
         season = self._season.feed(off_season, offsets)[..., 0] * (self._schema.slots > 1)
@@ -71,4 +74,4 @@ class NoveltyRun:
         found, due = (parts.anchor + parts.scale * schema.unbent(x.astype(float)) for x in (parts.values, expected))
         with np.errstate(all="ignore"):
             grown = np.exp(found) - np.exp(due)
-        return np.asarray(np.where([part.log for part in schema.parts], grown, found - due))
+        return np.asarray(np.where(parts.logs, grown, found - due))

@@ -7,7 +7,7 @@ import numpy as np
 from foretape.anomaly.schema import GAP, LOWER_WICK, MOVE, RANGE, UPPER_WICK, PartSchema
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
-from foretape.stats.robust import RobustMeans
+from foretape.stats.robust import RobustMeans, RollingSize
 from foretape.stats.trailing import ExponentialMeans, Previous
 
 LEVEL_SPANS = (5, 20, 100)
@@ -17,6 +17,7 @@ WARM_UP = 10
 FLOOR_SHARE = 0.02  # of the usual change in the training bars
 PRIOR_BARS = 2
 MOST_SCALES = 1e9
+STRAY_SPAN, MOST_STRAYS = 250, 0.05  # the share of values at or below zero from which logs give way
 FLAT_SPAN, RARELY_FLAT = 250, 0.03
 
 
@@ -31,13 +32,49 @@ class Parts(NamedTuple):
     raw: Array  # (row, column), as given
     series: Array  # (row, column), transformed
     last: Array  # (row, column): the last known `series` before this row
+    distance: Array  # (row, part): from the anchor, neither scaled nor bent
+    logs: Array  # (row, part)
+    deviation: Array  # (row, part): the root mean square distance in the long run, of the bars that moved
+    deviation_bars: Array  # (row, part): how many bars that is
 
 
 @final
 class PartRun:
+    """A column that the schema takes in logs is taken in points while its symbol keeps going to zero or below."""
+
     def __init__(self, schema: PartSchema, symbols: int) -> None:
-        self._schema, columns = schema, len(schema.columns)
-        self._logs = np.array([part.log for part in schema.column_parts])
+        self._schema = schema
+        logs = np.array([part.log for part in schema.column_parts])
+        self._may_leave_logs = logs & (np.array(schema.columns) != "volume") & bool(schema.lasting)
+        self._as_fitted = _ScalingRun(schema, symbols, logs)
+        self._in_points = _ScalingRun(schema, symbols, logs & ~self._may_leave_logs)
+        self._strays = ExponentialMeans(symbols, len(logs), (STRAY_SPAN,))
+
+    def feed(self, panel: Panel) -> Parts:
+        schema, offsets = self._schema, panel.offsets
+        raw = np.stack([panel.column(name) for name in schema.columns], 1)
+        parts = self._as_fitted.feed(raw, offsets)
+        is_stray = np.where(np.isnan(raw), np.nan, self._may_leave_logs & (raw <= 0))
+        share = self._strays.feed(is_stray, offsets)[..., 0]
+        if not (has_strayed := (share > 0).any(1, keepdims=True)).any():
+            return parts
+        # Points are followed only from a symbol's first stray on, so that other symbols cost nothing.
+        points = self._in_points.feed(np.where(has_strayed, raw, np.nan), offsets)
+        if schema.has_candle:
+            share[:, :4] = share[:, :4].max(1, keepdims=True)
+        by_column = (share > MOST_STRAYS) & np.isfinite(points.scale[:, schema.part_of_column])
+        by_part = by_column[:, schema.column_of_part]
+        by_tracked = by_part[:, schema.moving_parts]
+        by_input = by_tracked.repeat(parts.trailing.shape[1] // by_tracked.shape[1], 1)
+        masks = {"raw": by_column, "series": by_column, "last": by_column, "trailing": by_input}
+        fields = zip(Parts._fields, points, parts, strict=True)
+        return Parts(*(np.where(masks.get(name, by_part), new, old) for name, new, old in fields))
+
+
+@final
+class _ScalingRun:
+    def __init__(self, schema: PartSchema, symbols: int, logs: Array) -> None:
+        self._schema, self._logs, columns = schema, logs, len(schema.columns)
         self._first = first = 3 * schema.has_candle  # a candle is tracked through its close
         tracked = schema.column_parts[first:]
         self._wanders = np.array([part.kind == "change" for part in tracked])
@@ -46,10 +83,10 @@ class PartRun:
         self._levels = RobustMeans(symbols, len(tracked), LEVEL_SPANS)
         self._sizes = RobustMeans(symbols, len(tracked), SIZE_SPANS)
         self._flat = ExponentialMeans(symbols, 1, (FLAT_SPAN,))
+        self._long_run = RollingSize(symbols, len(schema.parts), max(schema.long_run, 1))
 
-    def feed(self, panel: Panel) -> Parts:
-        schema, first, offsets = self._schema, self._first, panel.offsets
-        raw = np.stack([panel.column(name) for name in schema.columns], 1)
+    def feed(self, raw: Array, offsets: Array) -> Parts:
+        schema, first = self._schema, self._first
         with np.errstate(all="ignore"):
             series = np.where(self._logs, np.log(raw), raw)
         series[~np.isfinite(series)] = np.nan
@@ -75,8 +112,10 @@ class PartRun:
             # A thin market has many bars of one trade. A network would learn to expect those, and nothing else.
             flat = np.where(np.isnan(distance[:, [RANGE]]), np.nan, ~moved[:, [RANGE]])
             moved[:, RANGE] |= self._flat.feed(flat, offsets)[:, 0, 0] < RARELY_FLAT
-        trailing = trailing.reshape(len(panel), trailing.shape[1] * trailing.shape[2])
-        return Parts(values, moved, anchor, scale, trailing, raw, series, last)
+        trailing = trailing.reshape(len(raw), trailing.shape[1] * trailing.shape[2])
+        logs = np.broadcast_to(self._logs[schema.column_of_part], values.shape)
+        long_run = self._long_run.feed(np.where(moved, distance, np.nan), offsets)
+        return Parts(values, moved, anchor, scale, trailing, raw, series, last, distance, logs, *long_run)
 
     def _trailing_sizes(self, size: Array, anchor: Array, offsets: Array) -> Array:
         """The usual size of a move, among the bars that move: a stale price has no volatility to measure."""
@@ -88,16 +127,16 @@ class PartRun:
         return np.asarray(np.maximum(trust * sizes + (1 - trust) * prior, floor))
 
 
-def rebuilt_columns(schema: PartSchema, parts: Parts, bent: Array) -> dict[str, Array]:
-    """The columns that rebuilt parts stand for, in their own units."""
+def reconstructed_columns(schema: PartSchema, parts: Parts, bent: Array) -> dict[str, Array]:
+    """The columns that reconstructed parts stand for, in their own units."""
     values = parts.anchor + parts.scale * schema.unbent(bent.astype(np.float64))
     if schema.has_candle:
         opening, close = values[:, GAP], values[:, MOVE]
         high = np.maximum(opening, close) + values[:, UPPER_WICK]
         low = np.minimum(opening, close) - values[:, LOWER_WICK]
         values = np.column_stack([opening, high, low, close, values[:, RANGE + 1 :]])
-    columns = zip(schema.columns, schema.column_parts, values.T, strict=True)
-    return {name: np.exp(series) if part.log else series for name, part, series in columns}
+    np.exp(values, out=values, where=parts.logs[:, schema.part_of_column])
+    return dict(zip(schema.columns, values.T, strict=True))
 
 
 def _with_candle(series: Array, distance: Array, anchor: Array, scale: Array) -> tuple[Array, Array, Array]:

@@ -1,4 +1,4 @@
-"""What tells detectors apart: how they rebuild a bar. They share their inputs, their score and the alarm rule."""
+"""What tells detectors apart: how they reconstruct a bar. They share their inputs, their score and the alarm rule."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,16 +10,16 @@ from foretape.core.arrays import Array
 from foretape.nets.settings import LossCurve
 
 
-class Rebuilding(NamedTuple):
+class Reconstruction(NamedTuple):
     """Two functions of each bar's inputs. Their arrays are shaped (row, part), but for the code."""
 
     judge: Callable[[BarContext], tuple[Array, Array]]  # the standardised errors, and the values that were expected
-    denoise: Callable[[BarContext], tuple[Array, Array]]  # the rebuilt parts, and the code
+    denoise: Callable[[BarContext], tuple[Array, Array]]  # the reconstructed parts, and the code
 
 
 class Reconstructor(ABC):
     @abstractmethod
-    def start(self, schema: PartSchema, like: BarContext) -> Rebuilding:
+    def start(self, schema: PartSchema, like: BarContext) -> Reconstruction:
         """Get ready for inputs as wide as `like`, or refuse them."""
 
     @abstractmethod

@@ -19,6 +19,11 @@ PRICES = (*CANDLE, "adj_close")
 GAP, MOVE, UPPER_WICK, LOWER_WICK, RANGE = range(5)
 MOST_COLUMNS = 64
 MOST_SLOTS = 288
+LONG_RUN, LASTING = 250, 25  # a year of daily bars, and a month
+WALK_LAGS, WALK_ERRORS = (2, 4, 16, 64), 3  # standard errors, by which a walk's variance ratios may be off
+WALK_SLACK = 1.3  # and a factor more, for the bounce between bid and ask
+FEWEST_PEERS = 5  # symbols at one time
+LEAST_VOLUME_SPREAD = 0.15  # in logs; so a volume within a factor of two of what was expected is hardly ever news
 BEND = 4.0  # trailing scales, from which a change or a level is taken in logs
 WIDTH_POWERS, WIDTH_OFFSET = {"wick": 0.7, "range": 0.3}, 0.1
 
@@ -35,6 +40,7 @@ class Part:
     kind: Literal["change", "level", "wick", "range"]
     log: bool
     usual: float  # the scale that a series with no moves yet is given, under logs
+    least_spread: float = 0.0  # in the units of the transformed column
 
     def bent(self, scaled: Array) -> Array:
         if (power := WIDTH_POWERS.get(self.kind)) is None:
@@ -50,7 +56,11 @@ class Part:
 @final
 @dataclass(frozen=True, eq=False)
 class PartSchema:
-    """A candle's four columns come first and make five parts. Each other column makes one."""
+    """A candle's four columns come first and make five parts. Each other column makes one.
+
+    Moves are also judged against those of the last `long_run` bars, and a change that outlasts `lasting` bars is
+    taken for the new way of the series. A format 1 detector does neither, and has 0 for both.
+    """
 
     columns: tuple[str, ...]
     formulas: tuple[str, ...]
@@ -58,6 +68,9 @@ class PartSchema:
     calendar: Calendar
     calendar_inputs: tuple[str, ...]
     pools_symbols: bool
+    long_run: int = 0
+    lasting: int = 0
+    is_monitored: bool = False  # read many times a day and no price, as traffic and sensors are
 
     @staticmethod
     def learn(
@@ -79,11 +92,24 @@ class PartSchema:
             changes = [Part(name, "change", close.log, close.usual) for name in ("gap", "close")]
             wicks = [Part(name, "wick", close.log, close.usual) for name in ("upper wick", "lower wick")]
             parts = [*changes, *wicks, Part("range", "range", close.log, close.usual), *parts]
-        return PartSchema(candle + others, formulas, tuple(parts), calendar, _calendar_inputs(calendar, span), pools)
+        calendar_inputs = _calendar_inputs(calendar, span)
+        return PartSchema(
+            candle + others,
+            formulas,
+            tuple(parts),
+            calendar,
+            calendar_inputs,
+            pools,
+            long_run=LONG_RUN,
+            lasting=LASTING,
+            is_monitored=_is_monitored(sample, calendar),
+        )
 
     def check_saved(self) -> None:
         if len(self.parts) != len(self.columns) + self.has_candle or not self.columns:
             raise InputError("its columns and parts do not match")
+        require_between("long_run", self.long_run, 0, 10 * LONG_RUN)
+        require_between("lasting", self.lasting, 0, 10 * LONG_RUN)
 
     @property
     def has_candle(self) -> bool:
@@ -92,7 +118,20 @@ class PartSchema:
     @cached_property
     def column_parts(self) -> tuple[Part, ...]:
         """The part that says how each column is transformed."""
-        return (self.parts[MOVE],) * 4 + self.parts[RANGE + 1 :] if self.has_candle else self.parts
+        return tuple(self.parts[index] for index in self.part_of_column)
+
+    @property
+    def part_of_column(self) -> list[int]:
+        return [MOVE] * 3 * self.has_candle + self.moving_parts
+
+    @property
+    def column_of_part(self) -> list[int]:
+        return [CANDLE.index("close")] * self.has_candle + list(range(len(self.columns)))
+
+    @property
+    def moving_parts(self) -> list[int]:
+        """The part that holds each column's move. A candle's is that of its close."""
+        return [MOVE, *range(RANGE + 1, len(self.parts))] if self.has_candle else list(range(len(self.parts)))
 
     def unbent(self, bent: Array) -> Array:
         """(row, part) values, back in units of their trailing scales."""
@@ -122,11 +161,38 @@ def _part(name: str, sample: Panel, calendar: Calendar) -> Part:
     if name == "volume" and not (values < 0).any() and np.sum(values > 0) > np.sum(values == 0):
         # A thin market has many bars with none, and the rest still differ by factors, not amounts.
         sample = sample.with_columns({name: np.where(values > 0, values, np.nan)})
-    channel = TargetTransform.learn(name, sample, calendar, 0)
-    steps = np.abs(np.diff(channel.values(sample)))[np.diff(sample.symbol_index) == 0]
+    transform = TargetTransform.learn(name, sample, calendar, 0)
+    steps = np.abs(np.diff(transform.values(sample)))[np.diff(sample.symbol_index) == 0]
     steps = steps[steps > 0]
-    usual = float(np.median(steps)) if channel.log and len(steps) else 0.01
-    return Part(name, "change" if channel.is_walk else "level", channel.log, usual)
+    usual = float(np.median(steps)) if transform.log and len(steps) else 0.01
+    least_spread = LEAST_VOLUME_SPREAD if name == "volume" and transform.log else 0.0
+    is_still = not len(steps)  # a peg has shown no sign of coming back to a level
+    return Part(name, "change" if transform.is_walk or is_still else "level", transform.log, usual, least_spread)
+
+
+def _is_monitored(sample: Panel, calendar: Calendar) -> bool:
+    if calendar.clock.kind != "time" or calendar.spacing >= DAY or set(CANDLE) <= sample.columns.keys():
+        return False
+    lags = (*WALK_LAGS, DAY // calendar.spacing)
+    return not any(_is_random_walk(values, sample.symbol_index, lags) for values in sample.columns.values())
+
+
+def _is_random_walk(values: Array, symbol: Array, lags: tuple[int, ...]) -> bool:
+    """A variance ratio test (Lo and MacKinlay, 1988): a walk's squared changes grow in step with their lag."""
+    values, symbol = values[np.isfinite(values)], symbol[np.isfinite(values)]
+
+    def variance(lag: int) -> float:
+        changes = (values[lag:] - values[:-lag])[symbol[lag:] == symbol[:-lag]]
+        return float(np.mean(changes**2)) / lag
+
+    longest = np.bincount(symbol, minlength=1).max()
+    if longest < 2 or not (step := variance(1)):
+        return False
+    for lag in (lag for lag in lags if 2 * lag < longest):
+        slack = WALK_SLACK * np.exp(WALK_ERRORS * np.sqrt(4 * (lag - 1) / (3 * longest)))
+        if not step / slack < variance(lag) < step * slack:
+            return False
+    return True
 
 
 def _calendar_inputs(calendar: Calendar, span: int) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ class DetectorSettings(Unfitted):
     name: ClassVar[str]
 
     inputs: Sequence[str] = ()
-    rate: float = USUAL_RATE
+    rate: float | None = None
     threshold: float | None = None
     merge: int = 3
     novel: bool = False
@@ -27,12 +27,13 @@ class DetectorSettings(Unfitted):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("rate", self.rate, 1e-9, 0.2)
+        if self.rate is not None:
+            require_between("rate", self.rate, 1e-9, 0.2)
         require_between("merge", self.merge, 0, 1_000_000)
         require_between("seed", self.seed, 0, 2**63)
         if self.threshold is not None:
             require_between("threshold", self.threshold, 0, 1e9)
-        if self.novel and self.rate != USUAL_RATE:
+        if self.novel and self.rate not in (None, USUAL_RATE):
             raise InputError("Records have no steady rate, so novel takes none. Set a threshold instead.")
         for output in self.outputs:
             if output not in OUTPUTS:

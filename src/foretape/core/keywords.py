@@ -9,7 +9,7 @@ from collections.abc import Collection
 # The keywords of the call that gives the message. Each is its flag, with underscores.
 KEYWORDS = """
     at_once bars_a_year borrow_bps calendar cost_bps cost_points drift effort events fill horizon inputs jumps known
-    members model novel quantiles refit resume risk seed start suppose target thresholds train_until trials
+    members model novel quantiles rate refit resume risk seed start suppose target thresholds train_until trials
     volatility window
 """.split()  # noqa: SIM905 (a list would take a line for each)
 # The keywords of a function that comes before that call.

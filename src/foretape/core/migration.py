@@ -112,6 +112,8 @@ def _from_format_1(value: Any, arrays: dict[str, Array]) -> Any:
             arrays[name] = np.stack([rise, fall - rise, persistence - (rise + fall) / 2, variance], -1)
         case "forecast.members" | "classify.fitted":
             fields["weights"] = [list(member["map"].values()) for member in fields["weights"]]
+        case "anomaly.detector":
+            fields["tail"] = _alarm_tail(arrays[fields["held_out"]["array"]], fields["model"]["fields"]["rate"])
         case "anomaly.network":
             fields["weights"] = list(fields["weights"]["map"].values())
     return {"kind": kind, "fields": fields}
@@ -126,6 +128,40 @@ def _add_publication_times(timeline: Node, arrays: dict[str, Array]) -> None:
     for field, array in {"when": when, "published": published}.items():
         timeline[field] = {"array": (name := f"{timeline['at']['array']}.{field}")}
         arrays[name] = array
+
+
+def _alarm_tail(held_out: Array, rate: float) -> Node:
+    """Format 1 worked its threshold out at each load. This tail has the shape it assumed, and that threshold."""
+    if not (count := held_out.size):
+        raise ValueError("no held-out scores")
+    shape, usual_scale = 0.17, 0.62
+
+    def start_and_width(scores: Array) -> tuple[float, float]:
+        median, start = np.quantile(scores, [0.5, 0.9]).tolist()
+        return start, (scores.size * (start - median) + 500 * 0.85) / (scores.size + 500)
+
+    def excess(share: float) -> float:
+        return float(((0.1 / share) ** shape - 1) / shape)
+
+    start, width = start_and_width(held_out)
+    scale, far = usual_scale * width, float(np.mean(held_out > start + 2.8 * width))
+    raised = rate + min(far, 0.15 * rate)
+    seen = max(raised, min(5 / count, 0.1 / 3))
+    weight = (count * seen / 5) ** 4
+    observed = float(np.quantile(held_out, 1 - seen)) - scale * excess(seen)
+    threshold = (weight * observed + start) / (weight + 1) + scale * excess(raised)
+    if far <= 0.055 and raised <= 0.1:
+        clean_start, clean_width = start_and_width(np.sort(held_out, None)[: round(count * (1 - far))])
+        heaviest = float(np.interp(far, [0.008, 0.02], [0.8, 0.5]))
+        threshold = min(threshold, clean_start + heaviest * clean_width * excess(raised))
+    widths = np.array([0.4, 1.9])
+    low, high = (start + width * widths).tolist()
+    above = 0.1 * (1 + shape * widths / usual_scale) ** (-1 / shape)
+    near_count = np.sum((held_out > low) & (held_out <= high))
+    fields = {"start": threshold - scale * excess(rate), "scale": scale, "shape": shape, "near": [low, high]}
+    fields["near_share"] = float(near_count + 600 * (above[0] - above[1])) / (count + 600)
+    faults = far if 0.02 <= far <= 0.055 and far * count >= 5 else 0.0
+    return {"kind": "anomaly.tail", "fields": fields | {"fault_share": faults, "uses_quantiles": False}}
 
 
 def _spell_out_inputs(schema: Node, arrays: dict[str, Array]) -> None:

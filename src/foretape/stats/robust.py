@@ -7,6 +7,7 @@ import numpy as np
 from foretape.core.arrays import Array, kernel, plain
 from foretape.stats.trailing import same_time_sums
 
+NORMAL_MAD = 0.6745  # the median absolute deviation of a standard normal
 CLIP = 4.0  # mean absolute deviations
 UNCLIPPED_BARS = 5
 STREAK_SPAN = 500
@@ -49,7 +50,7 @@ class Streaks:
         self._state = np.zeros((symbols, series, 6))
 
     def feed(self, flags: Array, offsets: Array) -> tuple[Array, Array]:
-        """Flags of 1, 0 or NaN in; the surprise and the length of the run out."""
+        """Flags of 1, 0 or NaN in; the surprisal and the length of the run out."""
         return _streaks(plain(flags), offsets, self._state)
 
 
@@ -63,6 +64,30 @@ class Extremes:
 
     def feed(self, values: Array, offsets: Array) -> tuple[Array, Array]:
         return _extremes(plain(values), offsets, self._rate, self._state)
+
+
+@final
+class RollingSize:
+    """The root mean square of the last `window` known values. Nothing is clipped, but a wild value leaves no trace
+    once it is out of the window.
+    """
+
+    def __init__(self, symbols: int, series: int, window: int) -> None:
+        self._state = np.zeros((symbols, series, window + 2))
+
+    def feed(self, values: Array, offsets: Array) -> tuple[Array, Array]:
+        """The sizes, which are NaN at first, and how many values each is made of."""
+        return _rolling_sizes(plain(values), offsets, self._state)
+
+
+def group_medians(values: Array, group: Array, fewest: int) -> Array:
+    """For each row, the median of the known values in its group, numbered from 0; NaN with under `fewest` of them."""
+    known = np.isfinite(values)
+    counts = np.bincount(group[known], minlength=group.max(initial=0) + 1)
+    ordered = np.append(values[known][np.lexsort((values[known], group[known]))], np.nan)
+    starts = counts.cumsum() - counts
+    medians = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+    return np.asarray(np.where(counts >= fewest, medians, np.nan)[group])
 
 
 def others_means(values: Array, time: Array) -> Array:
@@ -109,6 +134,28 @@ def _robust_means(values: Array, offsets: Array, rates: Array, state: Array) -> 
 
 
 @kernel
+def _rolling_sizes(values: Array, offsets: Array, state: Array) -> tuple[Array, Array]:
+    """A ring holds this lap's squares, then the last lap's sums from each place on. So nothing is ever subtracted."""
+    window = state.shape[2] - 2
+    sizes, counts = np.empty(values.shape), np.empty(values.shape)
+    for symbol in range(len(offsets) - 1):
+        for row in range(offsets[symbol], offsets[symbol + 1]):
+            for series in range(values.shape[1]):
+                kept, square = state[symbol, series], values[row, series] ** 2
+                seen, this_lap = kept[window], kept[window + 1]
+                place, counts[row, series] = int(seen) % window, min(seen, window)
+                sizes[row, series] = np.sqrt((this_lap + kept[place]) / counts[row, series])
+                if not np.isfinite(square):
+                    continue
+                kept[place], kept[window], kept[window + 1] = square, seen + 1, this_lap + square
+                if place == window - 1:
+                    kept[window + 1] = 0
+                    for earlier in range(window - 2, -1, -1):
+                        kept[earlier] += kept[earlier + 1]
+    return sizes, counts
+
+
+@kernel
 def _slot_means(values: Array, slots: Array, offsets: Array, rate: float, state: Array) -> Array:
     out = np.empty_like(values)
     for symbol in range(len(offsets) - 1):
@@ -124,26 +171,26 @@ def _slot_means(values: Array, slots: Array, offsets: Array, rate: float, state:
 
 @kernel
 def _streaks(flags: Array, offsets: Array, state: Array) -> tuple[Array, Array]:
-    surprises, lengths = np.zeros(flags.shape), np.zeros(flags.shape)
+    surprisals, lengths = np.zeros(flags.shape), np.zeros(flags.shape)
     for symbol in range(len(offsets) - 1):
         for row in range(offsets[symbol], offsets[symbol + 1]):
             for series in range(flags.shape[1]):
                 flag, kept = flags[row, series], state[symbol, series]
                 if np.isnan(flag):
                     continue
-                chances, starts, run_bars, continuations, surprise, length = kept
+                chances, starts, run_bars, continuations, surprisal, length = kept
                 if flag:
                     chance = (starts + 0.5) / (chances + 1)
                     if length:
                         share = (starts + continuations) / (chances + run_bars)
                         chance = (continuations + STREAK_PRIOR * share) / (run_bars + STREAK_PRIOR)
-                    surprises[row, series] = surprise * (1 - 1 / STREAK_SPAN) - np.log(chance)
+                    surprisals[row, series] = surprisal * (1 - 1 / STREAK_SPAN) - np.log(chance)
                     lengths[row, series] = length + 1
                 tally = 2 if length else 0
                 kept[tally] = kept[tally] * (1 - 1 / STREAK_SPAN) + 1
                 kept[tally + 1] = kept[tally + 1] * (1 - 1 / STREAK_SPAN) + flag
-                kept[4], kept[5] = surprises[row, series], lengths[row, series]
-    return surprises, lengths
+                kept[4], kept[5] = surprisals[row, series], lengths[row, series]
+    return surprisals, lengths
 
 
 @kernel

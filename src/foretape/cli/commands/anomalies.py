@@ -66,8 +66,8 @@ def anomalies(
 def _show(found: Anomalies, every_bar: bool) -> None:
     show_text(found.summary)
     if every_bar:
-        show_table(found.scores.drop(columns=["episode", "event"]))
+        show_table(found.scores.drop(columns=["episode", "event", "scope"]))
     elif len(found.episodes):
-        worst = found.episodes.nlargest(MOST_EPISODES_SHOWN, "score").sort_values(["start", "symbol"])
+        worst = found.episodes.nlargest(MOST_EPISODES_SHOWN, "score").sort_values(["peak", "symbol"])
         title = "Episodes" if len(worst) == len(found.episodes) else f"The {len(worst)} worst episodes"
-        show_table(worst[["symbol", "start", "bars", "score", "reason"]].round({"score": 1}), title)
+        show_table(worst[["symbol", "peak", "bars", "score", "reason"]].round({"score": 1}), title)

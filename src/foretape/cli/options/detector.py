@@ -21,7 +21,7 @@ def _option(*names: str, help: str, panel: str = "Model") -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class DetectorOptions(FormulaOptions):
-    rate: Annotated[float | None, _option(help="False alarms per bar. Default: 0.005.", panel="Alarms")] = None
+    rate: Annotated[float | None, _option(help="Alarms per bar. For prices: 0.005.", panel="Alarms")] = None
     threshold: Annotated[float | None, _option(help="Alarm above this score, whatever the rate.", panel="Alarms")] = (
         None
     )
