@@ -85,3 +85,11 @@ def test_the_study_keeps_its_events_at_any_window_length(after):
     events = pd.DataFrame({"date": bars["time"][1000::30]})
     row = ft.event_response(bars, events, target="volume", after=after).table.query("offset == 0").iloc[0]
     assert (row["count"], row["response"]) == (len(events), pytest.approx(2, abs=0.35))
+
+
+def test_a_model_of_the_wrong_sort_is_refused():
+    bars, events = market(0, 3, FALL)
+    with pytest.raises(ft.InputError, match="fitted"):
+        ft.what_if(ft.HAR(), bars, "reprint@2024-04-05")
+    with pytest.raises(ft.InputError, match="'har'"):
+        ft.event_response(bars, events, model="har")

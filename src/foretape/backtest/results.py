@@ -30,6 +30,7 @@ class Backtest(Plottable):
     Attributes:
         verdicts: The first model's verdict on each target.
         scores: The losses and coverage of each model and baseline.
+        coverage: The band's coverage for each symbol and hour, and whether it is far off.
         forecasts: The forecast table from every origin, with `truth`.
         fitted: The first model, as of the last fold.
 

@@ -84,6 +84,8 @@ def event_response(
     Example:
         >>> table = ft.event_response(bars, ft.option_expiries(bars), target="volume", after=5).table
     """
+    if not isinstance(model, Model | Forecaster | None):
+        raise InputError(f"model is {model!r:.60}; give a forecaster, such as ft.HAR(), or None.")
     require_between("before", before, 0, MOST_STEPS)
     require_between("after", after, 0, MOST_STEPS - LEAD)
     panel, offsets = as_panel(bars), np.arange(-before, after + 1)

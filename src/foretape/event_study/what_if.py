@@ -35,6 +35,8 @@ def what_if(fitted: Forecaster, bars: Any, suppose: str | Sequence[str], *, even
         >>> fitted = ft.HAR(target="volume").fit(bars, events=ft.read_events(past, scheduled=True))
         >>> effect = ft.what_if(fitted, bars, "earnings@2013-11-06")["effect"]
     """
+    if not isinstance(fitted, Forecaster):
+        raise InputError("A what-if needs a fitted forecaster, such as ft.Auto().fit(bars, events=events).")
     panel = as_panel(bars)
     supposed = place_events(None, fitted.schema.calendar)
     for text in [suppose] if isinstance(suppose, str) else suppose:
