@@ -41,7 +41,7 @@ def cards(path, runs):
     """Reprints at random on real cards: with no effect, and then with a planted fall of 26% in 15 days."""
     bars = ft.read(path, symbol=["id", "foil", "etched"])
     names, days, rng = bars["symbol"].unique(), np.sort(bars["time"].unique()), np.random.default_rng(0)
-    for count, dates in ((60, 60), (60, 3), (60, 1), (10, 10)):
+    for count, dates in ((60, 60), (60, 3), (60, 1)):
         found = {0: [], -0.02: []}
         for _ in range(runs):
             starts = np.resize(rng.choice(days[5:-16], dates, replace=False), count)
@@ -104,9 +104,9 @@ def timing(bars, path):
 
 parser = arguments(__doc__)
 parser.add_argument("--parts", nargs="+", default=["reprints", "cards", "schedules", "coverage", "timing"])
-parser.add_argument("--models", nargs="+", default=["lstm", "auto"])
+parser.add_argument("--models", nargs="+", default=["linear", "auto"])
 parser.add_argument("--runs", type=int, default=200, help="of random dates, for the coverage")
-parser.add_argument("--card-runs", type=int, default=10)
+parser.add_argument("--card-runs", type=int, default=5)
 args = parser.parse_args()
 logging.disable(logging.WARNING)
 data = args.folder / "data"

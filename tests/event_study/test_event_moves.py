@@ -28,10 +28,11 @@ def supposed(fitted, bars, day):
 
 
 @pytest.mark.parametrize("dates", [40, 3, 1])
-def test_a_slow_fall_is_forecast_from_a_short_wide_panel(dates):
+def test_a_slow_fall_is_forecast_from_a_short_wide_panel(dates, caplog):
     bars, events = market(0, dates, FALL)
     fitted = ft.HAR(horizon=15).fit(bars, events=events)
     assert supposed(fitted, bars, DAYS[-1]) == pytest.approx(-0.26, abs=0.03)
+    assert "schedule" not in caplog.text
 
 
 def test_a_jump_on_two_dates_is_forecast_and_saved(tmp_path):

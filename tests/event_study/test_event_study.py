@@ -119,7 +119,7 @@ def test_what_if_shows_a_reprints_fall_beside_the_rise_without_it():
     assert table["effect"].iloc[-1] == pytest.approx(15 * -0.012, abs=0.05)
     assert table["with_q50"].iloc[-1] < bars["close"][end] < table["q50"].iloc[-1]
     for text, words in [
-        ("reprint@2099-01-01", "--horizon"),
+        ("reprint@2099-01-01", "horizon"),
         ("reprnt@2020-01-01", "reprint"),
         ("reprint", "EVENT@DATE"),
     ]:

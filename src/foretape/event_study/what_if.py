@@ -9,8 +9,7 @@ import pandas as pd
 
 from foretape.core.errors import InputError, note, some_of, suggestion
 from foretape.core.plotting import with_plot
-from foretape.data.clock import EARLIEST
-from foretape.data.events import EVERY_SYMBOL, Timeline
+from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.forecast.forecasts import quantile_name
 from foretape.forecast.model import Forecaster
@@ -71,4 +70,7 @@ def _supposed(text: str, fitted: Forecaster, panel: Panel) -> Timeline:
     end = int(calendar.after(panel, panel.last_rows(), fitted.model.horizon)[0].max())
     if at[0] > end:
         raise InputError(f"{when} is after the last forecast bar, {calendar.clock.text(end)}. Lengthen --horizon.")
-    return Timeline((kinds[kind.lower()],), (EVERY_SYMBOL,), at, np.array([EARLIEST]), np.array([np.nan]), at, at)
+    # It is foretold only to symbols whose bars end before it, or it would pass for a schedule that has run out.
+    symbols = tuple(panel.symbols[symbol] for symbol, _ in panel.segments())
+    known, at = np.minimum(panel.time[panel.last_rows()], at[0]), at.repeat(len(symbols))
+    return Timeline((kinds[kind.lower()],) * len(at), symbols, at, known, np.full(len(at), np.nan), at, at)
