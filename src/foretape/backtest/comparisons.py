@@ -37,7 +37,7 @@ class Comparison:
         if math.isnan(found.gain):
             return replace(found, caveat=f"{against} made no error to improve on")
         if not gains[against].bounded:
-            return replace(found, caveat=f"an interval needs {fewest_dates(groups.overlap)} dates, so start earlier")
+            return replace(found, caveat=f"an interval needs {fewest_dates(groups.overlap)} dates in the test")
         return found
 
     def summary(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from foretape.core.errors import InputError, note
 from foretape.core.threads import thread_map
 from foretape.data.clock import Clock, all_midnight
+from foretape.data.names import role_of
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.data.resampling import parse_length, resample
 from foretape.data.unfinished import with_latest_adjusted
@@ -133,7 +135,21 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     panel = with_latest_adjusted(merged(named, clock, options.repeats, notes))
     for text in (*(f"Skipped a file. {reason}" for reason in skipped), *notes):
         note(text)
-    return Loaded(resample(panel, options.resample) if options.resample else panel, [r for _, r in parts], skipped)
+    panel, readings = resample(panel, options.resample) if options.resample else panel, [r for _, r in parts]
+    names = set(map(_close_name, readings))
+    return Loaded(replace(panel, close_name=names.pop()) if len(names) == 1 else panel, readings, skipped)
+
+
+def _close_name(reading: Reading) -> str:
+    """What a page calls the close: a price, unless the file gives its one series another name."""
+    columns = {value.name: value.column for value in reading.layout.values}
+    if reading.layout.is_wide or "close" not in columns:
+        return "price"
+    label = reading.header.labels[columns["close"]].strip()
+    if role_of(label) == "adj_close":
+        return "adjusted price"
+    is_price = {"open", "high", "low", "volume"} & columns.keys() or role_of(label) == "close"
+    return "price" if is_price or not label else label
 
 
 def notes_of(readings: list[Reading]) -> list[str]:

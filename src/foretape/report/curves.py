@@ -22,7 +22,7 @@ def response_blocks(found: EventResponse) -> list[Block]:
     groups = found.table.groupby(["event", "target"], sort=False)
     for ((kind, target), rows), sentence in zip(groups, found.sentences, strict=True):
         chart = Chart(
-            capital(f"{target} around {kind}"), partial(_response, rows), capital(sentence.rpartition("): ")[2])
+            capital(f"{target} around {kind}"), partial(_response, rows), capital(sentence.partition("): ")[2])
         )
         kinds.setdefault(kind, []).append(chart)
     how = "The average response, over all the symbols and net of drift and of unaffected ones, with its 95% interval."

@@ -10,7 +10,7 @@ from foretape.report.alarms import NOT_SCORED
 from foretape.report.digits import count, listing, number, percent, proper, time_text
 from foretape.report.forecasts import odds_of, range_sentence, ranges_sentence
 from foretape.report.parts import Finding, by_symbol
-from foretape.report.scores import badge, topic_of
+from foretape.report.scores import badge, far_off_sentence, topic_of
 from foretape.report.screen import RECENT_BARS
 from foretape.report.subject import Subject, the
 from foretape.report.trends import spans_of, trend_sentence, trends_sentence
@@ -62,7 +62,10 @@ class Opening:
             findings = [Finding("Edge", f"Not tested, so trust no forecast here. {found.absent['backtest']}")]
         else:
             verdicts = found.backtest.verdicts.values()
-            findings = [Finding(topic_of(each, subject), _edge(each), badge(each.headline)) for each in verdicts]
+            findings = [
+                Finding(topic_of(each, subject), _edge(each) + far_off_sentence(each), badge(each.headline))
+                for each in verdicts
+            ]
             if len({each.text for each in findings}) == 1 < len(findings):
                 findings = [findings[0]._replace(topic="Forecasts")]
         if found.responses is not None:

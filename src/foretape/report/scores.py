@@ -25,6 +25,7 @@ from foretape.report.forecasts import task_settings
 from foretape.report.parts import Block, Chart, Figure, Finding, Findings, Row, Section, Table, Tabs, Text
 from foretape.report.subject import Subject
 lazy from foretape.backtest.comparisons import Comparison
+lazy from foretape.backtest.coverage import coverage_sentence
 lazy from foretape.backtest.results import Backtest
 lazy from foretape.backtest.verdicts import Verdict
 
@@ -49,11 +50,13 @@ def badge(found: Comparison) -> str:
 
 def verdict_findings(tested: Backtest) -> list[Finding]:
     named, subject = len(tested.models) > 1, Subject(tested.panel)
-    return [
-        Finding(topic_of(each, subject) + f", {name}" * named, _sentence(name, each.headline), badge(each.headline))
-        for target in tested.targets
-        for name, each in ((name, tested.verdicts_by_model[name][target]) for name in tested.models)
-    ]
+    findings = []
+    for target in tested.targets:
+        for name in tested.models:
+            each = tested.verdicts_by_model[name][target]
+            said = _sentence(name, each.headline) + far_off_sentence(each)
+            findings.append(Finding(topic_of(each, subject) + f", {name}" * named, said, badge(each.headline)))
+    return findings
 
 
 def backtest_settings(tested: Backtest) -> dict[str, object]:
@@ -83,6 +86,8 @@ def backtest_sections(tested: Backtest) -> list[Section]:
         ]
         scores = score_table(tested, target)
         blocks: list[Block] = [Findings(_details(verdict)), Row(charts), scores]
+        if verdict.miscovered:
+            blocks += _far_off(tested, target)
         if verdict.on_direction and "right direction" in scores.rows:
             blocks.append(Text(DRIFT, "quiet"))
         if target == "return":
@@ -114,6 +119,17 @@ def input_blocks(tested: Backtest) -> list[Block]:
 def together(subject: Subject) -> list[Block]:
     """A heading for figures that would otherwise seem to be the chosen symbol's."""
     return [Text(f"All {len(subject.symbols):,} symbols together", "name")] * (len(subject.symbols) > 1)
+
+
+def far_off_sentence(verdict: Verdict) -> str:
+    """It belongs beside any pooled figure of coverage, which would hide these symbols and hours."""
+    return f" {coverage_sentence(verdict.miscovered, verdict.nominal_coverage)}".rstrip()
+
+
+def _far_off(tested: Backtest, target: str) -> list[Block]:
+    rows = tested.coverage[(tested.coverage["target"] == target) & tested.coverage["far_off"]]
+    shown = rows[["group", "model", "coverage", "cases"]].rename(columns={"group": "symbol or hour"})
+    return [Text(far_off_sentence(tested.verdicts[target]).strip()), Table(shown, "Where the band is far off")]
 
 
 def _sentence(model: str, found: Comparison) -> str:
