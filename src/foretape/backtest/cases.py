@@ -1,11 +1,12 @@
 """Forecasts beside what happened. A case is one step of one forecast.
 
 Errors are relative, so that symbols of any size, and folds in and out of logs, can be added up: differences of logs
-where the series is in logs, and else differences over the symbol's mean size so far.
+where the series is in logs, and else differences over the symbol's mean size so far. A series that turns
+negative, or has many zeros, is scored the second way throughout.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -14,12 +15,15 @@ import numpy as np
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
 from foretape.forecast.forecasts import Forecasts
+from foretape.inputs.logs import Logs, is_positive
 from foretape.inputs.training_set import values_ahead
-from foretape.inputs.transform import TargetTransform
+from foretape.inputs.transform import NEVER_DIRECTIONAL, TargetTransform, series_of
 from foretape.stats.trailing import ExponentialMeans, Previous
 
 MEDIAN = 0.5
 USUAL_BAND = (0.1, 0.9)
+ZERO_IN_LOGS = math.log(0.01)  # a zero counts as a fall of 99% from the usual level, or from the last if that is lower
+USUAL_SPAN = 250
 
 
 @final
@@ -47,7 +51,7 @@ class Yardstick:
     """A series in its transformed units, and what was known of it at each row."""
 
     def __init__(self, panel: Panel, transform: TargetTransform) -> None:
-        self.panel, self._log, self.values = panel, transform.log, transform.values(panel)
+        self.panel, self.transform, self._log, self.values = panel, transform, transform.log, transform.values(panel)
 
     @cached_property
     def last(self) -> Array:
@@ -73,6 +77,25 @@ class Yardstick:
     def ahead(self, rows: Array, horizon: int) -> Array:
         return values_ahead(self.panel, self.values[:, None], rows, horizon)[..., 0]
 
+    def outcomes(self, rows: Array, horizon: int) -> Array:
+        """As `ahead`, but under logs a value that is not positive is -inf, and not unknown."""
+        return values_ahead(self.panel, self._outcomes[:, None], rows, horizon)[..., 0]
+
+    @cached_property
+    def zero(self) -> Array:
+        """What stands for zero in the outcomes and forecasts from each row."""
+        if not self._log:
+            return np.zeros(len(self.panel))
+        return np.asarray(np.minimum(self.last, self._means(self.values, USUAL_SPAN)) + ZERO_IN_LOGS)
+
+    @cached_property
+    def _outcomes(self) -> Array:
+        name = self.transform.name
+        # Nothing trades at a price of zero, so in candles it is a bad print.
+        if not self._log or (name == "price" and {"high", "low"} <= self.panel.columns.keys()):
+            return self.values
+        return np.where(series_of(name, self.panel) <= 0, -np.inf, self.values)
+
     @cached_property
     def _size(self) -> Array:
         # Zeros are left out, or the first sales of a product that had sold next to nothing would outweigh all others.
@@ -89,6 +112,7 @@ class Truth:
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
         self._yardsticks: dict[tuple[str, bool], Yardstick] = {}
+        self._fit_for_logs: dict[str, bool] = {}
 
     def yardstick(self, transform: TargetTransform) -> Yardstick:
         if (key := (transform.name, transform.log)) not in self._yardsticks:
@@ -106,27 +130,38 @@ class Truth:
         return np.asarray(np.repeat(np.array(starts, np.int64) - first, count) + np.arange(len(forecasts.origin)))
 
     def cases(self, forecasts: Forecasts, target: str) -> Cases:
-        yardstick = self.yardstick(forecasts.transforms[forecasts.output_of(target)])
+        transform = forecasts.transforms[forecasts.output_of(target)]
+        yardstick = self.yardstick(replace(transform, log=transform.log and self._is_fit_for_logs(transform.name)))
         return Cases(forecasts, target, self.rows_of(forecasts), yardstick)
+
+    def _is_fit_for_logs(self, name: str) -> bool:
+        if name not in self._fit_for_logs:
+            panel, raw = self.panel, series_of(name, self.panel)
+            _, tangent = Logs(len(panel.symbols), np.array([True])).feed(raw[:, None], panel.offsets)
+            has_few_zeros = is_positive(raw, panel, has_outages=name in NEVER_DIRECTIONAL)
+            self._fit_for_logs[name] = has_few_zeros and bool(np.isnan(tangent).all())
+        return self._fit_for_logs[name]
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """One block of one target's forecasts, in its transformed units."""
+    """One block of one target's forecasts, in the units of the yardstick."""
 
     forecasts: Forecasts
     target: str
     rows: Array
     yardstick: Yardstick
 
-    @property
+    @cached_property
     def transform(self) -> TargetTransform:
-        return self.forecasts.transforms[self.forecasts.output_of(self.target)]
+        return replace(
+            self.forecasts.transforms[self.forecasts.output_of(self.target)], log=self.yardstick.transform.log
+        )
 
-    @property
+    @cached_property
     def last(self) -> Array:
-        return self.forecasts.last[:, self.forecasts.output_of(self.target), None]
+        return self.yardstick.last[self.rows, None]
 
     @cached_property
     def weight(self) -> Array:
@@ -135,7 +170,7 @@ class Cases:
     @cached_property
     def moved(self) -> Array:
         """(origin, step): the change that came; NaN where it is unknown, or nothing was forecast."""
-        moved = self.yardstick.ahead(self.rows, self.forecasts.times.shape[1]) - self.last
+        moved = self._with_zeros(self.yardstick.outcomes(self.rows, self.forecasts.times.shape[1]) - self.last)
         return np.where(np.isfinite(self.change[..., 0] * self.weight), moved, np.nan)
 
     @cached_property
@@ -151,11 +186,22 @@ class Cases:
         """Another model's changes from the same origins, as its table would give them, but in these units."""
         output = other.output_of(self.target)
         transform, change = other.transforms[output], other.change[:, :, output]
-        if transform.log != self.transform.log:  # a saved model's baselines are fitted on other bars than it was
-            values = other.in_own_units(transform.name, change)
-            # No log can be taken of a quantile at or below zero, so it counts as a fall of 99%.
-            values = np.log(np.maximum(values, np.exp(self.last[..., None]) / 100)) if self.transform.log else values
-            return np.asarray(values - self.last[..., None], np.float32)
-        if transform.never_negative and not transform.log and self.target != "return":
-            return np.asarray(np.maximum(change, -self.last[..., None], dtype=np.float32))
-        return change
+        bounds, last = other.bounds[:, output, :, None, None], self.last[..., None]
+        if transform.log == self.transform.log:
+            lowest, highest = (self._in_units(bounds[:, side]) - last for side in (0, 1))
+            if np.isfinite(lowest).any() or np.isfinite(highest).any():
+                change = np.where(np.isneginf(change), change, change.clip(lowest, highest)).astype(np.float32)
+        else:
+            change = (self._in_units(other.in_own_units(transform.name, change)) - last).astype(np.float32)
+        return self._with_zeros(change)
+
+    def _in_units(self, values: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(values, 0)) if self.transform.log else values
+
+    def _with_zeros(self, change: Array) -> Array:
+        """Changes by origin, with a number where -inf stood for a value of zero."""
+        if not (is_zero := np.isneginf(change)).any():
+            return change
+        to_zero = self.yardstick.zero[self.rows] - self.last[:, 0]
+        return np.where(is_zero, to_zero.reshape(-1, *[1] * (change.ndim - 1)).astype(change.dtype), change)

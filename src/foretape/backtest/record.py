@@ -70,8 +70,7 @@ class Record:
         for target in forecasts.targets:
             truth[target] = values = raw[target].ahead(rows, self.spec.groups.horizon)
             if target == "return":
-                last = forecasts.last[:, [output := forecasts.output_of(target)]]
-                truth[target] = values / np.exp(last) - 1 if forecasts.transforms[output].log else values - last
+                truth[target] = forecasts.as_returns(values[..., None])[..., 0]
         if levels.asked != levels.forecast:
             asked = forecasts.change[..., levels.positions(levels.asked)]
             forecasts = replace(forecasts, levels=levels.asked, change=asked)
@@ -88,5 +87,5 @@ class Record:
 
 def _joined_runs(parts: list[Forecasts]) -> list[Forecasts]:
     """Consecutive blocks as one, for as long as their units stay the same."""
-    runs = groupby(parts, lambda part: [(transform.log, transform.never_negative) for transform in part.transforms])
+    runs = groupby(parts, lambda part: [transform.log for transform in part.transforms])
     return [Forecasts.joined(list(run)) for _, run in runs]

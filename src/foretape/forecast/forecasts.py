@@ -10,10 +10,11 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.frames import frame_of, words_at
 from foretape.data.panel import Panel
+from foretape.inputs.logs import from_logs
 from foretape.inputs.task import series_name
 from foretape.inputs.transform import TargetTransform
 
-ARRAYS = ("symbol", "origin", "times", "last", "change")
+ARRAYS = ("symbol", "origin", "times", "last", "tangent", "bounds", "change")
 
 
 def quantile_name(level: float) -> str:
@@ -23,7 +24,10 @@ def quantile_name(level: float) -> str:
 @final
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """Forecasts from many origins, by symbol and then time, in each target's transformed units."""
+    """Forecasts from many origins, by symbol and then time, in each target's transformed units.
+
+    Only `in_own_units` gives true values: it allows for logs that have given way, for bounds and for zeros.
+    """
 
     targets: tuple[str, ...]
     levels: tuple[float, ...]
@@ -32,7 +36,9 @@ class Forecasts:
     origin: Array  # (origin,), instants
     times: Array  # (origin, step), instants
     last: Array  # (origin, output)
-    change: Array  # (origin, step, output, level), from `last`; NaN during warm-up
+    tangent: Array  # (origin, output): the level at which the logs gave way to points; NaN until they do
+    bounds: Array  # (origin, output, 2), in the target's own units
+    change: Array  # (origin, step, output, level), from `last`; NaN during warm-up, and -inf for a value of zero
 
     @staticmethod
     def joined(parts: Sequence[Forecasts]) -> Forecasts:
@@ -52,10 +58,23 @@ class Forecasts:
     def in_own_units(self, target: str, change: Array) -> Array:
         """Changes shaped (origin, step, anything), as values of the target."""
         output = self.output_of(target)
-        transform, change = self.transforms[output], change.astype(np.float64)
-        if target == "return":
-            return np.asarray(np.expm1(change)) if transform.log else change
-        return transform.in_own_units(self.last[:, output, None, None] + change)
+        values = self._untransformed(output, self.last[:, output, None, None] + change)
+        values[np.isneginf(change)] = 0
+        values.clip(self.bounds[:, output, :1, None], self.bounds[:, output, 1:, None], out=values)
+        return self.as_returns(values) if target == "return" else values
+
+    def last_value(self, output: int) -> Array:
+        """Each origin's last known value, in its own units, shaped (origin, 1, 1)."""
+        return self._untransformed(output, self.last[:, output, None, None])
+
+    def as_returns(self, prices: Array) -> Array:
+        """Prices shaped (origin, step, anything), as changes since the origin: shares of its price, or else points."""
+        last = self.last_value(output := self.output_of("return"))
+        with np.errstate(all="ignore"):
+            return np.asarray((prices - last) / np.abs(last) if self.transforms[output].log else prices - last)
+
+    def _untransformed(self, output: int, values: Array) -> Array:
+        return from_logs(values, self.tangent[:, output, None, None]) if self.transforms[output].log else values
 
     def table(self, panel: Panel, truth: dict[str, Array] | None = None) -> pd.DataFrame:
         """`symbol, target, origin, step, time`, the quantiles, and `truth`, given as (origin, step) for each target."""

@@ -12,9 +12,10 @@ from foretape.core.errors import note, some_of
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
-from foretape.forecast.calibration import Calibrator, CalibratorRun
+from foretape.forecast.calibration import Calibrator
 from foretape.forecast.forecasts import Forecasts
 from foretape.forecast.predictor import Predictor, PredictorRun
+from foretape.forecast.tracking import CalibratorRun
 from foretape.inputs.running import InputRun
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.task import Task
@@ -54,7 +55,8 @@ class ForecastRun:
         predictors = PredictorRun(schema, symbols)
         self._predicts = [predictors.start(each.predictor) for each in forecasters]
         self._calibrators = [
-            CalibratorRun(each.calibrator, first.task.levels, symbols, schema.pools_symbols) for each in forecasters
+            CalibratorRun(each.calibrator, first.task.levels, symbols, schema.pools_symbols, first.cutoff)
+            for each in forecasters
         ]
         self.add_events(events)
 
@@ -98,21 +100,23 @@ class ForecastRun:
     def advance(self, panel: Panel, *, since: int | None = None, last_only: bool = False) -> list[Forecasts]:
         """Each forecaster's forecasts from the origins `since` a time on, or from each symbol's last bar.
 
-        Origins from the cut-off on are always worked out, since their errors calibrate later bands.
+        Origins from a little before the cut-off on are always worked out, since their errors calibrate later bands.
         """
         task, schema, cutoff = self._first.task, self._first.schema, self._first.cutoff
         ends = np.full(len(panel.symbols), LATEST)
         if last_only:
             ends[panel.lengths > 0], since = panel.time[panel.last_rows()], LATEST
+        since, warm_from = cutoff if since is None else max(since, cutoff), cutoff - self._first.calibrator.warm_up
         parts: list[list[Forecasts]] = [[] for _ in self._predicts]
         for block in panel.blocks(BLOCK_CELLS // schema.horizon):
             is_end = block.time == ends[block.symbol_index]
-            origins = np.flatnonzero(is_end | (block.time >= cutoff))
+            origins = np.flatnonzero(is_end | (block.time >= warm_from))
             inputs = self._inputs.feed(block, origins)
-            kept = slice(None) if since is None else is_end[origins] | (block.time[origins] >= since)
+            kept = is_end[origins] | (block.time[origins] >= since)
             rows = origins[kept]
-            keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]], inputs.last[kept]
+            keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]]
+            units = inputs.last[kept], inputs.tangent[kept], inputs.bounds[kept]
             for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
                 change = calibrator.feed(inputs, predict(inputs))[kept]
-                part.append(Forecasts(task.targets, task.levels, schema.targets, *keys, change))
+                part.append(Forecasts(task.targets, task.levels, schema.targets, *keys, *units, change))
         return [Forecasts.joined(part) for part in parts]

@@ -9,9 +9,11 @@ from foretape.core.arrays import Array
 from foretape.data.calendar.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.stats.seasons import Seasons, likely_periods, positions
-from foretape.stats.trailing import ExponentialMeans
+from foretape.stats.sizes import GrowthPowers
+from foretape.stats.trailing import ExponentialMeans, Previous
 
 WALK_SPAN, REVERTING_SPAN, STEADY_SPAN = 1, 20, 250
+SIZE_SPAN = 66
 MOST_TRIAL_BARS = 60_000
 SEASON_MUST_GAIN, SEASON_CHANCE = 0.97, 0.003
 
@@ -65,6 +67,18 @@ class AnchorTrial:
             if errors.sum() < to_beat and self._chance_of_pattern(periods[0], span) < SEASON_CHANCE:
                 return self._anchor(periods, best, errors)
         return None
+
+    def near_power(self, span: int) -> float | None:
+        """What `GrowthPowers` finds for a plain anchor's errors, in the middle symbol of those that move."""
+        symbols, offsets = len(self._panel.symbols), self._panel.offsets
+        level = ExponentialMeans(symbols, 1, (span,)).feed(self._values[:, None], offsets)[..., 0]
+        errors = self._values[:, None] - Previous(symbols, 1).feed(level, offsets)
+        sizes = ExponentialMeans(symbols, 1, (SIZE_SPAN,)).feed(np.abs(errors), offsets)[..., 0]
+        with np.errstate(invalid="ignore"):
+            powers, _ = GrowthPowers(symbols, span).feed((errors / sizes)[:, 0], offsets)
+        found = np.sort(powers[self._panel.last_rows(), 0])
+        found = found[np.isfinite(found)]
+        return float(found[len(found) // 2]) if len(found) else None
 
     def _anchor(self, periods: tuple[int, ...], span: int, errors: Array) -> Anchor:
         power = np.clip(np.log(errors[-1] / errors[0]) / np.log(self._steps[-1]), 0, 1) if errors.all() else 0.5

@@ -1,13 +1,19 @@
-"""Whether a series is modelled in logs or in points, from its training values."""
+"""Whether a series is modelled in logs or in points, and how logs give way when it turns negative."""
+
+from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, kernel, plain
 from foretape.data.panel import Panel
 
 MOST_ZEROS, MOST_NEGATIVES = 0.03, 0.002  # the shares that may count as strays, and go missing under logs
 OUTAGE = 3  # zeros in a row, after which the rest of the run is taken for a gap in the data
 STRETCH = 50  # bars over which the size of changes is measured
+FEWEST_POSITIVES = 30  # for a symbol with many zeros to have the rest of its values in logs
+SMALL_COUNT = 2.5  # of a series' least step; zero is no different in kind from values this small
+NEGATIVES_APART = 20  # two negative values within so many bars are no strays
+TANGENT_RATE = 2 / 67
 
 
 def transformed(raw: Array, log: bool) -> Array:
@@ -31,6 +37,19 @@ def is_positive(raw: Array, panel: Panel, *, has_outages: bool) -> bool:
     )
 
 
+def zeros_stand_apart(raw: Array, panel: Panel) -> bool:
+    """Whether the zeros are of another kind than the other values, as a shop's when it is shut, and unlike the zeros
+    among small counts. Every symbol must have enough other values to be forecast from.
+    """
+    positives, zeros = (
+        np.bincount(panel.symbol_index[rows], minlength=len(panel.symbols)) for rows in (raw > 0, raw == 0)
+    )
+    if (raw < 0).any() or (positives[zeros > 0] < FEWEST_POSITIVES).any() or not positives.any():
+        return False
+    least_step = np.diff(np.unique(raw[raw > 0])).min(initial=np.inf)
+    return bool(np.quantile(raw[raw > 0], 0.1) > SMALL_COUNT * least_step)
+
+
 def moves_in_points(raw: Array, panel: Panel) -> bool:
     """Whether changes keep their size as the level varies, by so wide a margin that no share's would."""
     spreads = []
@@ -43,3 +62,51 @@ def moves_in_points(raw: Array, panel: Panel) -> bool:
         spreads.append([np.log(sizes).var(), np.log(sizes / stretches.mean(1)).var()])
     in_points, in_shares = np.sum(spreads, 0)
     return bool(in_points < in_shares / 4)
+
+
+@final
+class Logs:
+    """Takes the logs of some series, until a symbol's turns out not to be positive after all.
+
+    From then on the log is replaced by its tangent at the level that the series had of late. That is points, in a
+    unit that lets every trailing statistic go on from where it was.
+    """
+
+    def __init__(self, symbols: int, logs: Array) -> None:
+        self._logs = logs
+        # The level, the bars since a negative value, and the level at which the tangent touches.
+        self._state = np.tile([np.nan, np.inf, np.nan], (symbols, len(logs), 1))
+
+    def feed(self, raw: Array, offsets: Array) -> tuple[Array, Array]:
+        """The values, and the level of the tangent, which is NaN while there is none. All are shaped (row, series)."""
+        tangent = _tangents(plain(raw), offsets, self._logs, self._state)
+        values = np.column_stack([transformed(column, log) for column, log in zip(raw.T, self._logs, strict=True)])
+        if (on := np.isfinite(tangent) & np.isfinite(raw)).any():
+            values[on] = np.log(tangent[on]) + raw[on] / tangent[on] - 1
+        return values, tangent
+
+
+def from_logs(values: Array, tangent: Array) -> Array:
+    """Undo `Logs`; the two broadcast together."""
+    if np.isnan(tangent).all():
+        return np.asarray(np.exp(values))
+    with np.errstate(over="ignore"):
+        return np.where(np.isnan(tangent), np.exp(values), tangent * (1 + values - np.log(tangent)))
+
+
+@kernel
+def _tangents(raw: Array, offsets: Array, logs: Array, state: Array) -> Array:
+    out = np.full(raw.shape, np.nan)
+    for symbol in range(len(offsets) - 1):
+        for series in np.flatnonzero(logs):
+            level, since, tangent = state[symbol, series]
+            for row in range(offsets[symbol], offsets[symbol + 1]):
+                value = raw[row, series]
+                if np.isnan(tangent) and np.isfinite(value) and value:
+                    level = abs(value) if np.isnan(level) else level + TANGENT_RATE * (abs(value) - level)
+                    if value < 0 and since < NEGATIVES_APART:
+                        tangent = level
+                    since = 0 if value < 0 else since + 1
+                out[row, series] = tangent
+            state[symbol, series] = level, since, tangent
+    return out

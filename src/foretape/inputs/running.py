@@ -15,12 +15,17 @@ from foretape.inputs.input import Input, positions_of
 from foretape.inputs.known import KnownRun
 from foretape.inputs.scaling import Scaled, Scaler
 from foretape.inputs.schema import InputSchema
+from foretape.inputs.support import Support
 from foretape.inputs.transform import formula_run, is_formula
 from foretape.stats.event_effects import EventEffects
 from foretape.stats.trailing import ExponentialMeans, same_time_means
 lazy from foretape.inputs.formulas import ScaledFormulaRun
 
 LEAST_VOLATILITY = 0.5  # as a share of the usual one, that special bars are expected to have
+BY_ORIGIN = (
+    *("origins", "shared", "time_index", "by_step", "last", "anchor", "scale", "long_scale"),
+    *("still", "tangent", "bounds", "zero_chance"),
+)
 
 
 @final
@@ -45,11 +50,14 @@ class InputBlock:
     anchor: Array  # (origin, step, output), less `last`
     scale: Array  # (origin, step, output); NaN during warm-up
     long_scale: Array  # (origin, output): the long-run scale over the present one
+    still: Array  # (origin, output): whether it has not moved yet, so that its scale is a mere floor
+    tangent: Array  # (origin, output): the level at which its logs gave way to points; NaN until they do
+    bounds: Array  # (origin, output, 2), in its own units
+    zero_chance: Array  # (origin, step, output). The anchor and the scale are those of the other values
 
     def at(self, origins: Array) -> InputBlock:
         """The same bars, with only some of the origins."""
-        names = ("origins", "shared", "time_index", "by_step", "last", "anchor", "scale", "long_scale")
-        return replace(self, **{name: getattr(self, name)[origins] for name in names})
+        return replace(self, **{name: getattr(self, name)[origins] for name in BY_ORIGIN})
 
     def ahead_of(self, origins: Array, steps: Array) -> Array:
         """All that is known about the bars `steps` + 1 after the origins; the two broadcast together."""
@@ -75,6 +83,7 @@ class InputRun:
         self._growth = np.stack([transform.growth for transform in schema.targets], 1)
         self._walks = np.array([transform.is_walk for transform in schema.targets])
         self._logs = np.array([transform.log for transform in schema.targets])
+        self._logs = np.array([transform.log for transform in schema.targets])
         names = [transform.name for transform in schema.transforms]
         self._targets = {name: formula_run(name, like) for name in names if is_formula(name, like)}
         self._formulas = _formula_values(schema.formulas, layout.past, like)
@@ -85,6 +94,8 @@ class InputRun:
         rates += [np.full(EVENT_FLAGS, schema.scaling.event_effect_rate) for _ in schema.kinds]
         self._effects = [EventEffects(symbols, schema.outputs, rate) for rate in rates]
         self._effect_means = [ExponentialMeans(symbols, schema.outputs, schema.scaling.effect_spans) for _ in rates]
+        flags = len(schema.kinds) + 2 * len(schema.known)
+        self._supports = [Support(transform, schema.calendar, like, flags) for transform in schema.targets]
         self.know(events)
 
     def know(self, events: Timeline) -> None:
@@ -117,9 +128,7 @@ class InputRun:
         known = [*events, *columns, *self._usual_effects(flagged, scaled, panel, origins)]
 
         last, size = scaled.last[origins, outputs], scaled.size[origins, outputs]
-        scale = size[:, None] * self._growth
-        if (missed := scaled.missed[origins, outputs] * self._walks).any():  # a walk goes on while it is not seen
-            scale *= np.sqrt(1 + missed[:, None] / np.arange(1, schema.horizon + 1)[:, None])
+        scale = self._scale(scaled, origins)
         anchor = np.repeat((scaled.level[origins, outputs] - last)[:, None], schema.horizon, 1)
         for moves in event_moves:
             anchor += moves * np.where(self._logs, 1, scaled.long_size[origins, outputs])[:, None]
@@ -132,6 +141,13 @@ class InputRun:
         past = [squashed(scaled.inputs), squashed(self._formulas(panel)), calendar_now[:, self._undated]]
         past += [values for values, _ in known]
         shared = [self._panel_means(scaled, panel), self._shared_formulas(panel)]
+        causes = _causes_of_zeros(events, columns, len(panel), time_index.shape)
+        supports = list(zip(self._supports, scaled.raw.T, strict=False))
+        bounds = np.stack([each.bounds(raw, panel, origins) for each, raw in supports], 1)
+        zeros = [each.zero_chances(raw, panel, origins, times, time_index, causes) for each, raw in supports]
+        # Zero must be the least value for its chance to be told by the lowest quantiles.
+        tangent = scaled.tangent[origins, outputs]
+        zero_is_least = (bounds[..., 0] == 0) | (self._logs & np.isnan(tangent))
         return InputBlock(
             panel=panel,
             value=scaled.value[:, outputs],
@@ -147,7 +163,25 @@ class InputRun:
             anchor=anchor,
             scale=scale,
             long_scale=scaled.long_size[origins, outputs] / size,
+            still=scaled.still[origins, outputs],
+            tangent=tangent,
+            bounds=bounds,
+            zero_chance=np.stack(zeros, -1) * zero_is_least[:, None],
         )
+
+    def _scale(self, scaled: Scaled, origins: Array) -> Array:
+        """The usual size of the anchor's error, shaped (origin, step, output)."""
+        outputs, steps = slice(self._schema.outputs), np.arange(1, self._schema.horizon + 1)
+        scale = scaled.size[origins, None, outputs] * self._growth
+        if (missed := scaled.missed[origins, outputs] * self._walks).any():  # a walk goes on while it is not seen
+            scale *= np.sqrt(1 + missed[:, None] / steps[:, None])
+        for output, sizes in scaled.slot_sizes.items():
+            scale[..., output] *= np.sqrt((sizes**2).cumsum(1) / steps) if self._walks[output] else sizes
+        for output, powers in scaled.extra_powers.items():
+            unlike = np.flatnonzero(powers)
+            growth = (self._growth[:, output] * steps ** powers[unlike, None]).clip(1, steps)
+            scale[unlike, :, output] *= growth / self._growth[:, output]
+        return np.asarray(scale)
 
     def _panel_means(self, scaled: Scaled, panel: Panel) -> Array:
         scaling = self._schema.scaling
@@ -173,6 +207,19 @@ class InputRun:
             past = means.feed(now.astype(np.float64), panel.offsets).astype(np.float32)
             found.append((past.reshape(len(now), past.shape[1] * past.shape[2]), later))
         return found
+
+
+def _causes_of_zeros(
+    events: list[tuple[Array, Array]], columns: list[tuple[Array, Array]], rows: int, cells: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """For each row and each bar ahead: whether it is an event's own, and whether a known column is low, or high."""
+
+    def flags(part: int, shape: tuple[int, ...]) -> Array:
+        found = [each[part][..., :1] > 0 for each in events]
+        found += [sign * each[part][..., :1] > 0 for each in columns for sign in (-1, 1)]
+        return np.concatenate([np.empty((*shape, 0), bool), *found], -1)
+
+    return flags(0, (rows,)), flags(1, cells)
 
 
 def _formula_values(formulas: Sequence[str], inputs: Sequence[Input], like: Panel) -> Callable[[Panel], Array]:

@@ -11,10 +11,12 @@ from foretape.core.errors import InputError, require_between
 from foretape.data.calendar.calendar import Calendar
 from foretape.data.panel import Panel
 from foretape.inputs.input import INNOVATION, INNOVATION_SIZE, MEAN, MISSING, RUN_SIZE, VOLATILITY, Input
-from foretape.inputs.transform import FLOOR_SHARE, TargetTransform
+from foretape.inputs.logs import Logs
+from foretape.inputs.transform import FLOOR_SHARE, TargetTransform, series_of
 from foretape.stats.breaks import Breaks
 from foretape.stats.robust import Streaks
 from foretape.stats.seasons import Seasons, positions
+from foretape.stats.sizes import GrowthPowers, Sizes, SlotSizes
 from foretape.stats.trailing import NO_RESTARTS, ExponentialMeans, Previous, RunningCount
 
 WARM_UP = 8
@@ -97,16 +99,21 @@ STATISTICS = {
 class Scaled(NamedTuple):
     """Arrays shaped (row, series), in the series' transformed units, and its inputs."""
 
+    raw: Array  # in its own units
     value: Array
+    tangent: Array  # the level at which its logs gave way to points; NaN until they do
     last: Array
     level: Array  # of what the season leaves
     size: Array  # the usual innovation; NaN during warm-up
     long_size: Array
-    innovation: Array  # over `size`
+    still: Array  # whether it has not moved since it began, or since it came to rest
+    innovation: Array  # over `size`, and over the size of its slot in the cycle
     shock: Array  # the innovation, with wild ones cut, over `long_size`
     missed: Array  # the bars in a row, up to this one, that have no value
     inputs: Array  # (row, input): `Scaling.inputs_of` each series in turn; NaN where unknown
     seasons: dict[int, tuple[Array, Array]]  # by series, each (origin, step): the season, and its usual error
+    slot_sizes: dict[int, Array]  # by series, (origin, step): the size of that bar's innovations, over `size`
+    extra_powers: dict[int, Array]  # by series, (origin,): by how much the symbol's errors grow faster than the model's
 
 
 @final
@@ -120,9 +127,16 @@ class Scaler:
         self._plain = ExponentialMeans(symbols, count, (1, spans[-1]))
         self._levels = ExponentialMeans(symbols, count, spans)
         self._breaks, self._gaps = Breaks(symbols, count), Streaks(symbols, count)
-        self._sizes = ExponentialMeans(symbols, count, scaling.size_spans)
-        self._roots = ExponentialMeans(symbols, count, (scaling.typical_span,))
-        self._previous_root, self._previous = Previous(symbols, count), Previous(symbols, count)
+        self._sizes = Sizes(
+            symbols, count, scaling.size_spans, scaling.typical_span, scaling.wildest, scaling.floor_share
+        )
+        self._slot_sizes = {at: SlotSizes(symbols, each.cycle) for at, each in enumerate(transforms) if each.cycle}
+        self._powers = {
+            at: (GrowthPowers(symbols, each.span), each.near_power)
+            for at, each in enumerate(transforms)
+            if each.near_power is not None
+        }
+        self._previous = Previous(symbols, count)
         self._seen = RunningCount(symbols, count)
         self._anchors = np.arange(count), np.array([spans.index(each.span) for each in transforms])
         self._mix = np.array([scaling.steady_mix if each.steady else scaling.nimble_mix for each in transforms])
@@ -130,16 +144,19 @@ class Scaler:
         self._follows_last = np.array([[each.span == 1] for each in transforms])
         self._may_break = np.array([each.may_break for each in transforms])
         self._logs = np.array([each.log for each in transforms])
+        self._taking_logs = Logs(symbols, self._logs)
         # A walk strays from its n-bar mean by the root of n, so those distances are brought back to about one.
         self._reach = np.where(self._follows_last, np.sqrt(spans), 1)
 
     def feed(self, panel: Panel, origins: Array, times: Array, time_index: Array) -> Scaled:
         """`times[time_index]` are the times of the bars after each origin."""
-        value = np.stack([transform.values(panel) for transform in self._transforms], 1)
+        raw = np.stack([series_of(transform.name, panel) for transform in self._transforms], 1)
+        value, tangent = self._taking_logs.feed(raw, panel.offsets)
         last, usual = np.moveaxis(self._plain.feed(value, panel.offsets), -1, 0)
-        rest, seasons = value.copy(), {}
-        for at, season in self._seasons.items():
+        rest, seasons, slot_sizes = value.copy(), {}, {}
+        if self._seasons or self._slot_sizes:
             here, there = positions(self._calendar, panel.time), positions(self._calendar, times)[time_index]
+        for at, season in self._seasons.items():
             now, ahead = season.feed(value[:, at], here, panel.offsets, origins, there)
             # A slot that was never seen, such as an hour outside the usual session, is expected to be as the last bar.
             rest[:, at] -= now
@@ -149,9 +166,11 @@ class Scaler:
         means = self._levels.feed(rest, panel.offsets, breaks)
         level = means[:, self._anchors[0], self._anchors[1]]
         innovation = rest - self._previous.feed(level, panel.offsets)
+        for at, cycle in self._slot_sizes.items():
+            now, slot_sizes[at] = cycle.feed(innovation[:, at], here, panel.offsets, origins, there)
+            innovation[:, at] /= now
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), LEAST_FLOOR)
-        tamed = self._tamed(innovation, floor, panel.offsets)
-        sizes = np.maximum(self._sizes.feed(np.abs(tamed), panel.offsets), floor[..., None])
+        tamed, sizes, still = self._sizes.feed(innovation, floor, panel.offsets)
         is_warm = self._seen.feed(rest, panel.offsets) >= self._scaling.warm_up
         size = np.where(is_warm, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan)
 
@@ -166,11 +185,24 @@ class Scaler:
         inputs = np.concatenate([each.values(trailing) for each in STATISTICS.values()], -1, dtype=np.float32)
         inputs = inputs.reshape(len(panel), inputs.shape[1] * inputs.shape[2])
         missed, long_size = self._gaps.feed(missing, panel.offsets)[1], sizes[..., -1]
-        return Scaled(value, last, level, size, long_size, scaled, tamed / long_size, missed, inputs, seasons)
-
-    def _tamed(self, innovation: Array, floor: Array, offsets: Array) -> Array:
-        """The typical innovation is a mean of roots, which one wild bar moves little and a new regime moves soon."""
-        roots = self._roots.feed(np.sqrt(np.abs(innovation)), offsets)[..., 0]
-        typical = np.maximum(self._previous_root.feed(roots, offsets) ** 2, floor / self._scaling.floor_share)
-        limit = self._scaling.wildest * typical
-        return np.where(np.abs(innovation) > limit, np.copysign(limit, innovation), innovation)
+        extra_powers = {
+            at: powers.departures(scaled[:, at], panel.offsets, expected)[origins]
+            for at, (powers, expected) in self._powers.items()
+        }
+        return Scaled(
+            raw=raw,
+            value=value,
+            tangent=tangent,
+            last=last,
+            level=level,
+            size=size,
+            long_size=long_size,
+            still=still,
+            innovation=scaled,
+            shock=tamed / long_size,
+            missed=missed,
+            inputs=inputs,
+            seasons=seasons,
+            slot_sizes=slot_sizes,
+            extra_powers=extra_powers,
+        )

@@ -73,7 +73,9 @@ class InputSchema:
         if relative := "return" in task.targets:
             require_prices(panel)
         transforms = tuple(
-            TargetTransform.learn(name, panel, calendar, task.horizon * (name in wanted), relative=relative)
+            TargetTransform.learn(
+                name, panel, calendar, task.horizon * (name in wanted), relative=relative, hurdle=name in wanted
+            )
             for name in wanted + context
         )
         own = _own_formulas(task.inputs, panel)
@@ -151,6 +153,7 @@ class InputSchema:
         for position, transform in enumerate(self.transforms):
             require_shape("A series' growth", transform.growth, (self.horizon * (position < self.outputs),))
             require_between("A period", min(transform.periods, default=1), 1, MOST_SLOTS)
+            require_between("A cycle", transform.cycle, 0, MOST_SLOTS * (position < self.outputs))
         for kind in (each for each in self.kinds if each.moves.size):
             require_shape("An event's moves", kind.moves, (None, self.outputs))
         positions_of(self.layout.past, self.offered.past)

@@ -109,6 +109,10 @@ def _labels(schema: InputSchema, inputs: InputBlock) -> Array:
     for output, transform in enumerate(schema.targets):
         if (count := int(np.isfinite(labels[:, 0, output]).sum())) < FEWEST_LABELS:
             raise InputError(f"{transform.name} has {count} usable values in the training bars. Supply more history.")
+        # A series that has never moved has no scale, and would teach that bands have no width.
+        still = inputs.still[:, output]
+        if np.isfinite(labels[~still, 0, output]).sum() >= FEWEST_LABELS + schema.horizon:
+            labels[still, :, output] = np.nan
     return labels.clip(-LARGEST_LABEL, LARGEST_LABEL, out=labels).astype(np.float32)
 
 

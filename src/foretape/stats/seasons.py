@@ -25,6 +25,12 @@ def positions(calendar: Calendar, instants: Array) -> Array:
     return wall // calendar.spacing
 
 
+def bars_a_day(calendar: Calendar) -> int:
+    """The positions in a day, for bars that have a time of day; else 0."""
+    is_intraday = calendar.clock.kind != "count" and calendar.spacing < DAY and DAY % calendar.spacing == 0
+    return DAY // calendar.spacing if is_intraday and DAY // calendar.spacing <= MOST_SLOTS else 0
+
+
 def likely_periods(calendar: Calendar, panel: Panel, values: Array) -> list[tuple[int, ...]]:
     """The cycles that these bars could have: the calendar's, then the values' own. Each is a period in bars, and
     perhaps a multiple of it.
