@@ -112,6 +112,11 @@ REGIMES = {
     "one of six turns wild": Regime(
         lambda w: named("calm", 5, lambda: w.walk(0.01)) | {"wild": w.walk(w.then(0.01, 0.04))}
     ),
+    "stale among liquid": Regime(
+        lambda w: (
+            named("liquid", 4, lambda: w.walk(0.01)) | named("stale", 3, lambda: w.walk(0.03 * (w.uniform() < 0.3)))
+        )
+    ),
     "fat and thin tails": Regime(
         lambda w: named("thin", 3, lambda: w.walk(0.01)) | named("fat", 3, lambda: w.walk(0.03, noise=w.fat()))
     ),

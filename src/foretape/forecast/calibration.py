@@ -20,14 +20,18 @@ STUDENT_5 = np.array([-3.896, -2.606, -1.561, -1.143, -0.712, -0.316])  # at uni
 PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
 PRIOR_CASES_IN_A_TAIL = 2
 TAILS = np.minimum(LEVELS, 1 - LEVELS)
-OWN_RATE = 0.004
+OWN_RATE, ALARM_LEVEL = 0.003, 2.8
 # Each symbol's own width is settled on so many bars before the cut-off; on fewer, where they are so many origins × steps.
 WARM_UP_BARS, FEWEST_WARM_UP_BARS, MOST_WARM_UP_CELLS = 150, 30, 1_000_000
 WIDTH_ERROR = 0.8  # the standard error of a band's log width, from one case
+CASES_FOR_A_SHAPE = 20
 
 
 def probit(levels: Array | tuple[float, ...]) -> Array:
     return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+SUM_SHAPE = (PRIOR_SHAPE + probit(LEVELS)) / 2  # the sum of several moves has thinner tails than one
 
 
 @final
@@ -40,6 +44,7 @@ class Calibrator:
     shape: Array  # (step, output, level), zero at the median
     levels: tuple[float, ...] = tuple(LEVELS.tolist())  # in rising order, with the median in the middle
     own_rate: float = 0  # at which each symbol's own log width follows its breaches, while they are no surprise
+    alarm_level: float = 5  # the deviations from the expected breaches at which it starts to follow them fast
     warm_up: int = 0  # the time before the cut-off over which that width is settled
 
     def require_fits(self, schema: InputSchema) -> None:
@@ -73,8 +78,8 @@ class Calibrator:
             shape[:, output] = _shape(standardised, held, overlapping=transform.is_walk)
             if transform.is_walk:
                 widths = np.where(np.isfinite(label[:, :1]), lower + upper, np.nan) * transform.growth
-                shape[:, output] *= _towards_a_walk(shape[:, output], widths, _independent_bars(data))[:, None]
-        return Calibrator(shrinkage, drift, shape, own_rate=OWN_RATE, warm_up=_warm_up(data))
+                shape[:, output] = _towards_a_walk(shape[:, output], widths, _independent_bars(data))
+        return Calibrator(shrinkage, drift, shape, own_rate=OWN_RATE, alarm_level=ALARM_LEVEL, warm_up=_warm_up(data))
 
 
 def _warm_up(data: TrainingSet) -> int:
@@ -92,17 +97,22 @@ def _independent_bars(data: TrainingSet) -> float:
 
 
 def _towards_a_walk(shape: Array, widths: Array, bars: float) -> Array:
-    """For each step, the factor that makes the band grow as the root of the step, unless the bars show otherwise.
+    """Make each step's band even, and as wide as the root of the step, unless the bars show otherwise.
 
     A history of a few horizons holds few far outcomes, and what a model fits to those is mostly luck.
     """
-    steps = np.arange(1, len(shape) + 1)
+    steps, weights = np.arange(1, len(shape) + 1), np.gradient(LEVELS)
+    cases = np.maximum(bars - steps, 1) / steps
+    deviations = np.sqrt(shape**2 @ weights)
+    even = np.outer(deviations, SUM_SHAPE / np.sqrt(SUM_SHAPE**2 @ weights))
+    shape = shape + (even - shape) / (1 + (cases[:, None] / CASES_FOR_A_SHAPE) ** 2)
     with np.errstate(all="ignore"):
-        spreads = np.ptp(shape[:, TAILS >= 0.1], 1) * np.exp(np.nanmean(np.log(widths), 0))
+        spreads = deviations * np.exp(np.nanmean(np.log(widths), 0))
         gap = np.log(spreads[0] * np.sqrt(steps) / spreads)
     gap = np.where(np.isfinite(gap), gap, 0)
-    chance = LEAST_T**2 * WIDTH_ERROR**2 * steps / np.maximum(bars - steps, 1)
-    return np.asarray(np.exp(gap / (1 + (gap**2 / chance) ** 2)))
+    # A few outcomes are often far too close to home, and seldom far too far from it.
+    chance = np.where(gap > 0, 3 * LEAST_T, LEAST_T) ** 2 * WIDTH_ERROR**2 / cases
+    return np.asarray(shape * np.exp(gap / (1 + (gap**2 / chance) ** 2))[:, None])
 
 
 def _drift(error: Array, time: Array) -> Array:

@@ -17,11 +17,16 @@ SOFT_EDGE = 50  # a breach counts in full only 1/100 past the edge, so that roun
 NEAREST_TAIL, FARTHEST_TAIL = 0.21, 0.04
 BREACHES_A_LOG_WIDTH = 0.4  # by how much the share of those breaches falls as the log width rises
 EVIDENCE_RATE, EVIDENCE_NOISE = 2 / 41, 0.053  # of the recent excess of breaches; its deviation when all is well
-SUSPICIOUS, CERTAIN = 2.6, 4.2  # in those deviations
-FASTEST = 0.2
+ALARM_RANGE = 1.6  # in those deviations, from the first alarm to the fastest rate
+FASTEST, FASTEST_TILT = 0.2, 0.04
+UNREST = (
+    0.02  # a width that is far from the model's is seldom there for good, so its rate is at least this times as far
+)
+TILTED_STEPS = 10
 MOST_LOG_WIDTH = 25.0
 LEAST_SHAPE = 0.5  # of the prior's; what is widened where the fitted shape has next to no width
 LOG_WIDTH, EVIDENCE, OWN_RATE = range(3)
+FIRST, TILT = range(2)  # a symbol's own width at the first step, and that of a later step over it
 
 
 @final
@@ -30,7 +35,8 @@ class CalibratorRun:
 
     Each level of each step widens slowly while it is breached too often, and narrows while it is breached too seldom.
     A `pooled` panel shares that. Besides, each symbol has its own width, for all steps, which follows its one-step
-    errors: slowly while they are as expected, and fast when they are not (compare Trigg and Leach, 1967).
+    errors: slowly while they are as expected, and fast when they are not (compare Trigg and Leach, 1967). The errors of
+    a later step tilt that width, so a walk may turn into noise, or noise into a walk.
 
     A step's error counts only once that step's bar has come. The median is never moved, so nothing that is pooled
     over symbols here can tell a direction.
@@ -43,11 +49,11 @@ class CalibratorRun:
         levels, wanted, grid = np.array(calibrator.levels), probit(quantiles), probit(calibrator.levels)
         least = LEAST_SHAPE * np.abs(np.interp(grid, probit(LEVELS), PRIOR_SHAPE))
         self._fitted = np.array(calibrator.shrinkage), np.array(calibrator.drift), np.array(calibrator.shape)
-        self._settings = levels, least, float(calibrator.own_rate), cutoff
+        self._settings = levels, least, (float(calibrator.own_rate), float(calibrator.alarm_level)), cutoff
         self._state = (
             np.zeros(symbols, np.int64) if pooled else np.arange(symbols),  # each symbol's group
             np.ones((1 if pooled else symbols, *calibrator.shape.shape)),  # each group's stretch of the shape
-            np.zeros((symbols, outputs, 3)),
+            np.zeros((symbols, outputs, 2, 3)),  # each symbol's own widths
             np.full((symbols, horizon, horizon, outputs, 3), np.nan),  # forecasts that await their bar
             np.zeros((symbols, horizon, outputs, 2)),  # their own widths and last values
             np.zeros(symbols, np.int64),  # the count of origins
@@ -79,17 +85,19 @@ def _calibrate(
     now: tuple[Array, ...],
     ahead: tuple[Array, ...],
     fitted: tuple[Array, ...],
-    settings: tuple[Array, Array, float, int],
+    settings: tuple[Array, Array, tuple[float, float], int],
     state: tuple[Array, ...],
     wanted: tuple[Array, ...],
 ) -> Array:
     (order, time, symbol), (value, last, still), (anchor, scale, zero_chance, bands) = keys, now, ahead
-    (shrinkage, drift, shape), (levels, least, own_rate, cutoff) = fitted, settings
+    (shrinkage, drift, shape), (levels, least, (own_rate, alarm_level), cutoff) = fitted, settings
     (group, stretch, own, waiting, origins, count), (quantiles, below, share) = state, wanted
     tails, (horizon, outputs, _) = np.minimum(levels, 1 - levels), shape.shape
     out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
     edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
     first, current, middle = 0, -1, len(levels) // 2
+    tilted = min(horizon, TILTED_STEPS) - 1
+    tilts = np.minimum(np.log(np.arange(1, horizon + 1)) / np.log(max(tilted + 1, 2)), 1)
     while first < len(order):
         mine, stop = group[symbol[order[first]]], first + 1
         while stop < len(order) and time[order[stop]] == time[order[first]] and group[symbol[order[stop]]] == mine:
@@ -100,26 +108,27 @@ def _calibrate(
         is_new = time[order[first]] > cutoff  # the shape was fitted to the errors until then
         for row in order[first:stop]:
             one = symbol[row]
-            for step in range(horizon if is_new else 1):
+            for step in range(horizon if is_new else tilted + 1):
                 made = (count[one] - 1 - step) % horizon
                 for output in range(outputs):
                     error = value[row, output] - waiting[one, made, step, output, 0]
                     z = error / waiting[one, made, step, output, 1 if error < 0 else 2]
                     if not np.isfinite(z):
                         continue
-                    width, excess, judged = origins[one, made, output, 0], 0.0, 0
+                    width = origins[one, made, output, 0] * np.exp(tilts[step] * own[one, output, TILT, LOG_WIDTH])
+                    excess, judged = 0.0, 0
                     for level in range(len(levels)):
                         past_edge = (
                             z - _widened(edges[step, output, level], level - middle, width, least[level])
                         ) / width
                         breach = min(max(past_edge * (SOFT_EDGE if level > middle else -SOFT_EDGE) + 0.5, 0.0), 1.0)
                         breaches[step, output, level] += breach * is_new
-                        if not step and FARTHEST_TAIL < tails[level] < NEAREST_TAIL:
+                        if step in (0, tilted) and FARTHEST_TAIL < tails[level] < NEAREST_TAIL:
                             excess, judged = excess + breach - tails[level], judged + 1
                     seen[step, output] += is_new
                     if judged:
                         is_unmoved = value[row, output] == origins[one, made, output, 1]
-                        _follow(own[one, output], 2 * excess / judged, own_rate, is_unmoved)
+                        _follow(own[one, output], step, 2 * excess / judged, is_unmoved, own_rate, alarm_level)
         if is_new:
             _stretch(stretch[mine], breaches, seen, tails)
             _place_edges(shape, stretch[mine], edges)
@@ -128,12 +137,13 @@ def _calibrate(
             made = count[one] % horizon
             count[one] += 1
             for output in range(outputs):
-                width = np.exp(own[one, output, LOG_WIDTH])
-                origins[one, made, output, 0], origins[one, made, output, 1] = width, last[row, output]
+                log_width, tilt = own[one, output, FIRST, LOG_WIDTH], own[one, output, TILT, LOG_WIDTH]
+                origins[one, made, output, 0], origins[one, made, output, 1] = np.exp(log_width), last[row, output]
                 for step in range(horizon):
+                    width = np.exp(log_width + tilts[step] * tilt)
                     size, zero = scale[row, step, output], zero_chance[row, step, output]
                     call = shrinkage[output] * bands[row, step, output, 0] + drift[step, output]
-                    centre = anchor[row, step, output] + call * size
+                    centre = anchor[row, step, output] + (0 if still[row, output] else call) * size
                     lower, upper = bands[row, step, output, 1] * size, bands[row, step, output, 2] * size
                     waiting[one, made, step, output, 0] = np.nan if still[row, output] else last[row, output] + centre
                     waiting[one, made, step, output, 1], waiting[one, made, step, output, 2] = lower, upper
@@ -145,6 +155,8 @@ def _calibrate(
                         high = _widened(edges[step, output, level + 1], level + 1 - middle, width, least[level + 1])
                         z = low + part * (high - low)
                         change = centre + z * (lower if z < 0 else upper)
+                        if still[row, output] and FARTHEST_TAIL < quantiles[k] < 1 - FARTHEST_TAIL:
+                            change = centre
                         out[row, step, output, k] = -np.inf if quantiles[k] <= zero and size > 0 else change
         first = stop
     return out
@@ -157,15 +169,21 @@ def _widened(edge: float, side: int, width: float, least: float) -> float:
 
 
 @kernel
-def _follow(own: Array, excess: float, least_rate: float, is_unmoved: bool) -> None:
-    """Move a symbol's own log width by one bar's excess of breaches."""
+def _follow(widths: Array, step: int, excess: float, is_unmoved: bool, least_rate: float, alarm_level: float) -> None:
+    """Move a symbol's own width, or its tilt, by one bar's excess of breaches at a step."""
+    own = widths[TILT if step else FIRST]
     if is_unmoved:
-        # The quantiles of a stale price lie on its last value. No band is too wide for that to have been inside it.
-        excess = -2 * (NEAREST_TAIL + FARTHEST_TAIL) / 2 * min(max(own[LOG_WIDTH] * SOFT_EDGE, 0.0), 1.0)
+        # The quantiles of a stale price lie on its last value, which shows no band of the model's to be too wide.
+        excess = -(NEAREST_TAIL + FARTHEST_TAIL) * min(max(own[LOG_WIDTH] * SOFT_EDGE, 0.0), 1.0)
     own[EVIDENCE] += EVIDENCE_RATE * (excess - own[EVIDENCE])
-    alarm = min(max(abs(own[EVIDENCE]) / EVIDENCE_NOISE - SUSPICIOUS, 0.0) / (CERTAIN - SUSPICIOUS), 1.0)
+    overlap = 1 + step / 2
+    alarm = min(max(abs(own[EVIDENCE]) / (EVIDENCE_NOISE * np.sqrt(overlap)) - alarm_level, 0.0) / ALARM_RANGE, 1.0)
     # After an alarm the rate falls as that of a plain mean does.
-    own[OWN_RATE] = max(own[OWN_RATE] / (1 + own[OWN_RATE]), least_rate, FASTEST * alarm**2)
+    rate = max(own[OWN_RATE] / (1 + own[OWN_RATE]), FASTEST * alarm**2, UNREST * min(abs(own[LOG_WIDTH]), 1.0))
+    if step:  # a change that the first step has met may have changed the later ones otherwise
+        own[OWN_RATE] = min(max(rate, widths[FIRST, OWN_RATE] - 2 * least_rate), FASTEST_TILT)
+    else:
+        own[OWN_RATE] = max(rate, least_rate)
     moved = own[LOG_WIDTH] + own[OWN_RATE] * excess / BREACHES_A_LOG_WIDTH
     own[LOG_WIDTH] = min(max(moved, -MOST_LOG_WIDTH), MOST_LOG_WIDTH)
 

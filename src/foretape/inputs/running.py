@@ -179,8 +179,7 @@ class InputRun:
             scale[..., output] *= np.sqrt((sizes**2).cumsum(1) / steps) if self._walks[output] else sizes
         for output, powers in scaled.extra_powers.items():
             unlike = np.flatnonzero(powers)
-            growth = (self._growth[:, output] * steps ** powers[unlike, None]).clip(1, steps)
-            scale[unlike, :, output] *= growth / self._growth[:, output]
+            scale[unlike, :, output] *= steps ** powers[unlike, None]
         return np.asarray(scale)
 
     def _panel_means(self, scaled: Scaled, panel: Panel) -> Array:

@@ -8,7 +8,7 @@ from foretape.core.arrays import Array, kernel, plain
 
 # A floor comes from the training bars. It is never above this share of a symbol's own moves, down to a least share.
 FLOOR_OF_OWN_MOVES, LEAST_SHARE_OF_FLOOR = 0.2, 1e-3
-MOVE_RATE = 2 / 251
+MOVE_RATE, FEWEST_MOVES = 2 / 251, 10
 # A break in size is a run of innovations this many times larger or smaller than the long-run ones. Each bar adds at
 # most 1 to its evidence. A crash seldom gets there, and a peg that breaks does within a dozen bars.
 BREAK_RATIO, ENOUGH_EVIDENCE = 7.0, 12.0
@@ -23,7 +23,7 @@ OVERALL_CYCLES, TRUSTED_CYCLES, DOUBT = 3, 30, 3.0
 NEAR_STEP = 10
 GROWTH_SPANS = (1000, 120)
 LARGEST_SCORE = 4.0
-CLEAR_GROWTH = 2.4  # over the root of the bars: 3.2 standard errors of a random walk's measured power
+CLEAR_GROWTH = 2.5  # over the root of the bars: 3.2 standard errors of a random walk's measured power
 
 
 class Sized(NamedTuple):
@@ -69,7 +69,7 @@ def _sizes(
             for row in range(offsets[symbol], offsets[symbol + 1]):
                 size, floor = abs(innovation[row, series]), floors[row, series]
                 least = LEAST_SHARE_OF_FLOOR * floor
-                if kept[MOVES]:
+                if kept[MOVES] >= FEWEST_MOVES:
                     floor = min(floor, max(FLOOR_OF_OWN_MOVES * kept[MOVE], least))
                 if np.isfinite(size):
                     cut = min(size, wildest * max(kept[ROOT] ** 2, floor / floor_share)) if kept[COUNT] else size
@@ -164,21 +164,22 @@ def _slot_sizes(
 
 @final
 class GrowthPowers:
-    """The power of the step by which the error of an exponential mean grows, from its variance ratio at `NEAR_STEP`.
+    """The power of the step by which the error of an exponential mean grows, from its mean size at the first step and at
+    `NEAR_STEP`.
 
-    It is 0.5 for a random walk's last value, 0 for noise about a level, and 1 for a steady trend.
+    It is 0.5 for a random walk's last value, 0 for noise about a level, and near 1 for a trend or a stale price.
     """
 
     def __init__(self, symbols: int, span: int) -> None:
         self._rate = 2 / (span + 1)
         self._recent, self._counts = np.zeros((symbols, NEAR_STEP - 1)), np.zeros(symbols, np.int64)
-        self._variances = np.zeros((symbols, len(GROWTH_SPANS), 2))
+        self._errors = np.zeros((symbols, len(GROWTH_SPANS), 2))
 
     def feed(self, scores: Array, offsets: Array) -> tuple[Array, Array]:
         """Innovations over their usual size in. Out, each (row, span): the powers, and the bars that they rest on."""
-        variances, counts = _variances(plain(scores), offsets, self._rate, self._recent, self._counts, self._variances)
+        errors, counts = _mean_errors(plain(scores), offsets, self._rate, self._recent, self._counts, self._errors)
         with np.errstate(all="ignore"):
-            powers = np.log(variances[..., 1] / variances[..., 0]) / (2 * np.log(NEAR_STEP))
+            powers = np.log(errors[..., 1] / errors[..., 0]) / np.log(NEAR_STEP)
         return powers, np.minimum(counts[:, None], GROWTH_SPANS)
 
     def departures(self, scores: Array, offsets: Array, expected: float) -> Array:
@@ -186,15 +187,15 @@ class GrowthPowers:
         powers, bars = self.feed(scores, offsets)
         found = np.zeros(len(scores))
         for power, count in zip(powers.T, bars.T, strict=True):
-            gap = np.nan_to_num(power.clip(-0.5, 1) - expected - found)
+            gap = np.nan_to_num(power.clip(0, 1) - expected - found)
             with np.errstate(all="ignore"):
                 found += gap * np.maximum(1 - (CLEAR_GROWTH**2 / (count * gap**2)) ** 3, 0)
         return found
 
 
 @kernel
-def _variances(
-    scores: Array, offsets: Array, rate: float, recent: Array, counts: Array, variances: Array
+def _mean_errors(
+    scores: Array, offsets: Array, rate: float, recent: Array, counts: Array, errors: Array
 ) -> tuple[Array, Array]:
     out, seen = np.empty((len(scores), len(GROWTH_SPANS), 2)), np.empty(len(scores))
     for symbol in range(len(offsets) - 1):
@@ -208,9 +209,9 @@ def _variances(
                 if counts[symbol] >= NEAR_STEP:
                     for at, span in enumerate(GROWTH_SPANS):
                         weight = max(2 / (span + 1), 1 / (counts[symbol] - NEAR_STEP + 1))
-                        variances[symbol, at, 0] += weight * (near**2 - variances[symbol, at, 0])
-                        variances[symbol, at, 1] += weight * (far**2 - variances[symbol, at, 1])
+                        errors[symbol, at, 0] += weight * (abs(near) - errors[symbol, at, 0])
+                        errors[symbol, at, 1] += weight * (abs(far) - errors[symbol, at, 1])
             for at in range(len(GROWTH_SPANS)):
-                out[row, at, 0], out[row, at, 1] = variances[symbol, at, 0], variances[symbol, at, 1]
+                out[row, at, 0], out[row, at, 1] = errors[symbol, at, 0], errors[symbol, at, 1]
             seen[row] = max(counts[symbol] - 2 * NEAR_STEP, 0)
     return out, seen
