@@ -21,7 +21,7 @@ PRIOR_SHAPE = np.concatenate([STUDENT_5, [0], -STUDENT_5[::-1]])
 PRIOR_CASES_IN_A_TAIL = 2
 TAILS = np.minimum(LEVELS, 1 - LEVELS)
 OWN_RATE, ALARM_LEVEL = 0.003, 2.8
-# Each symbol's own width is settled on so many bars before the cut-off; on fewer, where they are so many origins × steps.
+# Each symbol's own width is settled on so many bars before the cut-off; on fewer in a large panel.
 WARM_UP_BARS, FEWEST_WARM_UP_BARS, MOST_WARM_UP_CELLS = 150, 30, 1_000_000
 WIDTH_ERROR = 0.8  # the standard error of a band's log width, from one case
 CASES_FOR_A_SHAPE = 20

@@ -85,7 +85,7 @@ def _sizes(
                     if has_moved:
                         kept[MOVES] += 1
                         kept[MOVE] += max(MOVE_RATE, 1 / kept[MOVES]) * (cut - kept[MOVE])
-                    if kept[COUNT] > 1:
+                    if kept[COUNT] > FEWEST_MOVES:
                         _watch_for_break(size if has_moved else 0.0, long_run, means, kept, runs)
                 for span in range(len(rates)):
                     sizes[row, series, span] = floor if means[span] < floor else means[span]
@@ -164,7 +164,7 @@ def _slot_sizes(
 
 @final
 class GrowthPowers:
-    """The power of the step by which the error of an exponential mean grows, from its mean size at the first step and at
+    """The power of the step by which the error of an exponential mean grows, from its size at the first step and at
     `NEAR_STEP`.
 
     It is 0.5 for a random walk's last value, 0 for noise about a level, and near 1 for a trend or a stale price.
