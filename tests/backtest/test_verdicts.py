@@ -95,7 +95,7 @@ def test_stale_and_negative_walks_get_finite_scores_and_no_edge():
 
 def test_folds_in_and_out_of_logs_are_scored_on_one_scale():
     sales = 1000 * np.exp(0.1 * noise())
-    sales[1:13] = 0  # too many for logs at first, and few enough later
+    sales[1:13] = [-1, *[0] * 11]  # too many for logs at first, and few enough later
     bars = series(sales)
     result = judged(bars, start=200, refit=350)
     assert [ft.HAR().fit(bars[:200]).schema.transforms[0].log, result.fitted.schema.transforms[0].log] == [False, True]
