@@ -42,6 +42,11 @@ def fewest_dates(overlap: int) -> int:
     return FEWEST_BLOCKS * max(BLOCK_OVERLAPS // 2 * (overlap - 1), 2)
 
 
+def block_count(dates: int, overlap: int) -> int:
+    wanted = max(BLOCK_OVERLAPS * (overlap - 1), math.sqrt(dates))
+    return int(np.clip(dates // wanted, FEWEST_BLOCKS, MOST_BLOCKS))
+
+
 def mean_interval(values: Array, time: Array | None = None, *, overlap: int = 1, level: float = 0.95) -> Interval:
     """The mean of the finite values. `time` is each one's date, in any order; without it, each has its own, in order.
 
@@ -62,8 +67,7 @@ def ratio_interval(sums: Array, weights: Array, *, overlap: int = 1, level: floa
     estimate = float(sums.sum() / total)
     if dates < fewest_dates(overlap):
         return Interval(estimate, -math.inf, math.inf)
-    wanted = max(BLOCK_OVERLAPS * (overlap - 1), math.sqrt(dates))
-    blocks = int(np.clip(dates // wanted, FEWEST_BLOCKS, MOST_BLOCKS))
+    blocks = block_count(dates, overlap)
     length = dates // blocks
     excess = _block_sums((sums - estimate * weights) / total, length)
     # Centring on the estimate, and cutting overlaps at the blocks' ends, each hide a known share of the variance.

@@ -37,22 +37,26 @@ class Account:
     """A compounding account starts with 1. One that counts points starts with 0, and its sizes never grow."""
 
     market: Market
-    side: Array  # (row,): +1, 0 or −1 from the bar's fill on
-    size: Array  # (row,): the target, as a share of equity or in units
+    stance: Array  # (row,): the target from the bar's fill on, as a multiple of `size`; below zero if it is short
+    size: Array  # (row,): a full position, as a share of equity or in units
     units: Array  # (row,): held after the bar's fill
     equity: Array  # (date,): at the close
     costs: Array  # (date,): of trading, without those of borrowing
     traded: Array  # (date,): the value bought and sold
 
     @staticmethod
-    def run(market: Market, signal: Array, budget: Array, terms: Terms) -> Account:
+    def run(market: Market, stance: Array, budget: Array, terms: Terms) -> Account:
         """What is decided at one bar's close is filled in that symbol's next bar that trades."""
         size = market.once_filled(budget)
-        side = market.once_filled(signal).astype(np.int8) * (size > 0)
+        stance = market.once_filled(stance) * (size > 0)
         prices = market.fill, market.close, terms.unit_costs(market), terms.short_costs(market)
         rows = *market.by_date, market.panel.symbol_index, market.is_idle
-        kept = bookkeeper(len(side))(*rows, *prices, side * size, float(terms.drift), not market.in_points)
-        return Account(market, side, size, kept[0], kept[1], kept[2], kept[3])
+        kept = bookkeeper(len(size))(*rows, *prices, stance * size, float(terms.drift), not market.in_points)
+        return Account(market, stance, size, kept[0], kept[1], kept[2], kept[3])
+
+    @property
+    def side(self) -> Array:
+        return np.asarray(np.sign(self.stance).astype(np.int8))
 
     @cached_property
     def capital(self) -> Array:

@@ -50,6 +50,12 @@ def refusal(panel: Panel, doubts: Sequence[Jump]) -> InputError:
     return InputError(message)
 
 
+def jump_caution(panel: Panel, doubts: Sequence[Jump]) -> str:
+    """For a result that rests on ranks, which a few jumps hardly move."""
+    names = some_of([_name(panel, jump) for jump in doubts])
+    return f"These jumps look like splits, and count as real moves unless you give --jumps split: {names}."
+
+
 def _chosen(panel: Panel, jumps: Sequence[Jump], readings: Sequence[str]) -> dict[Jump, str]:
     """A reading that names a jump comes first, then the file's proof, and then a reading for all."""
     by_name = {_name(panel, jump): jump for jump in jumps}

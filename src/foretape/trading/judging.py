@@ -54,20 +54,25 @@ def _decide(account: Account, net: Sharpe, timing: Sharpe, trials: int) -> tuple
     return "edge", f"Its timing makes money after costs, beyond what chance explains{tried}."
 
 
-def cautions(market: Market, terms: Terms, judged: Judgement, late: Account, bars_a_year: float) -> tuple[str, ...]:
-    """What may flatter the result, and cannot be settled from the bars."""
+def market_cautions(market: Market) -> list[str]:
+    """What may flatter any signal on these bars, and cannot be settled from them."""
     found = []
     symbols, last = len(market.first_rows), market.panel.last_rows()
     if symbols >= FEWEST_SURVIVORS and (market.date[last] == len(market.times) - 1).all():
         found.append(
-            f"All {symbols} symbols last to the end. If they were picked for that, buying, and above all buying "
-            "after falls, looks better than it was."
+            f"All {symbols} symbols last to the end. If they were picked for that (survivorship bias), buying, and "
+            "above all buying after falls, looks better than it was."
         )
     if share := _copied_opens(market):
         found.append(
             f"{share:.0%} of the opens after a pause equal the close before it. If they are copies, nobody could "
             "trade at them; use --fill close."
         )
+    return found
+
+
+def cautions(market: Market, terms: Terms, judged: Judgement, late: Account, bars_a_year: float) -> tuple[str, ...]:
+    found = market_cautions(market)
     if market.in_points and terms.rate and not terms.points:
         found.append("Costs are a share of the series' own size, which is too little for a spread; use --cost-points.")
     if judged.verdict == "edge" and late.returns.mean() < 0.25 * judged.net.estimate * late.returns.std():

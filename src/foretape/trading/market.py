@@ -134,6 +134,11 @@ class Market:
         return float(usual * len(self.times) / len(days))
 
 
+def require_fill(fill: str) -> None:
+    if fill not in ("open", "close"):
+        raise InputError(f"--fill is {fill!r}; give open or close.")
+
+
 def _adjusted_opens(panel: Panel, price: Array, in_points: bool) -> Array:
     """Each open, moved as its own bar's close was moved to give `price`. NaN where there is none."""
     if "open" not in panel.columns or "close" not in panel.columns:

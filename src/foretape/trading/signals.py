@@ -1,25 +1,60 @@
 """From what a user gives as a signal (a formula, a model, a model's name or its file) to values on the bars."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cached_property, partial
+from itertools import count
 from typing import Any, final
 
+import numpy as np
+import pandas as pd
+
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, note
 from foretape.core.modelfile import load
+from foretape.data.closing_times import why_apart
 from foretape.data.panel import Panel
+from foretape.features.language.program import Program
 from foretape.features.language.running import FormulaRun
 from foretape.features.language.syntax import shortened
-from foretape.trading.catalogue import is_model_file, kind_of, models_named_in, named_model, signal_names, spelled
+from foretape.trading.catalogue import (
+    HORIZON,
+    is_model_file,
+    kind_of,
+    models_named_in,
+    named_model,
+    signal_names,
+    spelled,
+)
 from foretape.trading.columns import Named, Walking, listed, with_outputs
+
+
+def requests_in(bars: Any, signal: Any) -> tuple[Any, list[Any]]:
+    """The bars and a list of signals. One that is a Series or an array becomes a column of the bars."""
+    requests = list(signal) if isinstance(signal, list | tuple) else [signal]
+    for at, request in enumerate(requests):
+        if isinstance(request, pd.Series | np.ndarray):
+            values, table = request, bars if isinstance(bars, pd.DataFrame) else pd.DataFrame()
+            if isinstance(request, pd.Series) and not request.index.equals(table.index):
+                fits = request.index.is_unique and request.index.isin(table.index).all()
+                values = request.reindex(table.index) if fits else np.empty(0)
+            if values.shape != (len(table),) or table.empty or values.dtype.kind not in "fiub":
+                raise InputError(
+                    "A Series as a signal needs numbers, and bars that are a DataFrame with the same index. "
+                    "Otherwise add it to the bars as a column, and give that column's name."
+                )
+            requests[at] = name = next(name for n in count(1) if (name := f"signal_{n}") not in table)
+            bars = table.assign(**{name: values.astype(float)})
+    return bars, requests
 
 
 @final
 class Signals:
     """Turns each request into a formula, and gathers the models that the formulas need."""
 
-    def __init__(self, panel: Panel, models: Any, settings: Mapping[str, Any]) -> None:
-        self._panel, self._settings = panel, settings
+    def __init__(self, panel: Panel, models: Any, settings: Mapping[str, Any], horizon: int = HORIZON) -> None:
+        """`horizon` is that of the models that are only named, unless the `settings` give one."""
+        self._panel, self._settings, self._horizon = panel, dict(settings), horizon
         self._models = [] if models is None else listed(models)
         self._formulas: list[str] = []
 
@@ -43,23 +78,20 @@ class Signals:
     def bars(self, walking: Walking) -> Panel:
         """The bars with the outputs of every model."""
         inputs = self._settings.get("inputs") or ()
-        given = [f"{named.name}." for named in self._models]
         if early := models_named_in(inputs, self._panel.columns):
             raise InputError(
                 f"An input reads the model {early[0]}, which has no output before the start to learn from. "
                 "Write its columns first, from an earlier start, with foretape columns."
             )
-        held = [*self._panel.columns, *given]
-        missing = dict.fromkeys(
-            name for text in self._formulas if "." in text for name in models_named_in([text], held)
-        )
+        missing = self._only_named()
         # With --model lstm, `forecast.q50` means that model's, and not the default forecaster's.
         of_kind = {kind_of(named.model): named.name for named in reversed(self._models)}
         aliases = {name: of_kind[name] for name in missing if name in of_kind}
-        unnamed = [Named(name, named_model(name, **self._settings)) for name in missing if name not in aliases]
+        settings = self._settings | {"horizon": self._settings.get("horizon") or self._horizon}
+        unnamed = [Named(name, named_model(name, **settings)) for name in missing if name not in aliases]
         models = self._models + unnamed
         options = {"refit": walking.refit, "events": walking.events, **self._settings}
-        unused = [name for name, value in options.items() if value is not None]
+        unused = [name for name, value in options.items() if value is not None and name != "calendar"]
         if unused and not models:
             option = "-f" if unused[0] == "inputs" else f"--{unused[0]}"
             raise InputError(f"{option} is for a model, and this signal is a formula alone. Leave it out.")
@@ -69,16 +101,42 @@ class Signals:
             panel = panel.with_columns({alias + key.removeprefix(name): values for key, values in own.items()})
         return panel
 
+    def take_spare_inputs(self) -> list[str]:
+        """The models' input formulas, if there is no model to read them."""
+        return [] if self._models or self._only_named() else list(self._settings.pop("inputs", None) or ())
+
+    @cached_property
+    def apart(self) -> str | None:
+        """Why the symbols do not close together, if they do not."""
+        return why_apart(self._panel, self._settings.get("calendar"))
+
+    def readers(self, formulas: Sequence[str], bars: Panel) -> dict[str, Callable[[], Array]]:
+        """For each output of the formulas, a function that works it out, so that they need not all be held at once."""
+        program = Program(formulas)
+        if (run := FormulaRun(program, bars, resumable=False)).pools_symbols and self.apart:
+            late = FormulaRun(program := Program(formulas, late_pools=True), bars, resumable=False)
+            if len(late.steps) > len(run.steps):
+                note(f"Statistics of other symbols' prices arrive a bar late, since {self.apart}.")
+            run = late
+        return {output.name: partial(_values, program.only([output]), bars) for output in run.outputs}
+
+    def values(self, formula: str, bars: Panel) -> Array:
+        if len(readers := list(self.readers([formula], bars).values())) != 1:
+            raise InputError(
+                f"{shortened(formula)} has {len(readers)} outputs; a signal needs one. Name one, or add them."
+            )
+        return readers[0]()
+
+    def _only_named(self) -> list[str]:
+        """The models that the formulas read, and that were not given."""
+        held = [*self._panel.columns, *(f"{named.name}." for named in self._models)]
+        found = (name for text in self._formulas if "." in text for name in models_named_in([text], held))
+        return list(dict.fromkeys(found))
+
     def _free_name(self, kind: str) -> str:
         taken = {named.name for named in self._models} | {name.partition(".")[0] for name in self._panel.columns}
         return next(name for name in (kind, *(f"{kind}{n}" for n in range(2, len(taken) + 3))) if name not in taken)
 
 
-def values_of(formula: str, panel: Panel) -> Array:
-    """A formula's one output. What it pools from other symbols' prices arrives a bar late, as they may close later."""
-    run = FormulaRun([formula], panel, late_pools=True, resumable=False)
-    if len(run.names) != 1:
-        raise InputError(
-            f"{shortened(formula)} has {len(run.names)} outputs; a signal needs one. Name one, or add them."
-        )
-    return run.values(panel)[:, 0]
+def _values(program: Program, bars: Panel) -> Array:
+    return FormulaRun(program, bars, resumable=False).values(bars)[:, 0]

@@ -56,11 +56,11 @@ def timing_returns(account: Account, terms: Terms) -> tuple[Array, Array]:
     The usual side is taken two ways, since each alone can be fooled. Its mean over the whole test is highest where
     prices fell, for a signal that buys dips, and so flatters that; its mean so far lags a signal that grows longer.
     """
-    market, side, size = account.market, account.side, account.size
+    market, side, size = account.market, account.stance, account.size
     symbol, offsets = market.panel.symbol_index, market.panel.offsets
     sized = size > 0
     switches = np.abs(side - market.previous(side)) * market.previous(sized)
-    costs = switches * terms.unit_costs(market) + (market.previous(side) < 0) * terms.short_costs(market)
+    costs = switches * terms.unit_costs(market) + market.previous(-side).clip(0) * terms.short_costs(market)
     if not market.in_points:
         costs /= np.where(market.fill > 0, market.fill, np.inf)
     overall = np.bincount(symbol, side * size) / np.bincount(symbol, size).clip(1e-300)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError, require_between
+from foretape.core.errors import InputError, note, require_between
 from foretape.core.files import PathLike
 from foretape.core.threads import thread_map
 from foretape.data.clock import EARLIEST
@@ -21,14 +21,23 @@ from foretape.trading.adjusting import with_adjusted_close
 from foretape.trading.columns import Walking
 from foretape.trading.doubts import refusal, settle_jumps, without_jumps
 from foretape.trading.judging import Judgement
-from foretape.trading.market import Market
+from foretape.trading.market import Market, require_fill
 from foretape.trading.prints import without_bad_prints
 from foretape.trading.result import TradingTest
-from foretape.trading.signals import Signals, values_of
+from foretape.trading.signals import Signals, requests_in
+from foretape.trading.sizing import (
+    VOLATILITY_WARM_UP,
+    budgets,
+    equal_budgets,
+    in_proportion,
+    market_neutral,
+    require_rankable,
+    trailing_volatility,
+)
 from foretape.trading.statistics import SURE, Sharpe, sharpe_ratio
-lazy from foretape.trading.sizing import VOLATILITY_WARM_UP, budgets, trailing_volatility
 
 MOST_VARIANTS = 10_000
+SIZES = ("sign", "signal", "rank")
 SAME_SIZE = 0.05  # positions that differ by less than this share are the same for the result
 BORROW_BPS = 50  # a year, for shares that are easy to borrow
 POINTS_RISK = 0.1  # points of different series cannot be added, so a panel of them is sized to this yearly volatility
@@ -38,6 +47,7 @@ def trade(
     bars: Any,
     signal: Any,
     *,
+    size: str = "sign",
     cost_bps: float = 5,
     cost_points: float = 0,
     borrow_bps: float | None = None,
@@ -74,7 +84,8 @@ def trade(
 
     Parameters:
         bars: A table of bars, or anything that `read` takes.
-        signal: What says when to be long and when short.
+        signal: What says when to be long and when short. It may also be a Series with the index of `bars`.
+        size: A position follows the signal's `sign`, its size (`signal`), or its `rank` in a market-neutral book.
         cost_bps: The cost of trading, in hundredths of a percent of the value traded.
         cost_points: A further cost for each unit traded, in the price's own units.
         borrow_bps: The yearly cost of a short position.
@@ -98,9 +109,9 @@ def trade(
         >>> ft.trade(bars, "close - sma(close, 50)", cost_bps=2).verdict
         'no edge'
     """
-    requests = list(signal) if isinstance(signal, list | tuple) else [signal]
+    bars, requests = requests_in(bars, signal)
     terms = _terms(cost_bps, cost_points, borrow_bps, drift)
-    _check(len(requests), fill, risk, trials, bars_a_year)
+    _check(len(requests), size, fill, risk, trials, bars_a_year)
     panel, in_points = without_bad_prints(as_panel(bars))
     panel, doubts = settle_jumps(with_adjusted_close(panel), jumps)
     first = EARLIEST if start is None else panel.clock.instant(start, "--start")
@@ -112,13 +123,16 @@ def trade(
     def orders_on(panel: Panel) -> Orders:
         whole = Market.of(panel, in_points=in_points, use_opens=fill == "open")
         wanted = Signals(panel, models, settings or {})
-        formulas = list(dict.fromkeys(wanted.formula(request, "signal") for request in requests))
+        if size == "rank":
+            require_rankable(whole, "Add symbols, or use --size sign.")
+        output = "signal" if size == "sign" else "strength"
+        formulas = list(dict.fromkeys(wanted.formula(request, output) for request in requests))
         sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * in_points)
         year = bars_a_year or whole.bars_a_year
-        return _orders(wanted.bars(walking), whole, formulas, sizer, risk, year, first)
+        return _orders(wanted, wanted.bars(walking), whole, formulas, Sizing(size, sizer, risk, year), first)
 
     orders = orders_on(panel)
-    market, formulas, sides, budget, plain, year = orders
+    market, formulas, stances, budget, plain, year = orders
     if doubts:
         # Buy-and-hold meets every jump in the test. An earlier one can still reach the signal, or the sizes.
         is_met = any(panel.time[jump.before] >= market.times[0] for jump in doubts)
@@ -128,7 +142,7 @@ def trade(
 
     @lru_cache(maxsize=1)
     def account(variant: int) -> Account:
-        return Account.run(market, sides[variant], budget, terms)
+        return Account.run(market, stances[variant], budget, terms)
 
     ratios = np.array(thread_map(lambda variant: sharpe_ratio(account(variant).returns), range(len(formulas))))
     ranked = np.argsort(-ratios, kind="stable").tolist()
@@ -141,11 +155,18 @@ def trade(
             best, strategy, judged = variant, rival, other
     accounts = {
         "strategy": strategy,
-        "buy_and_hold": Account.run(market, np.ones_like(sides[best]), plain, terms),
-        "one_bar_later": Account.run(market, market.previous(sides[best]), budget, terms),
+        "buy_and_hold": Account.run(market, np.ones_like(stances[best]), plain, terms),
+        "one_bar_later": Account.run(market, market.previous(stances[best]), budget, terms),
     }
     variants = pd.DataFrame({"signal": [formulas[v] for v in ranked], "sharpe": ratios[ranked] * math.sqrt(year)})
     return TradingTest(formulas[best], accounts, judged, terms, variants, tried, year)
+
+
+class Sizing(NamedTuple):
+    by: str  # one of SIZES
+    volatility: str | None  # a formula
+    risk: float | None
+    bars_a_year: float
 
 
 class Orders(NamedTuple):
@@ -153,43 +174,55 @@ class Orders(NamedTuple):
 
     market: Market
     formulas: list[str]
-    sides: list[Array]  # of each variant
+    stances: list[Array]  # of each variant, as multiples of the budget
     budget: Array
     plain_budget: Array  # without a target for the risk, as buy-and-hold has it
     bars_a_year: float
 
     def agrees_with(self, other: Orders) -> bool:
-        if not all(map(np.array_equal, self.sides, other.sides, strict=True)):
+        stances = zip(self.stances, other.stances, strict=True)
+        if not all(np.allclose(mine, theirs, rtol=0, atol=SAME_SIZE) for mine, theirs in stances):
             return False
         sizes = ((self.budget, other.budget), (self.plain_budget, other.plain_budget))
         return all(np.allclose(mine, theirs, rtol=SAME_SIZE, atol=0) for mine, theirs in sizes)
 
 
-def _orders(
-    panel: Panel, whole: Market, formulas: list[str], sizer: str | None, risk: float | None, year: float, first: int
-) -> Orders:
+def _orders(wanted: Signals, panel: Panel, whole: Market, formulas: list[str], sizing: Sizing, first: int) -> Orders:
     """Variants are compared on the same bars, so all wait for the slowest to warm up."""
-    sides, begins, many = [], [first], len(whole.first_rows) > 1
-    for formula in formulas:
-        values = values_of(formula, panel)[whole.rows]
-        begins.append(_first_known(values, whole, f"The signal {formula}"))
-        sides.append((values > 0).astype(np.int8) - (values < 0))
-
+    (by, sizer, risk, year), many = sizing, len(whole.first_rows) > 1
     plain = budget = np.ones(len(whole.rows))
     if many or risk is not None:
-        spread = trailing_volatility(whole) if sizer is None else values_of(sizer, panel)[whole.rows]
-        what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
-        begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))
+        spread = trailing_volatility(whole) if sizer is None else wanted.values(sizer, panel)[whole.rows]
         if many:
             plain = budgets(whole, spread, POINTS_RISK if whole.in_points else None, year)
         budget = plain if risk is None else budgets(whole, spread, risk, year)
+        if by == "rank" and risk is None and sizer is None:
+            budget = equal_budgets(whole)
+
+    stances, begins = [], [first]
+    for formula in formulas:
+        values = wanted.values(formula, panel)[whole.rows]
+        if by == "rank" and wanted.apart:
+            note(f"The symbols are ranked by their values of the bar before, since {wanted.apart}.")
+            values = whole.previous(values, np.nan)
+        begins.append(_first_known(values, whole, f"The signal {formula}"))
+        stances.append(_stance(by, values, whole, budget))
+    if many or risk is not None:
+        what = f"The volatility (a trailing one needs {VOLATILITY_WARM_UP + 1} bars that move)"
+        begins.append(_first_known(np.where(spread > 0, spread, np.nan), whole, what))
 
     begin = max(begins)
     if len(whole.times) < 2 or begin > whole.times[-2]:
         since, ends = (panel.clock.text(int(time)) for time in (begin, whole.times[-1]))
         raise InputError(f"The test would start at {since}, and the bars end at {ends}. Start earlier, or add bars.")
     market, kept = whole.since(begin)
-    return Orders(market, formulas, [side[kept] for side in sides], budget[kept], plain[kept], year)
+    return Orders(market, formulas, [stance[kept] for stance in stances], budget[kept], plain[kept], year)
+
+
+def _stance(by: str, signal: Array, market: Market, budget: Array) -> Array:
+    if by == "sign":
+        return np.asarray((signal > 0).astype(np.int8) - (signal < 0))
+    return in_proportion(market, signal) if by == "signal" else market_neutral(market, signal, budget)
 
 
 def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift: float) -> Terms:
@@ -202,10 +235,13 @@ def _terms(cost_bps: float, cost_points: float, borrow_bps: float | None, drift:
     return Terms(cost_bps / 1e4, cost_points, borrow_bps / 1e4, drift)
 
 
-def _check(variants: int, fill: str, risk: float | None, trials: int | None, bars_a_year: float | None) -> None:
+def _check(
+    variants: int, size: str, fill: str, risk: float | None, trials: int | None, bars_a_year: float | None
+) -> None:
     require_between("The number of signals", variants, 1, MOST_VARIANTS)
-    if fill not in ("open", "close"):
-        raise InputError(f"--fill is {fill!r}; give open or close.")
+    require_fill(fill)
+    if size not in SIZES:
+        raise InputError(f"--size is {size!r}; give sign, signal or rank.")
     if risk is not None and not 0 < risk <= 2:
         raise InputError(f"--risk is {risk}; give a yearly volatility above 0 and up to 2, such as 0.1 for 10%.")
     if trials is not None:

@@ -7,7 +7,7 @@ import typer
 
 from foretape.cli.options.formulas import FormulaOptions
 from foretape.cli.options.sources import EventSource, Source
-from foretape.cli.options.walk_forward import WalkForward
+from foretape.cli.options.walk_forward import Jumps, WalkForward
 from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 lazy from foretape.cli.render.tables import show_table
@@ -22,6 +22,9 @@ def _option(help: str, metavar: str | None = None) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Dealing:
+    size: Annotated[str, _option("Hold by the signal's sign, size, or rank (market-neutral).", "sign|signal|rank")] = (
+        "sign"
+    )
     cost_bps: Annotated[float, _option("The cost of a purchase or a sale, in basis points of its value.")] = 5
     cost_points: Annotated[float, _option("A further cost for each share or contract, in the price's units.")] = 0
     borrow_bps: Annotated[
@@ -33,10 +36,7 @@ class Dealing:
     drift: Annotated[float, _option("Trade a position back to its size once it is off by this share.")] = 0.2
     trials: Annotated[int | None, _option("How many variants you have tried in all, these included.")] = None
     bars_a_year: Annotated[float | None, _option("For yearly figures. Default: counted.")] = None
-    jumps: Annotated[
-        list[str] | None,
-        _option("What the quiet jumps by a split's ratio are. Repeat it as SYMBOL@DATE=real for one.", "real|split"),
-    ] = None
+    jumps: Jumps = None
 
 
 def trade(

@@ -73,15 +73,16 @@ class Source:
     skip_bad: Annotated[bool, _reading("--skip-bad", "Go on past unreadable files, naming them.")] = False
     used: tuple[str, ...] = field(default=(), metadata={DERIVED: _names_used})
 
-    def read(self) -> Panel:
+    def read(self, categories: tuple[str, ...] = ()) -> Panel:
+        """`categories` are columns of words to keep, as numbers."""
         if self.latest is None:
-            return self._with_notes(self.load().panel)
+            return self._with_notes(self.load(categories).panel)
         parts = [("", panel) for panel in self.batches()]
         return merged(parts, parts[0][1].clock, None, [])
 
-    def load(self) -> Loaded:
+    def load(self, categories: tuple[str, ...] = ()) -> Loaded:
         """The bars, with how each file was read."""
-        options, others = self._options(), self._read_others()
+        options, others = replace(self._options(), categories=categories), self._read_others()
         loaded = load(self.files, options)
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
         return loaded._replace(panel=self.trimmed(self._joined(loaded.panel, others)))

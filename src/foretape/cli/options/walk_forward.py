@@ -21,6 +21,16 @@ def _option(help: str, metavar: str | None = None) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel="Model", show_default=False)
 
 
+Jumps = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="What the quiet jumps by a split's ratio are. Repeat it as SYMBOL@DATE=real for one.",
+        metavar="real|split",
+        rich_help_panel="Reading",
+    ),
+]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Folds:
     start: Annotated[str | None, _option("The first bar used; models are fitted on earlier ones.", "DATE")] = None
@@ -52,7 +62,7 @@ class WalkForward(FoldsToRun):
     ] = None
     load: Annotated[list[Path] | None, _option("A saved model; the same as --model FILE.")] = None
     target: Annotated[list[str] | None, _option("What a forecaster forecasts. Default: price.")] = None
-    horizon: Annotated[int | None, _option("How many bars ahead models look. Default: 5.")] = None
+    horizon: Annotated[int | None, _option("How many bars ahead to look. Default: 5.")] = None
     calendar: CalendarName = None
     seed: Seed = None
 

@@ -15,6 +15,7 @@ from foretape.data.clock import Clock
 from foretape.data.names import folded, role_of, words
 from foretape.data.panel import BAR_COLUMNS, Panel
 from foretape.io.readers.by_content import STEADY, flaw, jumps_about
+from foretape.io.readers.categories import with_category_codes
 from foretape.io.readers.header import known_names
 from foretape.io.readers.layout import Layout, Value, find_layout
 from foretape.io.readers.numbers import decimal_mark, is_text, parse_numbers
@@ -56,7 +57,7 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
     """Notes are added to the table's. With a `clock`, times are put on it; else the table's own is found."""
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
-    table = upright(first_table(table))
+    table = with_category_codes(upright(first_table(table)), options.categories)
     layout, sampler = find_layout(table, options)
     stamps, has_eves = sampler.stamps, False
     if stamps:

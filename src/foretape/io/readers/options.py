@@ -28,6 +28,7 @@ class ReadOptions:
     resample: str | None = None
     skip_bad: bool = False
     used: tuple[str, ...] = ()  # names that the task reads, its target's first: they stay columns, and keep their names
+    categories: Sequence[str] = ()  # columns of words to keep, as numbers
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

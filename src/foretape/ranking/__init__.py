@@ -1,0 +1,1 @@
+"""Which signals sort the winners from the losers."""
