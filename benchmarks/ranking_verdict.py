@@ -1,0 +1,78 @@
+"""How often a ranking's verdict is "edge": for worthless signals, for the best of 200, and for planted ones."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from harness import arguments
+
+import foretape as ft
+
+SIGNALS, TRIALS, RUNS = 100, 200, 100
+MEMORIES = (1, 5, 20, 100, 1000)  # bars, over which a random signal keeps its order
+SYMBOLS, DATES, PLANTED, HORIZON = 200, 1000, 0.03, 5
+
+
+def with_random_signals(bars: pd.DataFrame, count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, list[str]]:
+    """The bars with noise, smoothed over each of the memories in turn; and its columns."""
+    noise = {f"noise_{number}": rng.normal(size=len(bars)) for number in range(count)}
+    memories = np.resize(MEMORIES, count)
+    smooth = pd.DataFrame(noise).groupby(bars["symbol"].to_numpy(), sort=False)
+    columns = {
+        name: smooth[name].transform(lambda values, memory=memory: values.ewm(span=memory).mean())
+        for name, memory in zip(noise, memories, strict=True)
+    }
+    return pd.concat([bars.reset_index(drop=True), pd.DataFrame(columns)], axis=1), list(noise)
+
+
+def worthless(name: str, bars: pd.DataFrame, rounds: int) -> None:
+    rng = np.random.default_rng(0)
+    table, names = with_random_signals(bars, SIGNALS, rng)
+    alone = Counter(ft.rank(table[[*bars, name]], name).verdict for name in names)
+    best = Counter(ft.rank(*with_random_signals(bars, TRIALS, rng)).verdict for _ in range(rounds))
+    print(f"{name}: of {SIGNALS} random signals {dict(alone)}; the best of {TRIALS}, {rounds} times {dict(best)}")
+
+
+def planted(seed: int, memory: int) -> ft.Ranking:
+    """Each bar's return leans on the signal, by as much as gives the coefficient over the horizon."""
+    rng, keep = np.random.default_rng(seed), 1 - 1 / memory
+    signal = rng.normal(size=(DATES, SYMBOLS))
+    for date in range(1, DATES):
+        signal[date] = keep * signal[date - 1] + np.sqrt(1 - keep**2) * signal[date]
+    correlation = 2 * np.sin(np.pi * PLANTED / 6)  # of normal values whose ranks have the planted one
+    lean = correlation * np.sqrt(HORIZON) / (keep ** np.arange(HORIZON)).sum()
+    moves = lean * np.roll(signal, 1, 0) + rng.normal(size=signal.shape) + rng.normal(size=(DATES, 1))
+    overnight = 0.3 * rng.normal(size=signal.shape)
+    close = 100 * np.exp(0.01 * np.cumsum(moves, 0))
+    columns = {"open": close * np.exp(0.01 * (overnight - moves)), "close": close, "signal": signal}
+    keys = {"symbol": np.repeat([f"S{at:03}" for at in range(SYMBOLS)], DATES)}
+    keys["time"] = np.tile(pd.bdate_range("2015-01-01", periods=DATES), SYMBOLS)
+    return ft.rank(pd.DataFrame(keys | {name: grid.T.ravel() for name, grid in columns.items()}), "signal")
+
+
+def one_symbol() -> None:
+    """Slow signals of the price itself, which fool a plain correlation over time."""
+    for formula in ("-price", "-roc(price, 250)", "rsi(price, 14)"):
+        found = [ft.rank(ft.simulate_market(1000, seed=seed), formula) for seed in range(RUNS)]
+        plain = sum(each.table["open_low"].iloc[0] > 0 for each in found)
+        print(f"One random walk, {formula}: interval above zero {plain}; {dict(Counter(f.verdict for f in found))}")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--rounds", type=int, default=10, help="how many sets of 200 signals to try")
+    options = parser.parse_args()
+    logging.getLogger("foretape").setLevel(logging.ERROR)
+    stocks = ft.read(options.folder / "data" / "stocks")
+    worthless("40 simulated symbols", ft.simulate_market(DATES, 40), options.rounds)
+    worthless("40 stocks from 2012", stocks[stocks["time"] >= "2012"], options.rounds)
+    for memory in (1, 20):
+        found = [planted(seed, memory) for seed in range(RUNS)]
+        mean, edges = np.mean([each.ic for each in found]), sum(each.verdict == "edge" for each in found)
+        print(f"Planted, with a memory of {memory}: mean coefficient {mean:.4f}; edge in {edges} of {RUNS}")
+    one_symbol()
+
+
+if __name__ == "__main__":
+    main()
