@@ -27,6 +27,7 @@ def universe():
     return bars.assign(noise=rng.normal(size=len(bars)), told=ahead.fillna(0) + 0.15 * rng.normal(size=len(bars)))
 
 
+@pytest.mark.filterwarnings("ignore:An input array is constant")
 def test_the_coefficients_are_spearmans_with_ties_gaps_and_listings(universe):
     bars = universe[(universe["symbol"] != "SIM3") | (universe["time"] > "2010-06-01")]
     bars = bars.assign(s=bars["noise"].round().where(bars["told"] > -0.03))

@@ -53,8 +53,16 @@ class Universe:
     def _given_rows(self) -> Array:
         return np.asarray(self.market.rows[self.rows])
 
+    @cached_property
+    def _date_starts(self) -> tuple[Array, Array]:
+        firsts = np.flatnonzero(np.diff(self.date, prepend=-1))
+        return self.date[firsts], firsts
+
     def date_sums(self, values: Array) -> Array:
-        return np.bincount(self.date, values, len(self.market.times))
+        dates, firsts = self._date_starts
+        sums = np.zeros(len(self.market.times))
+        sums[dates] = np.add.reduceat(values, firsts, dtype=float)
+        return sums
 
     def sort(self, signal: Array) -> Sorted:
         """From a value for each of the bars that were given."""

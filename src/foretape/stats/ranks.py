@@ -3,6 +3,7 @@
 Sorting is the costly step, so it is done once, and ranks among any of the rows are read off that order.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,17 @@ BOTTOM, TOP = 0, 1
 
 class Sorted(NamedTuple):
     values: Array
-    order: Array  # each cell's rows by rising value, with the missing ones last
+    order: Array  # each cell's rows by rising value
     starts: Array
 
     @staticmethod
     def of(values: Array, starts: Array) -> Sorted:
         values = plain(values)
-        return Sorted(values, _order(values, starts), starts)
+        # NumPy sorts with vector instructions, several times as fast as Numba, but not if it meets a NaN.
+        keys, order = np.where(np.isnan(values), np.inf, values), np.empty(len(values), np.int64)
+        for first, stop in pairwise(starts.tolist()):
+            order[first:stop] = keys[first:stop].argsort()
+        return Sorted(values, order + starts[:-1].repeat(np.diff(starts)), starts)
 
     def ranks(self, beside: Sorted | None = None) -> Array:
         """Centred ranks from −0.5 to 0.5, with ties at their mean. NaN where a value is missing here or `beside`."""
@@ -33,15 +38,6 @@ class Sorted(NamedTuple):
         group; then each row's share in the `BOTTOM` and `TOP` groups.
         """
         return _group_sums(self.values, self.order, self.starts, plain(outcomes), period, groups)
-
-
-@kernel
-def _order(values: Array, starts: Array) -> Array:
-    order = np.empty(len(values), np.int64)
-    for cell in range(len(starts) - 1):
-        first, stop = starts[cell], starts[cell + 1]
-        order[first:stop] = first + np.argsort(values[first:stop])
-    return order
 
 
 @kernel
@@ -93,7 +89,8 @@ def _group_sums(
                 if place == stop:
                     first, stop = place, _tie_end(values, rows, place, count)
                 share = (min(stop, group_stop) - place) / (stop - first)
-                for row in rows[first:stop]:
+                for at in range(first, stop):
+                    row = rows[at]
                     if group in (0, groups - 1):
                         ends[TOP if group else BOTTOM, row] = share
                     if not np.isnan(outcomes[row]):
