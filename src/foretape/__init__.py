@@ -44,6 +44,8 @@ lazy from foretape.io.reading import read
 lazy from foretape.io.samples import demo_bars
 lazy from foretape.nets.encoders import Encoder
 lazy from foretape.nets.settings import Training
+lazy from foretape.ranking.result import Ranking
+lazy from foretape.ranking.sorting import rank
 lazy from foretape.report.showing import plot, to_html, write_page
 lazy from foretape.report.survey import Survey, survey
 lazy from foretape.trading.classifying import Classification, classify
@@ -82,6 +84,7 @@ __all__ = [
     "Naive",
     "Network",
     "Predictor",
+    "Ranking",
     "Regressor",
     "Seasonal",
     "Summary",
@@ -111,6 +114,7 @@ __all__ = [
     "load",
     "option_expiries",
     "plot",
+    "rank",
     "read",
     "read_batches",
     "read_events",

@@ -7,7 +7,7 @@ from importlib import import_module
 TOPICS = {
     "Start here": ("report", "demo", "check"),
     "Analyse": ("features", "trend", "anomalies", "forecast", "events", "classify"),
-    "Test": ("backtest", "trade", "tune", "audit"),
+    "Test": ("backtest", "trade", "rank", "tune", "audit"),
     "Put to use": ("watch", "columns"),
 }
 
