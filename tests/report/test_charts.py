@@ -114,6 +114,8 @@ RESULTS = {
     ),
     "events": lambda found, bars: found.responses,
     "trade": lambda found, bars: ft.trade(bars, "close > sma(close, 20)"),
+    "rank": lambda found, bars: ft.rank(ft.simulate_market(300, 6), [f"`{HOSTILE}` = close", "volume"]),
+    "rank one symbol": lambda found, bars: ft.rank(ft.simulate_market(300), "rsi(close, 14)"),
     "classify": lambda found, bars: ft.classify(bars, ft.Classifier(training=ft.Training(steps=4))),
     "check": lambda found, bars: ft.check(bars.assign(close=bars["close"].mask(bars.index == 50, 1e4))),
 }

@@ -64,17 +64,17 @@ KINDS = {f"{family}.{name}": home for family, models in MODELS.items() for name,
 USER_PREFIX = "user."
 
 
-class Family(NamedTuple):
+class ModelFamily(NamedTuple):
     word: str  # what a signal calls it, as in `classifier.p_above`
     default: str
     base: str  # the class that all its descriptions derive from
 
 
 FAMILIES = {
-    "forecast": Family("forecast", "auto", "foretape.forecast.model:Model"),
-    "classify": Family("classifier", "classifier", "foretape.classify.settings:ClassifierSettings"),
-    "trend": Family("trend", "trend", "foretape.trend.model:Trend"),
-    "anomaly": Family("anomaly", "autoencoder", "foretape.anomaly.settings:DetectorSettings"),
+    "forecast": ModelFamily("forecast", "auto", "foretape.forecast.model:Model"),
+    "classify": ModelFamily("classifier", "classifier", "foretape.classify.settings:ClassifierSettings"),
+    "trend": ModelFamily("trend", "trend", "foretape.trend.model:Trend"),
+    "anomaly": ModelFamily("anomaly", "autoencoder", "foretape.anomaly.settings:DetectorSettings"),
 }
 
 _user_models: dict[str, type] = {}  # all of them are forecasters

@@ -152,6 +152,17 @@ class Ranking(Plottable):
         is_told = np.isfinite(table["open_low"]) | (table["horizon"] == self.horizon)
         return table[is_told].replace([np.inf, -np.inf], np.nan).reset_index(drop=True)
 
+    def readable(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One of its tables as rounded text, without the columns that are empty."""
+        table = table.dropna(axis=1, how="all")
+        return table.assign(**{name: table[name].map(text) for name, text in self.text_formats(table).items()})
+
+    def text_formats(self, table: pd.DataFrame) -> dict[str, Callable[[Any], str]]:
+        returns = ".4g" if self.universe.market.in_points else ".3%"
+        forms = {name: returns if "group" in table else ".3f" for name in table if table[name].dtype.kind == "f"}
+        forms |= {"spread": ".2%", "turnover": ".0%", "year": ".0f"}
+        return {name: partial(_cell, form) for name, form in forms.items() if name in table}
+
     def summary(self) -> dict[str, Any]:
         """Every figure, ready for JSON."""
         market, signals = self.universe.market, _records(self.table)
@@ -173,18 +184,6 @@ class Ranking(Plottable):
             "signals": signals,
             "cautions": list(self.cautions),
         }
-
-
-def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """One of a ranking's tables as rounded text, without the columns that are empty."""
-    table = table.dropna(axis=1, how="all")
-    return table.assign(**{name: table[name].map(text) for name, text in text_formats(table).items()})
-
-
-def text_formats(table: pd.DataFrame) -> dict[str, Callable[[Any], str]]:
-    forms = {name: ".3%" if "group" in table else ".3f" for name in table if table[name].dtype.kind == "f"}
-    forms |= {"spread": ".2%", "turnover": ".0%", "year": ".0f"}
-    return {name: partial(_cell, form) for name, form in forms.items() if name in table}
 
 
 def _cell(form: str, value: float) -> str:

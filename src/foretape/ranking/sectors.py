@@ -1,7 +1,6 @@
 """The groups that `--neutral` ranks within: a column of the bars, or a list of each symbol's group."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,14 @@ from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note, some_of
 from foretape.data.names import column_name
 from foretape.data.panel import Panel
-from foretape.io.readers.categories import category_codes
+from foretape.io.readers.categories import category_codes, category_columns
 from foretape.io.readers.options import ReadOptions
 from foretape.io.reading import tables_of
 
 
-def sector_columns(neutral: Any) -> tuple[str, ...]:
-    """The columns of words that the reader must keep."""
-    return (neutral,) if isinstance(neutral, str) and not Path(neutral).is_file() else ()
-
-
 def sectors_of(neutral: Any, panel: Panel) -> Array:
     """A number for each bar's group; NaN where it has none."""
-    if sector_columns(neutral):
+    if category_columns(neutral):
         sectors = panel.column(neutral if neutral in panel.columns else column_name(neutral))
     else:
         listed = neutral.items() if isinstance(neutral, Mapping | pd.Series) else _listed_in(neutral)

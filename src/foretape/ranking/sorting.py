@@ -12,12 +12,13 @@ from foretape.core.files import PathLike
 from foretape.core.progress import progress
 from foretape.data.clock import EARLIEST
 from foretape.data.panel import Panel
+from foretape.io.readers.categories import category_columns
 from foretape.io.readers.options import ReadOptions
 from foretape.io.reading import as_panel, load
 from foretape.ranking.judging import RankedSignal
 from foretape.ranking.measures import measure
 from foretape.ranking.result import Ranking
-from foretape.ranking.sectors import sector_columns, sectors_of
+from foretape.ranking.sectors import sectors_of
 from foretape.ranking.universe import Universe
 from foretape.trading.adjusting import with_adjusted_close
 from foretape.trading.columns import Walking
@@ -80,7 +81,7 @@ def rank(
     """
     _check(horizon, groups, cost_bps, fill, trials)
     bars, requests = requests_in(bars, signal)
-    columns = sector_columns(neutral)
+    columns = category_columns(neutral)
     panel = load(bars, ReadOptions(categories=columns)).panel if columns and not isinstance(bars, Panel) else bars
     panel, in_points = without_bad_prints(as_panel(panel))
     panel, doubts = settle_jumps(with_adjusted_close(panel), jumps)

@@ -11,8 +11,7 @@ from foretape.cli.render.output import Json, Output
 from foretape.cli.render.terminal import say, show_text
 lazy from foretape.cli.render.tables import show_table
 lazy from foretape.ranking import sorting
-lazy from foretape.ranking.result import Ranking, readable
-lazy from foretape.ranking.sectors import sector_columns
+lazy from foretape.ranking.result import Ranking
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -45,7 +44,7 @@ def rank(
 
     Example: foretape rank prices/ --signal 'roc(price, 120)' --horizon 20
     """
-    bars = source.read(sector_columns(ranking.neutral))
+    bars = source.read()
     inputs = formulas.chosen(bars)
     models, settings = walk.models(inputs), walk.settings(inputs)
     options: dict[str, Any] = asdict(ranking) | {"warm": not walk.cold, "events": happenings.read()}
@@ -63,11 +62,11 @@ def rank(
 def _show(result: Ranking) -> None:
     if len(result.table) > 1:
         columns = ["signal", "ic", "open_ic", "spread", "turnover", "verdict"]
-        show_table(readable(result.table[columns]), f"{len(result.table):,} signals, best first")
-    show_table(readable(result.groups), f"{result.signal}: return over {result.horizon} bars, less the mean")
-    show_table(readable(result.decay), "Rank information coefficient by horizon")
+        show_table(result.readable(result.table[columns]), f"{len(result.table):,} signals, best first")
+    show_table(result.readable(result.groups), f"{result.signal}: return over {result.horizon} bars, less the mean")
+    show_table(result.readable(result.decay), "Rank information coefficient by horizon")
     if len(result.by_year) > 1:
-        show_table(readable(result.by_year), "By year")
+        show_table(result.readable(result.by_year), "By year")
     show_text(result.explanation)
     if result.spread_sentence:
         show_text(result.spread_sentence)

@@ -20,6 +20,7 @@ lazy from foretape.data.quality.faults import mention_serious_faults
 lazy from foretape.data.resampling import parse_age
 lazy from foretape.io.batches import BATCH_ROWS, panel_batches
 lazy from foretape.io.events import read_events
+lazy from foretape.io.readers.categories import category_columns
 lazy from foretape.io.readers.lines import LineReader
 lazy from foretape.io.readers.options import ReadOptions
 lazy from foretape.io.readers.ordering import merged
@@ -36,6 +37,10 @@ def _names_used(options: dict[str, Any]) -> tuple[str, ...]:
     texts = [text for group in (targets, *others) for text in group]
     words = [word for text in texts for word in NAME_IN_A_FORMULA(text)]
     return (*(targets[:1] or [""]), *texts, *words) if texts else ()
+
+
+def _categories(options: dict[str, Any]) -> tuple[str, ...]:
+    return category_columns(options["neutral"]) if options.get("neutral") else ()
 
 
 def _reading(name: str, text: str, metavar: str | None = None) -> Any:
@@ -72,17 +77,17 @@ class Source:
     latest: Annotated[int | None, _reading("--latest", "Keep each symbol's last N bars, to fit in memory.", "N")] = None
     skip_bad: Annotated[bool, _reading("--skip-bad", "Go on past unreadable files, naming them.")] = False
     used: tuple[str, ...] = field(default=(), metadata={DERIVED: _names_used})
+    categories: tuple[str, ...] = field(default=(), metadata={DERIVED: _categories})
 
-    def read(self, categories: tuple[str, ...] = ()) -> Panel:
-        """`categories` are columns of words to keep, as numbers."""
+    def read(self) -> Panel:
         if self.latest is None:
-            return self._with_notes(self.load(categories).panel)
+            return self._with_notes(self.load().panel)
         parts = [("", panel) for panel in self.batches()]
         return merged(parts, parts[0][1].clock, None, [])
 
-    def load(self, categories: tuple[str, ...] = ()) -> Loaded:
+    def load(self) -> Loaded:
         """The bars, with how each file was read."""
-        options, others = replace(self._options(), categories=categories), self._read_others()
+        options, others = self._options(), self._read_others()
         loaded = load(self.files, options)
         self._require_recent(loaded.panel.clock, int(loaded.panel.time[loaded.panel.last_rows()].max()))
         return loaded._replace(panel=self.trimmed(self._joined(loaded.panel, others)))
@@ -132,10 +137,12 @@ class Source:
             resample=self.resample,
             skip_bad=self.skip_bad,
             used=self.used,
+            categories=self.categories,
         )
 
     def _read_others(self) -> dict[str, Panel]:
         options = replace(self._options(), symbol=None, time=None, columns={}, sheet=None, resample=None, used=())
+        options = replace(options, categories=())
         return {name: load(file, options).panel for name, file in self.other_files.items()}
 
     def _joined(self, panel: Panel, others: dict[str, Panel]) -> Panel:

@@ -1,5 +1,6 @@
 """Columns of words, such as sectors, as numbers: a panel holds nothing else."""
 
+import os
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,6 +12,11 @@ import pyarrow as pa
 
 from foretape.core.arrays import Array
 from foretape.io.readers.table import RawTable
+
+
+def category_columns(neutral: Any) -> tuple[str, ...]:
+    """The column that `--neutral` names, unless it is a list of its own."""
+    return (neutral,) if isinstance(neutral, str) and not os.path.isfile(neutral) else ()
 
 
 def category_codes(words: Iterable[Any]) -> Array:
