@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array
-from foretape.ranking.universe import Outcomes, Universe
+from foretape.ranking.universe import ForwardReturns, Universe
 from foretape.stats.ranks import BOTTOM, TOP, Sorted
 from foretape.trading.sizing import FEWEST_RANKED
 
@@ -25,7 +25,7 @@ class Measures(NamedTuple):
 
 
 def measure(
-    universe: Universe, signal: Sorted, outcomes: Outcomes, earlier: Array, groups: int, cost: float
+    universe: Universe, signal: Sorted, outcomes: ForwardReturns, earlier: Array, groups: int, cost: float
 ) -> Measures:
     """`earlier` is the universe's, for the horizon. `cost` is a share of each purchase and sale."""
     ic, open_ic = (coefficients(universe, signal, each) for each in (outcomes.from_close, outcomes.from_open))

@@ -11,7 +11,7 @@ from foretape.stats.ranks import Sorted
 from foretape.trading.market import Market
 
 
-class Outcomes(NamedTuple):
+class ForwardReturns(NamedTuple):
     horizon: int
     from_close: Sorted
     from_open: Sorted  # from the next fill, and held as long: what could be traded
@@ -68,14 +68,14 @@ class Universe:
         """From a value for each of the bars that were given."""
         return Sorted.of(signal[self._given_rows], self.starts)
 
-    def outcomes(self, horizon: int) -> Outcomes:
+    def outcomes(self, horizon: int) -> ForwardReturns:
         market = self.market
         is_open_next = ~np.roll(market.is_idle, -1)
         returns = (
             self._returns(market.close, 0, horizon),
             np.where(is_open_next, self._returns(market.fill, 1, horizon), np.nan),
         )
-        return Outcomes(horizon, *(Sorted.of(values[self.rows], self.starts) for values in returns))
+        return ForwardReturns(horizon, *(Sorted.of(values[self.rows], self.starts) for values in returns))
 
     def _returns(self, price: Array, wait: int, horizon: int) -> Array:
         """A symbol that is delisted on the way counts at its last close: to drop it would hide the losers."""

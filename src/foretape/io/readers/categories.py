@@ -1,9 +1,9 @@
 """Columns of words, such as sectors, as numbers: a panel holds nothing else."""
 
-import os
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from foretape.io.readers.table import RawTable
 
 def category_columns(neutral: Any) -> tuple[str, ...]:
     """The column that `--neutral` names, unless it is a list of its own."""
-    return (neutral,) if isinstance(neutral, str) and not os.path.isfile(neutral) else ()
+    return (neutral,) if isinstance(neutral, str) and not Path(neutral).is_file() else ()
 
 
 def category_codes(words: Iterable[Any]) -> Array:
