@@ -147,6 +147,22 @@ def test_a_model_is_ranked_by_its_forecast_return():
 
 
 @pytest.mark.parametrize(
+    ("model", "formula"),
+    [
+        ("trend", "trend.p_up - trend.p_down"),
+        (
+            ft.Classifier(thresholds=(-0.01, 0.01), members=1, training=ft.Training(steps=4)),
+            "classifier.p_above_1 + classifier.p_above_2 - 1",
+        ),
+    ],
+)
+def test_other_models_are_ranked_by_their_probabilities(model, formula):
+    found = ft.rank(ft.simulate_market(400, 5, autocorrelation=0.4), model)
+    assert found.signal == formula
+    assert found.table["dates"][0] > 150
+
+
+@pytest.mark.parametrize(
     ("symbols", "options", "message"),
     [
         (4, {}, "needs 5 symbols"),

@@ -25,7 +25,7 @@ from foretape.trading.columns import Walking
 from foretape.trading.doubts import jump_caution, settle_jumps
 from foretape.trading.market import Market, require_fill
 from foretape.trading.prints import without_bad_prints
-from foretape.trading.signals import Signals, requests_in
+from foretape.trading.signals import STRENGTH, Signals, requests_in
 from foretape.trading.sizing import FEWEST_RANKED, require_rankable
 
 MOST_HORIZON, MOST_GROUPS = 1000, 100
@@ -86,7 +86,7 @@ def rank(
     panel, in_points = without_bad_prints(as_panel(panel))
     panel, doubts = settle_jumps(with_adjusted_close(panel), jumps)
     wanted = Signals(panel, models, settings or {}, horizon)
-    formulas = [wanted.formula(each, "strength") for each in requests]
+    formulas = [wanted.formula(each, STRENGTH) for each in requests]
     if not (formulas := formulas + wanted.take_spare_inputs()):
         raise InputError("There is nothing to rank. Give a formula or a model as --signal.")
     universe = _universe(panel, in_points, fill == "open" and not _fills_late(wanted), start, neutral, groups)

@@ -35,21 +35,22 @@ def ranking_document(found: Ranking) -> Document:
         decay = Chart("Decay", partial(_decay, found), how, zoom="")
         years = [Section("By year", [table(found.by_year)])] * (len(found.by_year) > 1)
         return [
+            *[Section("Signals", [signals])] * is_one_of_several,
             Section("Groups and horizons", [Row([groups, decay]), Row([table(found.groups), table(found.decay)])]),
             Section("Over time", _courses(found)),
             *years,
-            Section("Signals", [table(found.table)]),
         ]
 
-    findings = [Finding("Verdict", found.explanation.partition(". ")[2], found.verdict)]
+    signals, is_one_of_several = table(found.table), len(found.table) > 1
+    best = f"The strongest of {len(found.table):,} signals is {found.signal}. " * is_one_of_several
+    findings = [Finding("Verdict", best + found.explanation.partition(". ")[2], found.verdict)]
     findings += [Finding("After costs", found.spread_sentence)] * bool(found.spread_sentence)
     findings += [Finding("Caution", text) for text in found.cautions]
     settings = {
-        "signal": found.signal + f", the best of {len(found.table):,}" * (len(found.table) > 1),
+        "signal": found.signal,
         "horizon": span,
         "ranked": f"{time_text(dates['time'].iloc[0])} to {time_text(dates['time'].iloc[-1])}",
     }
-    signals = table(found.table)
     return document_about("Ranking", panel, findings, sections, settings=settings, table=signals, by_symbol=False)
 
 

@@ -44,8 +44,6 @@ def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> Iterator[tuple
             values["signal"] = (part["label"] == "up").to_numpy(float) - (part["label"] == "down").to_numpy(float)
         elif kind == "anomaly":
             values["signal"] = 1 - values["alarm"]
-        if "signal" in values:
-            values.setdefault("strength", _strength(kind, values))
         word = key if re.fullmatch(r"\w+", str(key)) else number + 1  # a formula is no part of a name
         for name, found in values.items():
             if name not in named:
@@ -53,18 +51,6 @@ def outputs_of(fitted: Any, table: pd.DataFrame, panel: Panel) -> Iterator[tuple
                 yield name, rows, found
             if len(keys) > 1:
                 yield f"{name}_{word}", rows, found
-
-
-def _strength(kind: str, values: dict[str, Array]) -> Array:
-    """The suggested position by degrees, to rank symbols or size positions by."""
-    match kind:
-        case "forecast":
-            return np.where(np.isnan(values["return"]), values["change"], values["return"])
-        case "trend":
-            return np.asarray(values["p_up"] - values["p_down"])
-        case "classifier":
-            return np.asarray(2 * np.mean([values[name] for name in values if name.startswith("p_above")], 0) - 1)
-    return values["signal"]
 
 
 def _is_number(column: pd.Series) -> bool:

@@ -12,6 +12,7 @@ import pandas as pd
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note
 from foretape.core.modelfile import load
+from foretape.core.protocols import description_of
 from foretape.data.closing_times import why_apart
 from foretape.data.panel import Panel
 from foretape.features.language.program import Program
@@ -27,6 +28,8 @@ from foretape.trading.catalogue import (
     spelled,
 )
 from foretape.trading.columns import Named, Walking, listed, with_outputs
+
+STRENGTH = "strength"  # a model's signal by degrees, to rank symbols or size positions by
 
 
 def requests_in(bars: Any, signal: Any) -> tuple[Any, list[Any]]:
@@ -59,11 +62,11 @@ class Signals:
         self._formulas: list[str] = []
 
     def formula(self, request: Any, output: str) -> str:
-        """A formula stays as it is. A model stands for its column `output`."""
+        """A formula stays as it is. A model stands for its column `output`, or for its `STRENGTH`."""
         word, names = spelled(request) if isinstance(request, str) else "", signal_names()
         is_column = word in self._panel.columns
         if word in names and not is_column:
-            request = f"{word}.{output}"
+            request = self._output(word, named_model(word), output)
         elif word.isalpha() and not is_column and (near := get_close_matches(word, names, 1, 0.85)):
             raise InputError(f"There is no column or model {request!r}. Did you mean {near[0]}?")
         elif is_model_file(request):
@@ -71,7 +74,7 @@ class Signals:
         if not isinstance(request, str):
             name = self._free_name(kind_of(request))
             self._models.append(Named(name, request))
-            request = f"{name}.{output}"
+            request = self._output(name, request, output)
         self._formulas.append(request)
         return str(request)
 
@@ -126,6 +129,19 @@ class Signals:
                 f"{shortened(formula)} has {len(readers)} outputs; a signal needs one. Name one, or add them."
             )
         return readers[0]()
+
+    def _output(self, name: str, model: Any, output: str) -> str:
+        if output != STRENGTH:
+            return f"{name}.{output}"
+        match kind_of(model):
+            case "forecast":
+                return f"{name}.change" if (self._panel.column("price") < 0).any() else f"{name}.return"
+            case "trend":
+                return f"{name}.p_up - {name}.p_down"
+            case "classifier":
+                chances = description_of(model).probability_names
+                return " + ".join(f"{name}.{chance}" for chance in chances) + f" - {len(chances) / 2:g}"
+        return f"{name}.signal"
 
     def _only_named(self) -> list[str]:
         """The models that the formulas read, and that were not given."""

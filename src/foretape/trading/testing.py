@@ -24,7 +24,7 @@ from foretape.trading.judging import Judgement
 from foretape.trading.market import Market, require_fill
 from foretape.trading.prints import without_bad_prints
 from foretape.trading.result import TradingTest
-from foretape.trading.signals import Signals, requests_in
+from foretape.trading.signals import STRENGTH, Signals, requests_in
 from foretape.trading.sizing import (
     VOLATILITY_WARM_UP,
     budgets,
@@ -125,7 +125,7 @@ def trade(
         wanted = Signals(panel, models, settings or {})
         if size == "rank":
             require_rankable(whole, "Add symbols, or use --size sign.")
-        output = "signal" if size == "sign" else "strength"
+        output = "signal" if size == "sign" else STRENGTH
         formulas = list(dict.fromkeys(wanted.formula(request, output) for request in requests))
         sizer = None if volatility is None else wanted.formula(volatility, "volatility" + "_points" * in_points)
         year = bars_a_year or whole.bars_a_year
