@@ -70,19 +70,23 @@ class Anomalies(Plottable):
         return pd.DataFrame(dict(zip(("step", "training", "validation"), columns, strict=True)))
 
     @property
-    def summary(self) -> str:
-        model, alarms = self.fitted.model, len(self.alarms)
+    def threshold_basis(self) -> str:
+        """Why the threshold is where it is."""
+        model = self.fitted.model
         if model.threshold is not None:
-            source = "as given"
-        elif self.fitted.keeps_records:
-            source = "the usual margin for a record" if model.novel else "for what is new in a monitored series"
-        else:
-            source = f"for a false-alarm rate of {100 * (model.rate or USUAL_RATE):g}%"
+            return "as given"
+        if self.fitted.keeps_records:
+            return "the usual margin for a record" if model.novel else "for what is new in a monitored series"
+        return f"for a false-alarm rate of {100 * (model.rate or USUAL_RATE):g}%"
+
+    @property
+    def summary(self) -> str:
+        model, alarms, episodes = self.fitted.model, len(self.alarms), len(self.episodes)
         return (
             f"Alarms on {alarms:,} of {len(self.scores):,} bars ({alarms / len(self.scores):.2%}), in "
-            f"{len(self.episodes):,} episodes. The {model.name} was trained on the bars up to "
+            f"{episodes:,} episode{'s' * (episodes != 1)}. The {model.name} was trained on the bars up to "
             f"{self.bars.clock.text(self.cutoff).replace('T', ' ')}, and only later ones are scored. "
-            f"The threshold is {self.threshold:.3g}, {source}."
+            f"The threshold is {self.threshold:.3g}, {self.threshold_basis}."
         )
 
     def __repr__(self) -> str:

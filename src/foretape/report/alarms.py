@@ -44,12 +44,10 @@ def scores_document(table: pd.DataFrame, subject: Subject) -> Document:
 
 
 def detector_settings(found: Anomalies) -> dict[str, Any]:
-    model = found.fitted.model
-    aim = "for a new record" if model.novel else f"for {100 * model.rate:g}% false alarms"
     return {
-        "detector": model.name,
+        "detector": found.fitted.model.name,
         "trained on bars up to": Subject(found.bars).text(found.cutoff),
-        "alarm threshold": f"{found.threshold:.3g}, {aim if model.threshold is None else 'as given'}",
+        "alarm threshold": f"{found.threshold:.3g}, {found.threshold_basis}",
     }
 
 
@@ -66,7 +64,7 @@ def alarms_sentence(subject: Subject, scores: pd.DataFrame) -> str:
     if alarms.empty:
         return said
     worst = alarms.iloc[alarms["score"].argmax()]
-    whose = f"{worst['symbol']} " if symbols > 1 else ""
+    whose = f"{worst['symbol']} " if symbols > 1 and worst.get("scope") != "market" else ""
     return f"{said} The worst was {whose}on {time_text(worst['time'])}: {worst['reason']}."
 
 

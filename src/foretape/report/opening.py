@@ -96,7 +96,7 @@ class Opening:
         if rows.empty:
             return said
         latest = rows.iloc[0]
-        return f"{said} The latest was {latest.name} on {time_text(latest['alarm_time'])}: {latest['alarm_reason']}."
+        return f"{said} The latest was for {latest.name}, on {time_text(latest['alarm_time'])}: {latest['alarm_reason']}."
 
     def _held(self) -> str:
         """How often the range held on unseen bars, since odds are only a claim."""
