@@ -54,7 +54,7 @@
       await this.look(words);
       const { _fullData, _fullLayout } = chartTitled(words).querySelector(".plot");
       const traces = _fullData.map(({ name, x = [], y = [] }) => ({ name, x: [...x], y: [...y] }));
-      return { traces, x: _fullLayout.xaxis.range, y: _fullLayout.yaxis.range, paper: _fullLayout.paper_bgcolor };
+      return { traces, x: _fullLayout.xaxis.range, y: _fullLayout.yaxis.range, paper: _fullLayout.paper_bgcolor.replaceAll(" ", "") };
     },
 
     async click(selector, text) {

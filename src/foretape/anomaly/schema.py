@@ -152,7 +152,7 @@ def default_columns(panel: Panel) -> tuple[str, ...]:
     if not set(CANDLE) <= set(names):
         return tuple(names)
     if ignored := [name for name in names if name not in BAR_COLUMNS and "." not in name]:
-        note(f"Not scored: {', '.join(ignored)}. Name the columns to score with -f.")
+        note(f"Not scored: {', '.join(ignored)}. To score others, name them with -f in foretape anomalies.")
     return tuple(name for name in names if name not in ignored)
 
 

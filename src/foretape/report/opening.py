@@ -96,7 +96,8 @@ class Opening:
         if rows.empty:
             return said
         latest = rows.iloc[0]
-        return f"{said} The latest was for {latest.name}, on {time_text(latest['alarm_time'])}: {latest['alarm_reason']}."
+        when = time_text(latest["alarm_time"])
+        return f"{said} The latest was for {latest.name}, on {when}: {latest['alarm_reason']}."
 
     def _held(self) -> str:
         """How often the range held on unseen bars, since odds are only a claim."""

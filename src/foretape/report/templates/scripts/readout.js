@@ -51,9 +51,9 @@ function pixelOf(chart, bar) {
 function slotUnder(chart, x) {
   const [left, right] = [barAt(chart, x - SNAP_PIXELS), barAt(chart, x + SNAP_PIXELS)];
   const bar = barAt(chart, x);
-  const isCrowded = right - left > SNAP_PIXELS;
+  const snaps = right - left > SNAP_PIXELS && left < bar && bar < right; // where bars crowd, but not at either end
   const marks = chart.figure.spans
-    .filter(({ look }) => isCrowded && look.type === "scatter")
+    .filter(({ look }) => snaps && look.type === "scatter")
     .flatMap((each) => spansWithin(each, left, right).map((at) => each.first[at]));
   const [nearest = bar] = marks.sort((a, b) => Math.abs(a - bar) - Math.abs(b - bar));
   return chart.figure.axis.slotOfBar(nearest);
