@@ -29,7 +29,7 @@ def m4_hourly():
 
 def shares(model, bars, train_until=None):
     """How many bars were scored, then the share of them with an alarm at each rate."""
-    found = ft.find_anomalies(bars, model, train_until=train_until)
+    found = ft.find_anomalies(bars, model(rate=RATES[1]), train_until=train_until)
     thresholds = [found.fitted.adjusted(rate=rate).threshold for rate in RATES]
     return len(found.scores), *((found.scores["score"] > threshold).mean() for threshold in thresholds)
 
@@ -58,13 +58,14 @@ cases = {
     "m4-hourly": lambda: [m4_hourly()],
     "nab": lambda: [bars_of(file) for file in read_files(data / "nab") if file.name.startswith("real")],
 }
+cases |= {path.stem: lambda path=path: [path] for path in sorted((data / "markets").glob("*.parquet"))}
 training_ends = {"stocks-2007": "2007-01-01", "stocks-2013": "2013-01-01", "stocks-2017": "2017-01-01"}
 training_ends["sp500"] = "2007-01-01"
 print(f"{'':28}{'bars':>9}" + "".join(f"{rate:9.2%}" for rate in RATES))
 for case in args.cases or cases:
     files = cases[case]()
     for name in args.models:
-        table = np.array([shares(getattr(ft, name)(), bars, training_ends.get(case)) for bars in files])
+        table = np.array([shares(getattr(ft, name), bars, training_ends.get(case)) for bars in files])
         rates = np.average(table[:, 1:], 0, weights=table[:, 0])
         line = f"{case:15}{name:13}{table[:, 0].sum():9,.0f}" + "".join(f"{rate:9.2%}" for rate in rates)
         spread = ", ".join(f"{rate:.2%}" for rate in np.quantile(table[:, 2], [0.1, 0.5, 0.9]))

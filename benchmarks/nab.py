@@ -14,6 +14,7 @@ from nab_scoring import File, bars_of, read_files, score, windowed_gaussian
 import foretape as ft
 
 MERGES = (3, 30)  # the default, and a longer one
+SETTINGS = {"default": {}, "novel": {"novel": True}}
 MULTIPLES = 2 ** np.linspace(-3, 3, 37)
 
 
@@ -49,11 +50,11 @@ def main() -> None:
     print(f"windowed Gaussian: {score(files, [windowed_gaussian(file).round(12) for file in files])[0]:.2f} (39.65)")
     for name in args.models:
         fitted = [getattr(ft, name)().fit(bars_of(file)[: file.probation]) for file in files]
-        for novel in (True, False):
-            scores = [margins(each.adjusted(novel=novel), file) for each, file in zip(fitted, files, strict=True)]
+        for setting, changes in SETTINGS.items():
+            scores = [margins(each.adjusted(**changes), file) for each, file in zip(fitted, files, strict=True)]
             for merge in MERGES:
-                report(f"{name}, novel={novel}", files, scores, merge)
-            print(f"  with every alarm reported, at the best threshold: {max(score(files, scores)[0], 0):.1f}")
+                report(f"{name}, {setting}", files, scores, merge)
+            print(f"  with every alarm reported, at its own threshold: {score(files, scores, 1)[0]:.1f}")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,17 @@ def test_a_spike_and_return_in_every_symbol_is_the_markets_too(detector):
     assert alarms["reason"].str.match("the whole market: .*(?:lower wick|range) 2").any()
 
 
+def test_a_feed_that_freezes_for_every_symbol_is_one_episode_whatever_their_order(detector):
+    bars = BARS.copy()
+    bars.loc[bars["time"].between(DAYS[1000], DAYS[1005]), [*PRICES, "volume"]] = np.nan
+    bars = bars.ffill()
+    found, backwards = (ft.find_anomalies(given, detector) for given in (bars, bars.sort_values("symbol")[::-1]))
+    frozen = [each.alarms.query("@DAYS[1000] <= time <= @DAYS[1005]") for each in (found, backwards)]
+    assert frozen[0]["scope"].tolist() == ["market"] * 6
+    assert frozen[0]["reason"].str.contains("frozen: every value").all()
+    assert set(frozen[0]["symbol"]) == set(frozen[1]["symbol"])
+
+
 def test_a_symbol_that_falls_far_beyond_the_market_keeps_its_own_alarm(detector):
     bars = moved(moved(BARS, 1000 + 1200 * np.arange(12), 0.85), [1000], 0.6)
     own = detector.predict(bars).iloc[100]

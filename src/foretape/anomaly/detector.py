@@ -11,7 +11,7 @@ from foretape.anomaly.checks import Scores
 from foretape.anomaly.episodes import Episodes, MarketEpisodes
 from foretape.anomaly.event_reasons import EventNames
 from foretape.anomaly.inputs import PreparationRun, Prepared, no_inputs
-from foretape.anomaly.novelty import NOVEL_THRESHOLD, NoveltyRun
+from foretape.anomaly.novelty import MONITORED_MARGIN, NOVEL_THRESHOLD, NoveltyRun
 from foretape.anomaly.pacing import Crowding, Habituation
 from foretape.anomaly.parts import reconstructed_columns
 from foretape.anomaly.reasons import Reasons
@@ -167,7 +167,7 @@ class DetectorRun:
         detector = self._detector
         block = block.take(block.rows_from(EARLIEST if self._novelty else detector.watched_from))
         scores, expected = self._scores.feed(block)
-        records = self._novelty and self._novelty.feed(block, expected)
+        records = self._novelty and self._novelty.feed(block, expected, scores.values[:, : expected.shape[1]])
         later = block.rows_from(detector.cutoff + 1)
         block, expected = block.take(later), expected[later]
         score, values = self._paced(block, scores.take(later), records and records.take(later))
@@ -197,7 +197,7 @@ class DetectorRun:
         if self._detector.model.novel:
             return Scores(records.score, np.hstack([np.zeros_like(scores.values), records.values]))
         usual = self._habituation.feed(scores.score, block.bars.offsets)
-        by_records = records.score * self._detector.threshold / NOVEL_THRESHOLD
+        by_records = records.score * self._detector.threshold / MONITORED_MARGIN
         is_record = (usual <= self._detector.threshold)[:, None]
         values = np.hstack([scores.values * ~is_record, records.values * is_record])
         return Scores(np.maximum(usual, by_records), values)

@@ -40,6 +40,7 @@ class Reasons:
     def __init__(self, schema: PartSchema, checks: tuple[Criterion, ...]) -> None:
         self._schema, self._checks = schema, checks
         self._outside = checks.index(Criterion("outside", -1))
+        self._is_own = np.array([check.kind != "market" for check in checks])
         names = [part.name for part in schema.parts]
         self._volume = names.index("volume") if schema.has_candle and "volume" in names else None
 
@@ -56,8 +57,8 @@ class Reasons:
     def _market(self, bar: _Bar, values: Array) -> str:
         part, (distance, bars, size) = self._schema.moving_parts[0], bar.market
         if size < LARGE_MOVE:
-            own = self._errors(np.abs(values[: len(bar.found)]), bar._replace(market=(math.nan, 1, math.nan)))
-            return f"the whole market: most symbols are abnormal, as this one is, with {own}"
+            own = self._reason(bar._replace(market=(math.nan, 1, math.nan)), values * self._is_own)
+            return f"the whole market: most symbols are abnormal; for this one, {own}"
         move = f"{self._name(part)} {self._amount(part, distance, bar, '+')}{_within(bars)}"
         if self._schema.parts[part].kind == "level":
             move += " from its recent mean"

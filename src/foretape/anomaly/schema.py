@@ -6,6 +6,7 @@ from typing import Literal, final
 
 import numpy as np
 
+from foretape.anomaly.monitored import looks_monitored
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note, require_between
 from foretape.data.calendar.calendar import Calendar
@@ -20,8 +21,6 @@ GAP, MOVE, UPPER_WICK, LOWER_WICK, RANGE = range(5)
 MOST_COLUMNS = 64
 MOST_SLOTS = 288
 LONG_RUN, LASTING = 250, 25  # a year of daily bars, and a month
-WALK_LAGS, WALK_ERRORS = (2, 4, 16, 64), 3  # standard errors, by which a walk's variance ratios may be off
-WALK_SLACK = 1.3  # and a factor more, for the bounce between bid and ask
 FEWEST_PEERS = 5  # symbols at one time
 LEAST_VOLUME_SPREAD = 0.15  # in logs; so a volume within a factor of two of what was expected is hardly ever news
 BEND = 4.0  # trailing scales, from which a change or a level is taken in logs
@@ -102,7 +101,7 @@ class PartSchema:
             pools,
             long_run=LONG_RUN,
             lasting=LASTING,
-            is_monitored=_is_monitored(sample, calendar),
+            is_monitored=not set(CANDLE) <= sample.columns.keys() and looks_monitored(sample, calendar),
         )
 
     def check_saved(self) -> None:
@@ -168,31 +167,6 @@ def _part(name: str, sample: Panel, calendar: Calendar) -> Part:
     least_spread = LEAST_VOLUME_SPREAD if name == "volume" and transform.log else 0.0
     is_still = not len(steps)  # a peg has shown no sign of coming back to a level
     return Part(name, "change" if transform.is_walk or is_still else "level", transform.log, usual, least_spread)
-
-
-def _is_monitored(sample: Panel, calendar: Calendar) -> bool:
-    if calendar.clock.kind != "time" or calendar.spacing >= DAY or set(CANDLE) <= sample.columns.keys():
-        return False
-    lags = (*WALK_LAGS, DAY // calendar.spacing)
-    return not any(_is_random_walk(values, sample.symbol_index, lags) for values in sample.columns.values())
-
-
-def _is_random_walk(values: Array, symbol: Array, lags: tuple[int, ...]) -> bool:
-    """A variance ratio test (Lo and MacKinlay, 1988): a walk's squared changes grow in step with their lag."""
-    values, symbol = values[np.isfinite(values)], symbol[np.isfinite(values)]
-
-    def variance(lag: int) -> float:
-        changes = (values[lag:] - values[:-lag])[symbol[lag:] == symbol[:-lag]]
-        return float(np.mean(changes**2)) / lag
-
-    longest = np.bincount(symbol, minlength=1).max()
-    if longest < 2 or not (step := variance(1)):
-        return False
-    for lag in (lag for lag in lags if 2 * lag < longest):
-        slack = WALK_SLACK * np.exp(WALK_ERRORS * np.sqrt(4 * (lag - 1) / (3 * longest)))
-        if not step / slack < variance(lag) < step * slack:
-            return False
-    return True
 
 
 def _calendar_inputs(calendar: Calendar, span: int) -> tuple[str, ...]:

@@ -51,7 +51,7 @@ class ScoreRun:
         stretches += [Criterion("noise", part, NOISE_SPAN) for part in followed]
         shocks = [*(Criterion("shock", part) for part in schema.moving_parts), Criterion("market", -1)]
         bars = [Criterion("bar", part) for part in range(len(is_wick))]
-        self.checks = (*bars, *stretches, *shocks, *flag_checks(schema))
+        self.checks = (*bars, *stretches, *flag_checks(schema), *shocks)
         self.shock_checks = [self.checks.index(check) for check in shocks]  # the market's is the last
         self._least_spreads = np.array([part.least_spread for part in schema.parts])
         # Wicks of a tick or two are easy to guess, which says nothing of how rare the long ones are.
@@ -73,23 +73,25 @@ class ScoreRun:
                 wicks = np.minimum(wicks, WICK_KNEE) + np.log1p((wicks - WICK_KNEE).clip(0))
             errors[:, [UPPER_WICK, LOWER_WICK]] = wicks
         errors = self._material(errors, expected, block.parts)
-        errors[np.isnan(errors)] = 0
+        values = np.concatenate([errors, stretches, block.flags.values], 1)
+        values[np.isnan(values)] = 0
+        count = errors.shape[1]
         # The fourth power lets two large errors add up, and many small ones not.
-        together = np.sqrt(np.sqrt(np.square(np.square(errors)).sum(1)))
-        common = self._common(together, block)
-        market = np.maximum(block.shocks.market_scores, common)
+        together = np.sqrt(np.sqrt(np.square(np.square(values[:, :count])).sum(1)))
+        score = np.where(block.flags.is_blank, np.nan, np.maximum(together, np.abs(values[:, count:]).max(1)))
+        common = self._common(score, block)
         shared = np.maximum(common / ORDINARY_MEDIAN, 1)
-        others = np.column_stack([stretches, block.shocks.scores, market, block.flags.values])
-        others[np.isnan(others)] = 0
-        score = np.where(block.flags.is_blank, np.nan, np.maximum(together / shared, np.abs(others).max(1)))
-        return Scores(score, np.hstack([errors / shared[:, None], others])), expected
+        market = np.nan_to_num(np.maximum(block.shocks.market_scores, common))
+        shocks = np.column_stack([block.shocks.scores, market])
+        return Scores(
+            np.maximum(score / shared, shocks.max(1)), np.hstack([values / shared[:, None], shocks])
+        ), expected
 
     def _common(self, scores: Array, block: Prepared) -> Array:
         """The median symbol's score. What is abnormal in most symbols at once is the market's, and not theirs."""
         if not (self._schema.pools_symbols and self._schema.long_run):
             return np.zeros(len(scores))
-        known = np.where(block.flags.is_blank, np.nan, scores)
-        return np.nan_to_num(group_medians(known, block.shocks.group, FEWEST_PEERS))
+        return np.nan_to_num(group_medians(scores, block.shocks.group, FEWEST_PEERS))
 
     def _material(self, errors: Array, expected: Array, parts: Parts) -> Array:
         """A miss that is small in the column's own units is a small error, however steady the column has been."""

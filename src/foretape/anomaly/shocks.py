@@ -59,7 +59,8 @@ class ShockRun:
         leads /= np.maximum(_medians(leads, group) / NORMAL_MAD, 1)
         market_moves, market_sizes = self._market.feed(panel, market[:, :1])
         above = np.where(np.isfinite(market_sizes), distance - market, np.nan)[:, 0]
-        speaks = _is_least(np.where(above >= 0, above, np.nan), group)  # the median symbol, or the one just above
+        # The median symbol speaks, or the one just above it. Of several, it is the calmest, whatever their names.
+        speaks = _is_first(np.where(above >= 0, above, np.nan), parts.deviation[:, moving[0]], group)
         own_scores = _scores(np.where(leads < sizes, leads, sizes))
         market_scores = np.where(speaks, _scores(market_sizes[:, 0]), np.nan)
         return Shocks(moves, own_scores, market_moves[:, 0], market_scores, group)
@@ -108,10 +109,11 @@ def _medians(table: Array, group: Array) -> Array:
     return np.stack([group_medians(column, group, FEWEST_PEERS) for column in table.T], 1)
 
 
-def _is_least(values: Array, group: Array) -> Array:
-    """True for one row of each group that has a known value."""
+def _is_first(key: Array, second_key: Array, group: Array) -> Array:
+    """True for the row of each group with the least known key."""
     least = np.full(group.max(initial=0) + 1, np.inf)
-    np.fmin.at(least, group, values)
-    rows, chosen = np.flatnonzero(values == least[group]), np.zeros(len(values), bool)
+    np.fmin.at(least, group, key)
+    rows, chosen = np.flatnonzero(key == least[group]), np.zeros(len(key), bool)
+    rows = rows[np.argsort(second_key[rows], kind="stable")]
     chosen[rows[np.unique(group[rows], return_index=True)[1]]] = True
     return chosen
