@@ -31,6 +31,7 @@ lazy from foretape.forecast.ensemble import Auto
 lazy from foretape.forecast.fits import Fits
 lazy from foretape.forecast.model import Forecaster, Model
 lazy from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
+lazy from foretape.forecast.paths.joint import Paths
 lazy from foretape.forecast.predictor import Predictor, as_bands
 lazy from foretape.forecast.regression import fit_regression
 lazy from foretape.forecast.regressors import Regressor
@@ -48,6 +49,9 @@ lazy from foretape.ranking.result import Ranking
 lazy from foretape.ranking.sorting import rank
 lazy from foretape.report.showing import plot, to_html, write_page
 lazy from foretape.report.survey import Survey, survey
+lazy from foretape.risk.assessing import risk
+lazy from foretape.risk.portfolio import Portfolio, RiskModel
+lazy from foretape.risk.result import Risk
 lazy from foretape.trading.classifying import Classification, classify
 lazy from foretape.trading.columns import walk_forward
 lazy from foretape.trading.result import TradingTest
@@ -83,9 +87,13 @@ __all__ = [
     "Model",
     "Naive",
     "Network",
+    "Paths",
+    "Portfolio",
     "Predictor",
     "Ranking",
     "Regressor",
+    "Risk",
+    "RiskModel",
     "Seasonal",
     "Summary",
     "Survey",
@@ -120,6 +128,7 @@ __all__ = [
     "read_events",
     "register",
     "register_model",
+    "risk",
     "simulate_market",
     "simulate_reprints",
     "survey",

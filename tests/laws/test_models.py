@@ -14,7 +14,7 @@ BARS = ft.simulate_market(420, 5)
 CUTOFF = BARS["time"][340]
 EVENTS = pd.DataFrame({"date": BARS["time"][20:420:23], "event": "report", "value": 1.5, "scheduled": True})
 EVENTS = pd.concat([EVENTS, pd.DataFrame({"date": BARS["time"][9:420:31], "event": "shock", "scheduled": False})])
-QUICK = {"training": ft.Training(steps=12, checks=2), "members": 1, "horizon": 3}
+QUICK = {"training": ft.Training(steps=12, checks=2), "members": 1, "horizon": 3, "level": (0.9, 0.95)}
 
 
 def exported_models():

@@ -5,7 +5,7 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.live.stream import bar_time_column
+from foretape.live.stream import bar_time_column, symbols_of
 
 
 @final
@@ -35,7 +35,7 @@ def first_difference(
     when = bar_time_column(expected)
     keys = [when, *(name for name in ("symbol", "target", "window", "step") if name in expected)]
     if len(expected) != len(found):
-        counts = pd.concat([table.groupby([when, "symbol"]).size() for table in (expected, found)], axis=1)
+        counts = pd.concat([table.groupby([when, symbols_of(table)]).size() for table in (expected, found)], axis=1)
         counts = counts.fillna(0).astype(int).sort_index()
         (time, symbol), row = next(counts[counts[0] != counts[1]].iterrows())
         return Breach.at(f"{symbol} at {time_text(time)} has {row[1]} rows, not {row[0]},", "", symbol, time)
@@ -54,7 +54,7 @@ def first_difference(
     if not wrong:
         return None
     name, place = min(wrong.items(), key=lambda item: item[1])
-    symbol, time = expected["symbol"][place], expected[when][place]
+    symbol, time = symbols_of(expected)[place], expected[when][place]
     text = f"{name} for {symbol} at {time_text(time)} is {found[name][place]}, not {expected[name][place]},"
     return Breach.at(text, name, symbol, time)
 

@@ -203,7 +203,8 @@ def names_do_not_matter(subject: Examinee) -> str | None:
         renames = {"symbol": symbols, "event": _new_names(events.get("event", ()))}
         events = events.assign(**{key: events[key].replace(names) for key, names in renames.items() if key in events})
     found = subject.result(bars.reset_index(drop=True), events)
-    found = found.assign(symbol=found["symbol"].map({new: old for old, new in symbols.items()}))
+    if "symbol" in found:
+        found = found.assign(symbol=found["symbol"].map({new: old for old, new in symbols.items()}))
     kept = [name for name in subject.expected if name != "event"]
     breach = first_difference(subject.expected[kept], found[kept], subject.tolerance)
     return _when(breach, "when the symbols and events are renamed")

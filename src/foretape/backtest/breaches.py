@@ -48,7 +48,9 @@ def breach_tests(record: Record, model: int, target: str, *, by_symbol: bool) ->
 
     def tested(part: slice) -> pd.DataFrame:
         chosen = part.start + np.flatnonzero(apart[part])
-        table = _tests(wanted, breached[chosen], window[chosen], np.diff(rows[chosen]) == horizon, symbol[chosen])
+        table = coverage_tests(
+            wanted, breached[chosen], window[chosen], np.diff(rows[chosen]) == horizon, symbol[chosen]
+        )
         everywhere = breached[part][known[part], :-1]
         return table.assign(rate_all_origins=everywhere.mean(0) if len(everywhere) else np.nan)
 
@@ -59,7 +61,7 @@ def breach_tests(record: Record, model: int, target: str, *, by_symbol: bool) ->
     return tables.reset_index(0).reset_index(drop=True)
 
 
-def _tests(levels: Array, breached: Array, window: Array, follows: Array, symbol: Array) -> pd.DataFrame:
+def coverage_tests(levels: Array, breached: Array, window: Array, follows: Array, symbol: Array) -> pd.DataFrame:
     """`breached` is (window, level), with the median last."""
     follows, found = follows & (np.diff(symbol) == 0), []
     for level, hit in zip(levels[:-1], breached.T[:-1], strict=True):

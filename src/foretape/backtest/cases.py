@@ -14,8 +14,9 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.data.panel import Panel
+from foretape.forecast.aggregates import VOLATILITY, Aggregate
 from foretape.forecast.forecasts import Forecasts
-from foretape.inputs.logs import Logs, is_positive
+from foretape.inputs.logs import Logs, is_positive, transformed
 from foretape.inputs.training_set import values_ahead
 from foretape.inputs.transform import NEVER_DIRECTIONAL, TargetTransform, series_of
 from foretape.stats.trailing import ExponentialMeans, Previous
@@ -46,12 +47,15 @@ class Levels:
         return np.searchsorted(self.forecast, levels)
 
 
-@final
 class Yardstick:
     """A series in its transformed units, and what was known of it at each row."""
 
     def __init__(self, panel: Panel, transform: TargetTransform) -> None:
-        self.panel, self.transform, self._log, self.values = panel, transform, transform.log, transform.values(panel)
+        self.panel, self.transform, self._log = panel, transform, transform.log
+
+    @cached_property
+    def values(self) -> Array:
+        return self.transform.values(self.panel)
 
     @cached_property
     def last(self) -> Array:
@@ -106,17 +110,48 @@ class Yardstick:
 
 
 @final
+class AggregateYardstick(Yardstick):
+    """What lies ahead of a row is the running aggregate. The rows' own values are its aggregate over one bar."""
+
+    def __init__(self, panel: Panel, transform: TargetTransform, aggregate: Aggregate) -> None:
+        super().__init__(panel, transform)
+        raw, is_traded = series_of(aggregate.series, panel), {"high", "low"} <= panel.columns.keys()
+        self._aggregate = aggregate
+        self._raw = np.where(raw == 0, np.nan, raw) if is_traded and aggregate.series == "price" else raw
+        self._last_raw = self._means(self._raw, 1)
+
+    @cached_property
+    def values(self) -> Array:
+        before = Previous(len(self.panel.symbols), 1).feed(self._last_raw[:, None], self.panel.offsets)
+        return transformed(self._aggregate.of(self._raw[:, None, None], before[..., None])[:, 0, 0], self._log)
+
+    def ahead(self, rows: Array, horizon: int) -> Array:
+        return transformed(self._aggregated(rows, horizon), self._log)
+
+    def outcomes(self, rows: Array, horizon: int) -> Array:
+        found = self._aggregated(rows, horizon)
+        return np.where(self._log & (found <= 0), -np.inf, transformed(found, self._log))
+
+    def _aggregated(self, rows: Array, horizon: int) -> Array:
+        ahead = values_ahead(self.panel, self._raw[:, None], rows, horizon)
+        return self._aggregate.of(ahead, self._last_raw[rows, None, None])[..., 0]
+
+
+@final
 class Truth:
     """The bars that forecasts are held against."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
-        self._yardsticks: dict[tuple[str, bool], Yardstick] = {}
+        self._yardsticks: dict[tuple[str, bool, Aggregate | None], Yardstick] = {}
         self._fit_for_logs: dict[str, bool] = {}
 
-    def yardstick(self, transform: TargetTransform) -> Yardstick:
-        if (key := (transform.name, transform.log)) not in self._yardsticks:
-            self._yardsticks[key] = Yardstick(self.panel, transform)
+    def yardstick(self, transform: TargetTransform, aggregate: Aggregate | None = None) -> Yardstick:
+        if (key := (transform.name, transform.log, aggregate)) not in self._yardsticks:
+            made = (
+                AggregateYardstick(self.panel, transform, aggregate) if aggregate else Yardstick(self.panel, transform)
+            )
+            self._yardsticks[key] = made
         return self._yardsticks[key]
 
     def rows_of(self, forecasts: Forecasts) -> Array:
@@ -130,8 +165,11 @@ class Truth:
         return np.asarray(np.repeat(np.array(starts, np.int64) - first, count) + np.arange(len(forecasts.origin)))
 
     def cases(self, forecasts: Forecasts, target: str) -> Cases:
-        transform = forecasts.transforms[forecasts.output_of(target)]
-        yardstick = self.yardstick(replace(transform, log=transform.log and self._is_fit_for_logs(transform.name)))
+        transform, aggregate = forecasts.transforms[forecasts.output_of(target)], forecasts.aggregates.get(target)
+        log = bool(aggregate and aggregate.kind == VOLATILITY) or (
+            transform.log and self._is_fit_for_logs(transform.name)
+        )
+        yardstick = self.yardstick(replace(transform, log=log), aggregate)
         return Cases(forecasts, target, self.rows_of(forecasts), yardstick)
 
     def _is_fit_for_logs(self, name: str) -> bool:
@@ -187,7 +225,7 @@ class Cases:
         output = other.output_of(self.target)
         transform, change = other.transforms[output], other.change[:, :, output]
         bounds, last = other.bounds[:, output, :, None, None], self.last[..., None]
-        if transform.log == self.transform.log:
+        if transform.log == self.transform.log and self.target not in other.aggregates:
             lowest, highest = (self._in_units(bounds[:, side]) - last for side in (0, 1))
             if np.isfinite(lowest).any() or np.isfinite(highest).any():
                 change = np.where(np.isneginf(change), change, change.clip(lowest, highest)).astype(np.float32)

@@ -82,10 +82,15 @@ def on_random_walk(record: Record, model: int, target: str) -> Comparison | None
 
 
 def is_formula_target(record: Record, target: str) -> bool:
-    return target != "return" and is_formula(target, record.truth.panel)
+    return target != "return" and not record.aggregate_of(target) and is_formula(target, record.truth.panel)
 
 
 def hint_for(record: Record, target: str) -> str | None:
+    if aggregate := record.aggregate_of(target):
+        caveat = ", and says nothing of direction" * (aggregate.series == "price")
+        if is_formula(aggregate.series, record.truth.panel):
+            caveat = "; a formula's own arithmetic can give it an edge"
+        return f"That is for {aggregate.words} up to each step{caveat}."
     if not is_formula_target(record, target):
         return None
     return return_hint(target, record.truth.panel)

@@ -12,6 +12,7 @@ from foretape.backtest.cases import Cases, Truth, Yardstick
 from foretape.backtest.metrics import Grouping
 from foretape.backtest.scoring import BacktestSpec
 from foretape.core.arrays import Array, offsets_of
+from foretape.forecast.aggregates import Aggregate
 from foretape.forecast.forecasts import Forecasts
 
 TABLE_ROWS = 400_000  # in one block of the forecast table
@@ -40,6 +41,9 @@ class Record:
             whole = block[model]
             yield self.truth.cases(replace(whole, times=whole.times[:, steps], change=whole.change[:, steps]), target)
 
+    def aggregate_of(self, target: str) -> Aggregate | None:
+        return self.blocks[0][0].aggregates.get(target)
+
     def is_walk(self, target: str) -> bool:
         """Whether any fold took the target for a walk, whose centre is a call on direction."""
         return any(block[0].transforms[block[0].output_of(target)].is_walk for block in self.blocks)
@@ -48,7 +52,8 @@ class Record:
         """The forecast table in blocks of rows, by model, symbol, target, origin and step."""
         panel, most = self.truth.panel, max(TABLE_ROWS // (self.spec.groups.horizon * len(self.targets)), 1)
         first = self.blocks[0][0]
-        raw = {t: self.truth.yardstick(replace(first.transforms[first.output_of(t)], log=False)) for t in self.targets}
+        unlogged = {target: replace(first.transforms[first.output_of(target)], log=False) for target in self.targets}
+        raw = {target: self.truth.yardstick(each, first.aggregates.get(target)) for target, each in unlogged.items()}
         counts = sum(np.bincount(block[0].symbol, minlength=len(panel.symbols)) for block in self.blocks)
         offsets = offsets_of(np.asarray(counts))
         # A batch is either one symbol, however long, or several that fit in two blocks.
@@ -69,7 +74,7 @@ class Record:
         rows, levels, truth = self.truth.rows_of(forecasts), self.spec.levels, {}
         for target in forecasts.targets:
             truth[target] = values = raw[target].ahead(rows, self.spec.groups.horizon)
-            if target == "return":
+            if forecasts.is_return(target):
                 truth[target] = forecasts.as_returns(values[..., None])[..., 0]
         if levels.asked != levels.forecast:
             asked = forecasts.change[..., levels.positions(levels.asked)]

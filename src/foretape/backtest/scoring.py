@@ -55,6 +55,7 @@ def score(fitted: list[Forecaster], spec: BacktestSpec, fold: Fold) -> FoldResul
     for at, each in enumerate(fitted):
         members.setdefault(id(each.schema), []).append(at)
     wider = [replace(each, model=replace(each.model, quantiles=levels.forecast)) for each in fitted]
+    wider[spec.kept :] = [replace(each, model=replace(each.model, touch=(), mean=False)) for each in wider[spec.kept :]]
     runs = [ForecastRun([wider[at] for at in group], spec.bars, spec.events) for group in members.values()]
     order = [at for group in members.values() for at in group]
     for run in runs:

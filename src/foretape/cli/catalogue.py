@@ -6,7 +6,7 @@ from importlib import import_module
 
 TOPICS = {
     "Start here": ("report", "demo", "check"),
-    "Analyse": ("features", "trend", "anomalies", "forecast", "events", "classify"),
+    "Analyse": ("features", "trend", "anomalies", "forecast", "risk", "events", "classify"),
     "Test": ("backtest", "trade", "rank", "tune", "audit"),
     "Put to use": ("watch", "columns"),
 }

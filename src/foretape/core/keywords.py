@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 # The keywords of the call that gives the message. Each is its flag, with underscores.
 KEYWORDS = """
-    at_once bars_a_year borrow_bps calendar cost_bps cost_points drift effort events fill groups horizon inputs jumps
-    known members model neutral novel quantiles rate refit resume risk seed signal size start suppose target
-    thresholds train_until trials volatility window
+    aggregate at_once bars_a_year borrow_bps calendar capital cost_bps cost_points drift effort events fill groups
+    horizon inputs jumps known members model neutral novel quantiles rate refit resume risk seed signal size start
+    suppose target thresholds touch train_until trials volatility weights window
 """.split()  # noqa: SIM905 (a list would take a line for each)
 # The keywords of a function that comes before that call.
 EARLIER = dict.fromkeys(("date_order", "decimal", "repeats", "resample", "sheet", "symbol", "time", "tz"), "read")

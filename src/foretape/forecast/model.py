@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, final
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self, final
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,18 @@ from foretape.core.plotting import with_plot
 from foretape.core.settings import Unfitted
 from foretape.core.summary import Summary
 from foretape.core.threads import one_blas_thread, thread_map
+from foretape.data.calendar.markets import learn_calendar
 from foretape.data.panel import Panel
+from foretape.forecast.aggregates import VOLATILITY
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.fits import Fits
+from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.paths.dynamics import learn_dynamics
+from foretape.forecast.paths.joint import Paths, require_few_paths
+from foretape.forecast.paths.requests import PathRequest
 from foretape.forecast.predictor import Predictor
 from foretape.forecast.running import ForecastRun, Pipeline
+from foretape.forecast.sessions import bars_a_session
 from foretape.forecast.staleness import note_stale_targets, require_known_ahead
 from foretape.forecast.summary import summary_tables
 from foretape.inputs.known import stream_with_known, without_future_rows
@@ -39,13 +46,17 @@ class Model(Unfitted, ABC):
     """A frozen description of a forecaster. `fit` returns a new fitted object and leaves this one as it is.
 
     Parameters:
-        target: What to forecast: `price`, `return`, `volume`, `range`, a column or a formula; or several of these.
+        target: What to forecast: `price`, `return`, `volume`, `range`, `volatility`, a column or a formula; or several.
         horizon: How many bars ahead. Every step up to it is forecast.
         quantiles: One level or several, between 0 and 1.
         inputs: Formulas to read, besides the inputs that every model gets.
         known: Columns whose values are known ahead of time.
         calendar: The trading calendar's name. By default it is worked out from the bars.
         seed: Fixes every random choice, so that a fit can be repeated.
+        aggregate: `sum`, `min`, `max` or `volatility`. Step h then holds that aggregate over steps 1 to h.
+        touch: Levels such as 95 or "-5%". Each adds a column: the chance of having reached it by each step.
+        mean: Adds the column `mean`.
+        until_close: Leaves out the steps after the session's close. `to_close` sets it, with the horizon that it needs.
 
     Example:
         >>> model = ft.HAR(target="volume", horizon=5, quantiles=0.9)
@@ -63,6 +74,10 @@ class Model(Unfitted, ABC):
     known: Sequence[str] = ()
     calendar: str | None = None
     seed: int = 0
+    aggregate: str | None = None
+    touch: Sequence[str | float] = ()
+    mean: bool = False
+    until_close: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,6 +87,7 @@ class Model(Unfitted, ABC):
         require_between("The number of quantiles", len(self.quantiles), 1, 999)
         for level in self.quantiles:
             require_between("A quantile", level, 0.0001, 0.9999)
+        self.request.check(self.targets)
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -91,6 +107,19 @@ class Model(Unfitted, ABC):
             known=tuple(self.known),
             calendar=self.calendar,
         )
+
+    @property
+    def request(self) -> PathRequest:
+        share = self.until_close and "volume" in self.targets
+        return PathRequest(self.aggregate, tuple(self.touch), self.mean, self.until_close, share, self.seed)
+
+    def to_close(self, bars: Any) -> Self:
+        """This model with a horizon that runs to the end of the session, for intraday bars like these."""
+        panel = as_panel(bars)
+        horizon = bars_a_session(learn_calendar(panel, self.calendar), int(panel.time.max()))
+        if horizon > MOST_STEPS:
+            raise InputError(f"A session has {horizon:,} bars, and a horizon at most {MOST_STEPS:,}. Use --resample.")
+        return replace(self, horizon=horizon, until_close=True)
 
     def same_task[Other: Model](self, kind: type[Other], **settings: Any) -> Other:
         """Another kind of model with this one's targets, horizon, quantiles, inputs, calendar and seed."""
@@ -133,6 +162,10 @@ class Forecaster(Pipeline, Savable):
     def task(self) -> Task:
         return self.model.task
 
+    @property
+    def request(self) -> PathRequest:
+        return self.model.request
+
     def __repr__(self) -> str:
         task = f"{some_of(self.model.targets)}, {self.model.horizon} bars ahead"
         return f"<Forecaster: {self.model.name} of {task}, fitted up to {self.schema.calendar.clock.text(self.cutoff)}>"
@@ -143,27 +176,45 @@ class Forecaster(Pipeline, Savable):
 
     def forecast(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The forecast from each symbol's last bar: `symbol, target, origin, step, time`, then the quantiles."""
+        forecasts, panel = self._from_last_bars(bars, events)
+        return with_plot(forecasts.table(panel), panel)
+
+    def paths(self, bars: Any, n: int = 1000, *, events: Any = None, seed: int | None = None) -> pd.DataFrame:
+        """Sample paths from each symbol's last bar: `symbol, target, origin, path, step, time, value`.
+
+        Rows with the same `path` are one outcome of all the steps, targets and symbols together.
+        """
+        return self.simulate(bars, n, events=events, seed=seed).table()
+
+    def simulate(self, bars: Any, n: int = 1000, *, events: Any = None, seed: int | None = None) -> Paths:
+        """The same paths, to be had as an array or in blocks. The default `seed` is the model's."""
+        require_few_paths(n, self.model.horizon)
+        require_between("seed", seed := self.model.seed if seed is None else seed, 0, 2**63)
+        forecasts, panel = self._from_last_bars(bars, events, for_paths=True)
+        made = forecasts.take(np.flatnonzero(~np.isnan(forecasts.change[:, 0, :, 0]).all(1)))
+        return Paths(made, panel, self.schema.calendar, self.dynamics_by_output, int(n), seed)
+
+    def _from_last_bars(self, bars: Any, events: Any, *, for_paths: bool = False) -> tuple[Forecasts, Panel]:
         whole = as_panel(bars)
         panel = without_future_rows(whole, self.model.known)
         latest = panel.time[panel.last_rows()]
         if early := [panel.symbols[s] for s in np.flatnonzero(latest < self.cutoff)]:
             note(f"The bars of {some_of(early)} end before the training cut-off, {panel.clock.text(self.cutoff)}.")
-        run = ForecastRun([self], whole, events)
+        run = ForecastRun([self], whole, events, for_paths=for_paths)
         (forecasts,) = run.advance(panel, last_only=True)
         require_known_ahead(self, whole, events, forecasts)
         note_stale_targets(self.schema, panel)
         run.note_empty_schedules(panel)
-        table = forecasts.table(panel)
         cold = np.isnan(forecasts.change[:, 0, :, 0]).any(1)
         if names := some_of([panel.symbols[symbol] for symbol in forecasts.symbol[cold]]):
             needed = self.schema.scaling.warm_up
             message = (
                 f"A forecast needs {needed} known values of its target; {cold.sum()} symbols have fewer ({names})."
             )
-            if table.empty:
+            if np.isnan(forecasts.change[:, 0, :, 0]).all():
                 raise InputError(f"{message} Supply more history.")
             note(message)
-        return with_plot(table, panel)
+        return forecasts, panel
 
     def predict(self, bars: Any, *, events: Any = None) -> pd.DataFrame:
         """The forecast from every bar from the training cut-off on. None of them is in-sample."""
@@ -198,14 +249,22 @@ def fit_together(
     cutoff = int(panel.time.max())
     if any(earlier.cutoff > cutoff for earlier in warm):
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
+    if VOLATILITY not in panel.columns:  # it is read off the paths of the price, in logs
+        task = replace(task, targets=tuple("return" if each == VOLATILITY else each for each in task.targets))
     data = TrainingSet.of(task, panel, events, warm[0].schema if warm else None)
     fits = Fits(data, {earlier.model: earlier.predictor for earlier in warm})
     learned = [(fits.predictor(model), fits.sample_bands(model)) for model in models]
     calibrators = thread_map(lambda fit: Calibrator.learn(data, *fit), learned)
     common: dict[str, Any] = {"schema": data.schema, "events": data.events, "cutoff": cutoff}
     return [
-        Forecaster(model=model, predictor=predictor.completed(), calibrator=calibrator, **common)
-        for model, (predictor, _), calibrator in zip(models, learned, calibrators, strict=True)
+        Forecaster(
+            model=model,
+            predictor=predictor.completed(),
+            calibrator=calibrator,
+            dynamics=learn_dynamics(data, bands),
+            **common,
+        )
+        for model, (predictor, bands), calibrator in zip(models, learned, calibrators, strict=True)
     ]
 
 

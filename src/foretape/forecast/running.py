@@ -8,13 +8,18 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import note, some_of
+from foretape.core.errors import InputError, note, some_of
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.paths.dynamics import Dynamics
+from foretape.forecast.paths.requests import PathRequest
+from foretape.forecast.paths.shaping import KNOTS
+from foretape.forecast.paths.summaries import Summariser
 from foretape.forecast.predictor import Predictor, PredictorRun
+from foretape.forecast.sessions import past_the_close
 from foretape.forecast.tracking import CalibratorRun
 from foretape.inputs.running import InputRun
 from foretape.inputs.schema import InputSchema
@@ -33,29 +38,53 @@ class Pipeline(ABC):
     calibrator: Calibrator
     events: Timeline
     cutoff: int  # the time of the last training bar
+    dynamics: tuple[Dynamics, ...] = ()  # of each output's paths
 
     @property
     @abstractmethod
     def task(self) -> Task: ...
 
+    @property
+    @abstractmethod
+    def request(self) -> PathRequest: ...
+
+    @property
+    def dynamics_by_output(self) -> tuple[Dynamics, ...]:
+        """A model from before there were paths has the defaults."""
+        return self.dynamics or (Dynamics(),) * self.schema.outputs
+
     def check_saved(self) -> None:
+        if len(self.dynamics_by_output) != self.schema.outputs:
+            raise InputError("its paths do not match its targets")
         self.calibrator.require_fits(self.schema)
         self.predictor.require_fits(self.schema)
 
 
 @final
 class ForecastRun:
-    """Several forecasters that were fitted together, so that they share their inputs."""
+    """Several forecasters that were fitted together, so that they share their inputs.
 
-    def __init__(self, forecasters: Sequence[Pipeline], like: Panel, events: Any = None) -> None:
+    `for_paths`, it gives what paths are drawn from: the series' own quantiles at the `KNOTS`, with no aggregate taken.
+    """
+
+    def __init__(
+        self, forecasters: Sequence[Pipeline], like: Panel, events: Any = None, *, for_paths: bool = False
+    ) -> None:
         self._first = first = forecasters[0]
         schema, symbols = first.schema, len(like.symbols)
         schema.calendar.require_like(like)
         self._inputs = InputRun(schema, like, first.events)
         predictors = PredictorRun(schema, symbols)
         self._predicts = [predictors.start(each.predictor) for each in forecasters]
+        self._request, asked = first.request, first.task.levels
+        self._aggregates = self._request.aggregates(first.task.targets, schema)
+        reads_paths = not for_paths and bool(self._aggregates or self._request.columns)
+        self._levels = KNOTS if for_paths else tuple(sorted({*asked, *KNOTS})) if reads_paths else asked
+        self._summarisers = [
+            Summariser(each.request, asked, each.dynamics_by_output) for each in forecasters if reads_paths
+        ]
         self._calibrators = [
-            CalibratorRun(each.calibrator, first.task.levels, symbols, schema.pools_symbols, first.cutoff)
+            CalibratorRun(each.calibrator, self._levels, symbols, schema.pools_symbols, first.cutoff)
             for each in forecasters
         ]
         self.add_events(events)
@@ -118,5 +147,10 @@ class ForecastRun:
             units = inputs.last[kept], inputs.tangent[kept], inputs.bounds[kept]
             for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
                 change = calibrator.feed(inputs, predict(inputs))[kept]
-                part.append(Forecasts(task.targets, task.levels, schema.targets, *keys, *units, change))
+                if self._request.until_close:
+                    change[past_the_close(schema.calendar, block, keys[0], keys[2])] = np.nan
+                made = Forecasts(task.targets, self._levels, schema.targets, *keys, *units, change, self._aggregates)
+                part.append(made)
+            for part, summariser in zip(parts, self._summarisers, strict=False):
+                part[-1] = summariser.summarised(part[-1])
         return [Forecasts.joined(part) for part in parts]

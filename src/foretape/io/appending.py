@@ -17,7 +17,11 @@ ISO_TIME = r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?([+-]\d\d:\d\d)?)?"
 def key_columns(table: pd.DataFrame) -> list[str]:
     """The columns that tell one row of a result from another."""
     if "origin" in table and "step" in table:
-        return [name for name in ("model", "symbol", "target", "origin", "step") if name in table]
+        return [
+            name
+            for name in ("model", "symbol", "target", "aggregate", "origin", "path", "step", "level")
+            if name in table
+        ]
     if "time" in table:
         return [name for name in table if name in ("symbol", "target", "window", "time") and table[name].dtype != float]
     if "start" in table:  # an episode, a trend or a fault is the same one when it has grown

@@ -13,7 +13,9 @@ from foretape.core.errors import InputError, note
 from foretape.core.files import locked
 from foretape.data.clock import Clock
 from foretape.io.writing import json_rows
-from foretape.live.stream import bar_time_column
+from foretape.live.stream import PORTFOLIO, bar_time_column, symbols_of
+
+OPENINGS = (b'{"symbol"', b'{"origin"')  # of a line
 
 
 @final
@@ -33,12 +35,13 @@ class Journal:
         self._file.seek(end := 0)
         try:
             for line in self._file:
-                if not line.endswith(b"\n") and b'{"symbol"'.startswith(line[:9]):
+                if not line.endswith(b"\n") and any(opening.startswith(line[:9]) for opening in OPENINGS):
                     self._file.truncate(end)
                     break
                 row, end = json.loads(line), end + len(line)
-                time, (before, count) = row[bar_time_column(row)], last.get(row["symbol"], (None, 0))
-                last[row["symbol"]] = time, count + 1 if time == before else 1
+                symbol = PORTFOLIO if "symbol" not in row and "level" in row else row["symbol"]
+                time, (before, count) = row[bar_time_column(row)], last.get(symbol, (None, 0))
+                last[symbol] = time, count + 1 if time == before else 1
                 if self._columns is None:
                     self._columns, self.first_time = list(row), self._clock.instant(time)
             self._written = {symbol: (self._clock.instant(time), count) for symbol, (time, count) in last.items()}
@@ -59,7 +62,7 @@ class Journal:
         if after is not None:
             order = [row for row in order if times[row] > after]
         if self._written:
-            symbols = table["symbol"].tolist()
+            symbols = symbols_of(table).tolist()
             order = [row for row in order if self._is_new(symbols[row], int(times[row]))]
         try:
             self._file.write("".join(lines[row] + "\n" for row in order).encode())

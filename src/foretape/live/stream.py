@@ -15,6 +15,7 @@ from foretape.live.bars import BarParser, panel_of
 from foretape.live.gate import Gate, Row
 
 CATCH_UP_ROWS = 5_000
+PORTFOLIO = "the portfolio"  # what a result with no `symbol` column is about
 
 
 class Run(Protocol):
@@ -114,7 +115,7 @@ class Stream:
                 self._empty = self._run.feed(panel_of([], self._history))
             return self._empty.copy(deep=False)
         table = self._run.feed(self._complete(panel_of(rows, self._like)))
-        if self._unwanted:
+        if self._unwanted and "symbol" in table:  # without it, a row is about all the symbols, and is new
             keys, self._unwanted = panel_of(self._unwanted, self._like).table({}), []
             old = table["symbol"].isin(keys["symbol"]) & (table[bar_time_column(table)] == keys["time"][0])
             table = table[~old].reset_index(drop=True)
@@ -125,6 +126,11 @@ def with_symbols(panel: Panel, symbols: Iterable[str]) -> Panel:
     """The same bars, and more symbols that have none."""
     names = tuple(dict.fromkeys([*panel.symbols, *map(str, symbols)]))
     return replace(panel, symbols=names, offsets=np.pad(panel.offsets, (0, len(names) - len(panel.symbols)), "edge"))
+
+
+def symbols_of(table: pd.DataFrame) -> pd.Series:
+    """The symbol that each row of a result is about."""
+    return table["symbol"] if "symbol" in table else pd.Series(PORTFOLIO, table.index, name="symbol")
 
 
 def bar_time_column(table: Any) -> str:

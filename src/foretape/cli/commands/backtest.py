@@ -44,7 +44,7 @@ def backtest(
     Example: foretape backtest prices/ --start 2017-01-01 --target volume
     """
     every, bars, events = Folds(refit=refit).every(), source.read(), happenings.read()
-    models = options.chosen_all(file, formulas.chosen(bars))
+    models = options.chosen_all(file, bars, formulas.chosen(bars))
     worth_resuming = every is not None or resuming.resume is not None
     with (
         resuming.folder(source, start, options, refit, window) if worth_resuming else nullcontext() as folder,

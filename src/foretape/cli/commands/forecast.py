@@ -25,6 +25,9 @@ def forecast(
         list[str] | None,
         typer.Option(help="Forecast with and without this event.", metavar="EVENT@DATE", rich_help_panel="Events"),
     ] = None,
+    paths: Annotated[
+        int | None, typer.Option(help="Give so many sample paths, not quantiles.", metavar="N", rich_help_panel="Paths")
+    ] = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Refit the loaded model cheaply on these bars.", rich_help_panel="Model")
     ] = False,
@@ -35,12 +38,19 @@ def forecast(
     """
     if refresh and file.load is None:
         raise InputError("--refresh needs a saved model to go on from. Name one with --load.")
+    if paths is not None and (what_if or options.touch or options.mean or options.quantiles):
+        raise InputError("--paths gives another table than --quantiles, --mean, --touch and --what-if. Run each alone.")
     bars, events = source.read(), event_source.read()
-    model = options.chosen(file, formulas.chosen(bars))
+    model = options.chosen(file, bars, formulas.chosen(bars))
     if isinstance(model, Model):
         fitted = model.fit(bars, events=events)
     else:
         fitted = model.refit(bars, events=events) if refresh else model
+    if paths is not None:
+        drawn = fitted.simulate(bars, paths, events=events)
+        file.keep(fitted)
+        output.emit(drawn.blocks, bars=bars)
+        return
     table = what_if_table(fitted, bars, what_if, events=events) if what_if else fitted.forecast(bars, events=events)
     file.keep(fitted)
     output.emit(lambda: table, bars=bars)

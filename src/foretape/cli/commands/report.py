@@ -46,7 +46,7 @@ def report(
     bars, events = source.read(), event_source.read()
 
     usual = {name: value for name, value in usual_task(bars).items() if getattr(options, name) in (None, [])}
-    model = replace(options, **usual).chosen(ModelFile(), formulas.chosen(bars))
+    model = replace(options, **usual).chosen(ModelFile(), bars, formulas.chosen(bars))
     found = survey(bars, model, events=events, start=start, train_until=train_until, windows=window or WINDOWS)  # type: ignore[arg-type]
     publish(survey_document(found), out)
 

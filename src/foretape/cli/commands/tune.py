@@ -37,7 +37,7 @@ def tune(
     Example: foretape tune prices/ --start 2017-01-01 --target volume --model wavenet
     """
     bars, events = source.read(), event_source.read()
-    model = options.chosen(file, formulas.chosen(bars))
+    model = options.chosen(file, bars, formulas.chosen(bars))
     if not isinstance(model, Model):
         raise InputError("--load cannot go with tune, which fits every trial afresh. Name a model with --model.")
     with resuming.folder(source, start, options, "tune") as folder, where.executor() as executor:

@@ -194,6 +194,11 @@ class Calendar:
         """Instants on the market's wall clock."""
         return self._wall_clock.local(instants + self.shift if self.shift else instants)
 
+    def session_of(self, instants: Array) -> Array:
+        """The trading day of each intraday bar. An evening's session belongs to the next day."""
+        eve = self._eve if self.rule == "weekly" else 0
+        return np.asarray((self.wall(instants) + eve - self.stamped_at_end) // DAY)
+
     def from_wall(self, wall: Array) -> Array:
         instants = self._wall_clock.from_local(wall)
         return instants - self.shift if self.shift else instants

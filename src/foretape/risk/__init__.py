@@ -1,0 +1,1 @@
+"""The risk of a portfolio: value-at-risk, expected shortfall and volatility, and their backtest."""
