@@ -1,3 +1,6 @@
+import html
+import re
+
 import pandas as pd
 import pytest
 
@@ -5,6 +8,11 @@ import foretape as ft
 
 HOSTILE = "<script>window.hacked=1</script>"
 LINK = "<a href='x'>[red]%{y}"
+
+
+def words(page):
+    """A page's text, without its scripts."""
+    return " ".join(html.unescape(re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
 
 
 @pytest.fixture(scope="session")

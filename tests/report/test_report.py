@@ -10,11 +10,7 @@ import foretape as ft
 from foretape.backtest import record
 from foretape.report import survey as survey_module
 from foretape.report.digits import numbers
-
-
-def words(page):
-    """A page's text, without its scripts."""
-    return " ".join(html.unescape(re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
+from tests.report.conftest import words
 
 
 def test_the_opening_gives_the_surveys_own_figures(bars):

@@ -33,6 +33,7 @@ from foretape.io.readers.zones import has_a_name
 DEFAULTS = ReadOptions()
 MOST_NOTES = 20
 LARGEST_BAR_NUMBER = 10_000_000  # a larger whole number in `time` may be a date
+PLAIN_NAMES = ("y", "value", "obs_value", "rate", "target")  # these are read as the close, and may be anything
 _RUNS: dict[int, Any] = {}
 
 
@@ -148,8 +149,8 @@ def _close_name(reading: Reading) -> str:
     label = reading.header.labels[columns["close"]].strip()
     if role_of(label) == "adj_close":
         return "adjusted price"
-    is_price = {"open", "high", "low", "volume"} & columns.keys() or role_of(label) == "close"
-    return "price" if is_price or not label else label
+    is_quote = role_of(label) == "close" and label.lower() not in PLAIN_NAMES
+    return "price" if is_quote or not label or {"open", "high", "low", "volume"} & columns.keys() else label
 
 
 def notes_of(readings: list[Reading]) -> list[str]:

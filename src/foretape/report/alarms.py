@@ -19,7 +19,8 @@ NOT_SCORED = "It was never scored, since it has no usable bars after the detecto
 
 
 def anomalies_document(found: Anomalies) -> Document:
-    subject, latest = Subject(found.bars), episode_table(found.episodes)
+    subject = Subject(found.bars)
+    latest = episode_table(found.episodes, subject)
 
     def sections() -> list[Section]:
         losses = found.losses
@@ -37,7 +38,9 @@ def anomalies_document(found: Anomalies) -> Document:
 def scores_document(table: pd.DataFrame, subject: Subject) -> Document:
     """For the table of scores, or for its alarms alone."""
     rows = table.drop(columns=["episode", "event", "scope"], errors="ignore")
-    shown = Table(rows.sort_values("time", ascending=False, kind="stable"), "The latest first")
+    shown = Table(
+        rows.sort_values("time", ascending=False, kind="stable"), "The latest first", {"reason": subject.reworded}
+    )
     sections = [Section("Alarms", [_charts(subject, table, None)]), Section("Table", [shown])]
     findings = [Finding("Anomalies", alarms_sentence(subject, table))]
     return document_about("Anomalies", subject.panel, findings, lambda: sections, table=shown)
@@ -64,28 +67,28 @@ def alarms_sentence(subject: Subject, scores: pd.DataFrame) -> str:
     if alarms.empty:
         return said
     worst = alarms.iloc[alarms["score"].argmax()]
-    whose = f"{worst['symbol']} " if symbols > 1 and worst.get("scope") != "market" else ""
-    return f"{said} The worst was {whose}on {time_text(worst['time'])}: {worst['reason']}."
+    whose = f"{worst['symbol']}'s, " if symbols > 1 and worst.get("scope") != "market" else ""
+    return f"{said} The worst was {whose}on {time_text(worst['time'])}: {subject.reworded(worst['reason'])}."
 
 
-def episode_table(episodes: pd.DataFrame, *, follows_symbol: bool = False) -> Table:
+def episode_table(episodes: pd.DataFrame, subject: Subject) -> Table:
     """The score and the reason are the peak's, so that is the date which stands beside them."""
     latest = episodes.sort_values("peak", ascending=False, kind="stable").round({"score": 1})
     rows = latest[["symbol", "peak", "score", "reason", "start", "end", "bars"]].rename(columns={"bars": "alarms"})
     title = "Runs of alarms, the latest first. The score and reason are those of the peak."
-    return Table(rows, title, place=("peak", "start", "end"), follows_symbol=follows_symbol)
+    return Table(rows, title, {"reason": subject.reworded}, place=("peak", "start", "end"))
 
 
-def alarm_marks(alarms: pd.DataFrame) -> pd.DataFrame:
+def alarm_marks(alarms: pd.DataFrame, subject: Subject) -> pd.DataFrame:
     """A shock to the whole market is marked on every symbol."""
-    marks = marked(alarms, "reason")
+    marks = marked(alarms.assign(reason=alarms["reason"].map(subject.reworded)), "reason")
     return (
         marks.assign(symbol=marks["symbol"].mask(alarms["scope"] == "market", MARKET)) if "scope" in alarms else marks
     )
 
 
 def _charts(subject: Subject, scores: pd.DataFrame, threshold: float | None) -> SymbolPicker:
-    prices = Prices(subject, marks={"anomaly": alarm_marks(scores[scores["alarm"]])})
+    prices = Prices(subject, marks={"anomaly": alarm_marks(scores[scores["alarm"]], subject)})
     mine, has_every_bar = by_symbol(scores), not scores["alarm"].all()
     caption = "Only bars after the training have a score." + " Above the dotted line is an alarm." * bool(threshold)
 

@@ -25,8 +25,9 @@ def classification_document(found: Classification) -> Document:
     subject, model = Subject(found.bars), found.fitted.model
     target = "price" if model.is_direction else model.target
     name, levels = subject.name(target), () if model.is_direction else model.thresholds
-    question = "will be higher" if model.class_names == ("down", "up") else f"will be {' or '.join(model.class_names)}"
-    asked = the("return" if model.is_direction and model.thresholds != (0,) else name)
+    is_rise = model.is_direction and model.thresholds == (0,)
+    question = "will be higher" if is_rise else f"will be {', or '.join(model.class_names[1:])}"
+    asked = the("return" if model.is_direction and not is_rise else name)
     calibration = Table(found.calibration.rename(columns={"low": "from", "high": "to"}))
     chart = Chart("Calibration", partial(_calibration, found.calibration), "Honest chances lie on the dotted line.")
     sections = [

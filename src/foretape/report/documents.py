@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from foretape.core.errors import InputError
 from foretape.io.reading import as_panel
-from foretape.report.about import document_about
+from foretape.report.about import document_about, with_bars
 from foretape.report.alarms import anomalies_document
 from foretape.report.calls import classification_document
 from foretape.report.curves import network_losses, response_blocks, response_table, rule
@@ -42,11 +41,7 @@ def document_of(result: Any, bars: Any = None) -> Document:
     if (build := BUILDERS.get(type(result).__name__)) is None:
         raise InputError(f"A {type(result).__name__} cannot be drawn. Give a result of foretape's, or its table.")
     document = build(result)
-    if document.subtitle or bars is None:
-        return document
-    # A result that does not hold its bars learns its symbols and dates here.
-    about = document_about(document.title, as_panel(bars), document.findings, document.sections)
-    return replace(document, title=about.title, subtitle=about.subtitle, findings=about.findings)
+    return document if document.knows_faults or bars is None else with_bars(document, as_panel(bars))
 
 
 def _backtest(tested: Backtest) -> Document:

@@ -42,6 +42,8 @@ def frame_document(table: pd.DataFrame, panel: Panel | None) -> Document:
         return (tested_document if "truth" in columns else forecast_document)(table, subject)
     if {"code", "acts", "signal"} <= columns:
         return calls_document(table, subject)
+    if table.duplicated(["symbol", "time"]).any():  # a line over time would have to pick one of them
+        return _plain(table)
     return _columns(table, subject)
 
 

@@ -85,7 +85,7 @@ class Opening:
         if pd.isna(standing["alarm_time"]):
             return f"No alarm since {self._subject.text(anomalies.cutoff)}, when the detector's training ended."
         recent = count(int(standing["alarms"]), "alarm") if standing["alarms"] else "No alarm"
-        latest = f"{time_text(standing['alarm_time'])}: {standing['alarm_reason']}"
+        latest = f"{time_text(standing['alarm_time'])}: {self._subject.reworded(standing['alarm_reason'])}"
         return f"{recent} in its last {self._recent}. The latest was on {latest}."
 
     def _recent_alarms(self) -> str:
@@ -97,7 +97,7 @@ class Opening:
             return said
         latest = rows.iloc[0]
         when = time_text(latest["alarm_time"])
-        return f"{said} The latest was for {latest.name}, on {when}: {latest['alarm_reason']}."
+        return f"{said} The latest was for {latest.name}, on {when}: {self._subject.reworded(latest['alarm_reason'])}."
 
     def _held(self) -> str:
         """How often the range held on unseen bars, since odds are only a claim."""

@@ -41,7 +41,7 @@ def survey_document(found: Survey) -> Document:
 
         return [
             *([Section("Screen", _screen(found, subject))] if many else []),
-            Section("Prices", [SymbolPicker(own), *_scored_from(found, subject)]),
+            Section("Prices" if subject.is_price else "Series", [SymbolPicker(own), *_scored_from(found, subject)]),
             Section("Anomalies", _anomalies(found, subject)),
             Section("Forecast", _forecast(found, forecast, subject)),
             *(backtest_sections(tested) if tested else [Section("Backtest", _absent(found, "backtest"))]),
@@ -61,7 +61,7 @@ def survey_document(found: Survey) -> Document:
 def _prices(found: Survey, subject: Subject) -> Prices:
     marks = {"fault": fault_marks(found.faults[found.faults["serious"]])}
     if found.anomalies is not None:
-        marks["anomaly"] = alarm_marks(found.anomalies.alarms)
+        marks["anomaly"] = alarm_marks(found.anomalies.alarms, subject)
     if found.events is not None:
         marks["event"] = marked(found.events, "event")
     if found.trend is None or found.trending is None:
@@ -86,8 +86,13 @@ def _scored_from(found: Survey, subject: Subject) -> list[Block]:
 def _screen(found: Survey, subject: Subject) -> list[Block]:
     screen = found.screen
     quotes = [subject.quote(each.symbol, each.time) for each in screen.itertuples()]
-    columns = {"symbol": screen["symbol"], "price": quotes, "last date": screen["time"], "change": screen["change"]}
-    formats: dict[str, Any] = {"price": price_text}
+    columns = {
+        "symbol": screen["symbol"],
+        subject.name("price", quoted=True): quotes,
+        "last date": screen["time"],
+        "change": screen["change"],
+    }
+    formats: dict[str, Any] = {subject.name("price", quoted=True): price_text}
     for window in (window for window in found.windows if f"trend_{window}" in screen):
         sides = screen[f"trend_{window}"].map({"up": 1, "none": 0, "down": -1})
         columns[f"trend {window}"], formats[f"trend {window}"] = screen[f"lean_{window}"] + LABEL_SHIFT * sides, _trend
@@ -122,14 +127,19 @@ def _anomalies(found: Survey, subject: Subject) -> list[Block]:
 
     settings = " ".join(f"{capital(name)}: {value}." for name, value in detector_settings(found.anomalies).items())
     pooled = [*together(subject), *[Text(alarms_sentence(subject, scores))] * many]
-    return [SymbolPicker(own), *pooled, *[episode_table(episodes)] * bool(len(episodes)), Text(settings, "quiet")]
+    return [
+        SymbolPicker(own),
+        *pooled,
+        *[episode_table(episodes, subject)] * bool(len(episodes)),
+        Text(settings, "quiet"),
+    ]
 
 
 def _forecast(found: Survey, forecast: pd.DataFrame | None, subject: Subject) -> list[Block]:
     if forecast is None:
         return _absent(found, "forecast")
     same = Text("The forecast comes from the very model that the backtest judged, with no later fit.", "quiet")
-    lacking = _absent(found, "volume", "range") if found.bars.close_name == "price" else []
+    lacking = _absent(found, "volume", "range") if subject.is_price else []
     return [fans(forecast, subject), *[same] * (found.backtest is not None), *lacking]
 
 

@@ -91,6 +91,7 @@ class Document:
     settings: Mapping[str, object] = field(default_factory=dict)
     notes: Sequence[str] = ()
     command: str = ""  # that repeats the page
+    knows_faults: bool = False  # whether the findings cover the faults of the bars
     latest: int = 0  # how many of the latest bars the charts open on; 0 for all
 
 

@@ -1,5 +1,6 @@
 """What a page is about, in its reader's words: the series, the length of a bar, and the units of its prices."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
@@ -65,6 +66,15 @@ class Subject:
         if target == "price":
             return "adjusted price" if self.is_adjusted and not quoted else self.panel.close_name
         return "high-low range" if target == "range" and target not in self.panel.columns else target
+
+    @property
+    def is_price(self) -> bool:
+        return self.panel.close_name.endswith("price")
+
+    def reworded(self, text: str) -> str:
+        """An analysis's own words, with the series' name for "close" and the unit for "bars"."""
+        text = re.sub(r"(?<=\d )bars\b", f"{self.unit}s", text)
+        return text if self.is_price else re.sub(r"\bclose(?= )", lambda _: self.panel.close_name, text)
 
     def quote_factors(self, symbol: str, times: Any) -> Array:
         """The close over the adjusted close, at a symbol's latest bar that has both, up to each of the times."""

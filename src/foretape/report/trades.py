@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from foretape.report.about import document_about
+from foretape.report.about import NO_FAULTS, document_about
 from foretape.report.digits import count, percent, time_text
 from foretape.report.figures import share_axis, value_axis
 from foretape.report.parts import Block, Chart, Document, Finding, Section, Table
@@ -45,7 +45,9 @@ def trading_document(tested: TradingTest) -> Document:
         "borrowing": f"{found['borrow_bps']:g} bps a year",
         "filled at": "the next open" if found["filled_at_open"] > 0.5 else "a close",
     }
-    return document_about("Trading test", panel, findings, sections, settings=settings, table=table, by_symbol=False)
+    return document_about(
+        "Trading test", panel, findings, sections, settings=settings, table=table, by_symbol=False, faults=NO_FAULTS
+    )
 
 
 def _luck(found: dict[str, Any]) -> list[Finding]:

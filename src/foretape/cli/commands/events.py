@@ -36,11 +36,12 @@ def events(
     saved = ModelFile(load=load).loaded(Forecaster)
     chosen = saved or (None if model == "none" else model_named(model)(seed=seed or 0))
     targets = target or (saved.model.targets if saved else "price")
+    bars = source.read()
     result = event_response(
-        source.read(), event_source.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
+        bars, event_source.read(), target=targets, before=before, after=after, model=chosen, calendar=calendar
     )
 
-    output.emit(lambda: result.table, show=lambda: _show(result), result=result)
+    output.emit(lambda: result.table, show=lambda: _show(result), result=result, bars=bars)
 
 
 def _show(result: EventResponse) -> None:

@@ -44,6 +44,16 @@ function draw(chart) {
   Plotly.react(chart.querySelector(".plot"), data, layout, config);
 }
 
+// Plotly's own are too long for the margin on volumes, and of two sizes.
+function logTicks(least, most) {
+  const [first, last] = [least, most].map((value) => Math.floor(Math.log10(value)));
+  const multiples = most < 20 * least ? [1, 1.5, 2, 3, 5, 7] : most < 1000 * least ? [1, 2, 5] : [1];
+  const tickvals = range(last - first + 2).flatMap((power) => multiples.map((each) => each * 10 ** (first + power)));
+  const notation = (value) => (value < 1e-4 ? "scientific" : "compact");
+  const text = (value) => value.toLocaleString("en-US", { notation: notation(value), maximumSignificantDigits: 2 });
+  return { tickvals, ticktext: tickvals.map(text) };
+}
+
 // Plotly gets only the bars in view, so it fits the value axis to them.
 function inView(chart) {
   const { axis } = chart.figure;
@@ -58,13 +68,14 @@ function inView(chart) {
     automargin: false,
   });
   const values = data.flatMap((trace) => (trace.yaxis ? [] : (trace.close ?? trace.y))).filter(Number.isFinite);
-  const isWide = Math.max(...values) > LEAST_LOG_RATIO * Math.min(...values);
-  Object.assign(layout.yaxis, { automargin: false }, isWide ? {} : { type: "linear" });
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const isLog = layout.yaxis.type === "log" && least > 0 && most > LEAST_LOG_RATIO * least;
+  Object.assign(layout.yaxis, { automargin: false }, isLog ? logTicks(least, most) : { type: "linear" });
   chart.closest("figure").querySelector(".status").textContent = [
     values.length ? "" : "There are no values at these dates.",
     merged > 1 ? `At this zoom a candle spans up to ${counted(merged, "bar")}.` : "",
     axis.barsIn(from, to) > to - from + 1 ? "To keep the page small, some older bars are merged." : "",
-    layout.yaxis.type === "log" ? "The scale is logarithmic." : "",
+    isLog ? "The scale is logarithmic." : "",
   ].join(" ");
   return { data, layout };
 }
