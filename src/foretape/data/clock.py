@@ -67,7 +67,7 @@ class Clock:
 
     def local(self, instants: Array) -> Array:
         """Instants as microseconds on the local wall clock."""
-        if self.zone is None:
+        if self.zone in (None, "UTC"):
             return instants
         return np.asarray(self.stamps(instants.ravel()).tz_localize(None).asi8).reshape(instants.shape)
 

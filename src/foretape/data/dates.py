@@ -71,6 +71,7 @@ RESPELLINGS = {
     r"(?:오전|上午|午前) ?([0-9:]+)$": r"\1 AM",
     r"(?:오후|下午|午後) ?([0-9:]+)$": r"\1 PM",
 }
+_RESPELLED = [re.compile(pattern) for pattern in RESPELLINGS]
 _CLOCK = re.compile(
     r"(?:(\d\d?)[:h.](\d\d)(?:[:.](\d\d)(?:[.,:](\d+))?)?|(\d\d)(\d\d)(?:(\d\d)[. ]?(\d+)?)?|(\d\d?)(?=[- ]?[ap]\.?m))"
     r"[- ]?(?:([ap])\.?m\b\.?)?\s*(?:(?:gmt|utc)?\s*([-+])(\d\d?):?(\d\d)?(?:\s*[a-z(\[].*)?|([a-z][\w/+-]*))?",
@@ -123,9 +124,10 @@ def zone_named(text: str) -> str | None:
 
 
 def respellings(*texts: str) -> list[str]:
-    return [pattern for pattern in RESPELLINGS if any(re.search(pattern, text[:100]) for text in texts)]
+    return [found.pattern for found in _RESPELLED if any(found.search(text[:100]) for text in texts)]
 
 
+@lru_cache(maxsize=4096)
 def split_stamp(text: str) -> tuple[str, str]:
     """The date, and the time of day with its zone."""
     for pattern in respellings(text):

@@ -63,8 +63,8 @@ EVENT_NAMES = {
     "zone": "zone, time zone, tz",
 }
 LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "time"}
-TRADE_LETTERS = {"p": "price", "q": "quantity", "s": "size", "v": "volume", "t": "time"}
-VOLUME_HALVES = (("up", "down"), ("upvolume", "downvolume"), ("upvol", "downvol"), ("buyvolume", "sellvolume"))
+TRADE_LETTERS = {"p": "price", "q": "quantity", "s": "size", "v": "volume", "t": "time", "T": "time"}
+VOLUME_HALVES = {"up": "down", "upvolume": "downvolume", "up_volume": "down_volume", "buy_volume": "sell_volume"}
 QUOTE_CURRENCIES = frozenset({"usd", "usdt", "usdc", "busd", "eur", "gbp", "jpy", "inr", "currency", "quote", "to"})
 FILLERS = QUOTE_CURRENCIES | {"price", "prices", "index", "daily", "day", "value", "et", "est", "utc", "gmt", "in"}
 FILLERS |= {"pric", "prc", "kurs", "trade", "traded", "dly", "24h", "ch"}

@@ -112,7 +112,7 @@ def _pieces(files: list[Path], options: ReadOptions, rows: int, folder: Path) ->
             panel, reading = found
             readings.append(reading)
             held += len(panel)
-            piece = Piece(Span.of(reading.header.source, panel), panel)
+            piece = Piece(reading.span, panel)
             pieces.append(piece if held <= rows else piece.on_disk(folder / str(len(pieces))))
     if not pieces:
         raise InputError("No file could be read.")

@@ -110,8 +110,8 @@ def _described(reading: Reading) -> dict[str, Any]:
         "file": header.source,
         "symbols": reading.symbols,
         "bars": reading.bars,
-        "first": reading.first,
-        "last": reading.last,
+        "first": reading.clock.text(reading.span.first),
+        "last": reading.clock.text(reading.span.last),
         "format": ", ".join(filter(None, facts)) or "typed columns",
         "columns": ", ".join(columns) + f"; also {', '.join(extras[:MOST_COLUMNS_LISTED])}{more}" * bool(extras),
     }

@@ -25,7 +25,7 @@ from foretape.io.readers.files import are_paths, list_files, tables_in
 from foretape.io.readers.objects import from_object
 from foretape.io.readers.options import ReadOptions
 from foretape.io.readers.ordering import common_clock, merged, rises
-from foretape.io.readers.partitions import Span, joined_names
+from foretape.io.readers.partitions import joined_names
 from foretape.io.readers.reshaping import side_by_side
 from foretape.io.readers.table import RawTable
 from foretape.io.readers.zones import has_a_name
@@ -129,7 +129,7 @@ def load(source: Any, options: ReadOptions, clock: Clock | None = None) -> Loade
     if not parts:
         raise InputError(f"No file could be read. {skipped[0]}")
     notes = notes_of([reading for _, reading in parts])
-    spans = [Span.of(reading.header.source, panel) for panel, reading in parts]
+    spans = [reading.span for _, reading in parts]
     panels = joined_names([panel for panel, _ in parts], spans, notes)
     named = [(span.source, panel) for span, panel in zip(spans, panels, strict=True)]
     clock = common_clock({panel.clock: name for name, panel in reversed(named)}, notes)

@@ -5,24 +5,25 @@ from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foretape.core.arrays import Array
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, some_of
 from foretape.core.threads import thread_map
 from foretape.data.clock import Clock
-from foretape.data.names import folded, role_of, words
+from foretape.data.names import folded, role_of
 from foretape.data.panel import BAR_COLUMNS, Panel
-from foretape.io.readers.by_content import STEADY, flaw, jumps_about
+from foretape.io.readers.by_content import STEADY
 from foretape.io.readers.categories import with_category_codes
 from foretape.io.readers.header import known_names
 from foretape.io.readers.layout import Layout, Value, find_layout
 from foretape.io.readers.numbers import decimal_mark, is_text, parse_numbers
 from foretape.io.readers.options import ReadOptions
-from foretape.io.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order, rises
+from foretape.io.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_bar_order, in_order
+from foretape.io.readers.partitions import Span
 from foretape.io.readers.reshaping import first_table, upright
-from foretape.io.readers.sampling import ROWS_SAMPLED
 from foretape.io.readers.stamps import NO_TIME, Stamps
 from foretape.io.readers.symbol_columns import telling_columns
 from foretape.io.readers.symbols import one_spelling, read_symbols, tidy_name
@@ -47,8 +48,8 @@ class Reading:
     decimal: str
     bars: int
     symbols: int
-    first: str
-    last: str
+    span: Span
+    clock: Clock
     repeats: str | None
     has_eves: bool  # days were stamped on the evening before
 
@@ -66,8 +67,7 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
         if has_eves := may_be_days and are_eves(stamps):
             stamps = on_the_morrow(stamps)
             table.notes.append("its stamps are local midnights written in UTC, so each bar has the next day's date.")
-    if layout.are_ticks and stamps:
-        table, stamps = _each_trade_once(table, stamps, layout)
+        table, stamps = _each_trade_once(table, stamps, layout) if layout.are_ticks else (table, stamps)
     table, stamps = _without_actions(table, stamps, layout)
     decimal = options.decimal or settled_decimal(table, [value.column for value in layout.values])
     rows, origins = raw_rows(table, layout, stamps, decimal, options.tz, clock)
@@ -81,31 +81,20 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
     is_summed = options.resample and "high" not in rows.columns and rows.clock.kind == "time"
     repeats = options.repeats or ("keep" if is_summed or (layout.are_ticks and _is_one_market(rows)) else None)
     panel = in_order(rows, repeats, table.notes, clash)
-    if not table.typed:
-        _require_prices(panel, table, layout, options)
     if empty := sorted(set(rows.symbols) - {"", *panel.symbols}):
-        table.notes.append(f"left out {len(empty):,} empty series: {', '.join(empty[:12])}{', …' * (len(empty) > 12)}.")
-    first, last = (
-        panel.clock.text(time) for time in (panel.time[panel.offsets[:-1]].min(), panel.time[panel.last_rows()].max())
-    )
-    header = replace(table, columns=[], kept=None)
-    spelling = stamps.spelling if stamps else "count"
-    return panel, Reading(
-        header, layout, spelling, decimal, len(panel), len(panel.symbols), first, last, repeats, has_eves
-    )
+        table.notes.append(f"left out {len(empty):,} empty series: {some_of(empty)}.")
+    header, spelling = replace(table, columns=[], kept=None), stamps.spelling if stamps else "count"
+    extent = len(panel), len(panel.symbols), Span.of(table.source, panel), panel.clock
+    return panel, Reading(header, layout, spelling, decimal, *extent, repeats, has_eves)
 
 
 def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:
     """Trades may be alike in time, price and size. Only their id shows that downloads overlap."""
-    ids = [column for column, label in enumerate(table.labels) if folded(label) in TRADE_IDS]
-    if not ids or table.columns[ids[0]].null_count or rises(stamps.micros, np.array([0, len(table)])):
+    ids = [pd.Index(table.columns[c].to_pandas()) for c, label in enumerate(table.labels) if folded(label) in TRADE_IDS]
+    if not ids or ids[0].is_unique or ids[0].hasnans or 2 * ids[0].nunique() < len(table):
         return table, stamps
-    keys = {c: table.columns[c] for c in (ids[0], *layout.symbol, *(value.column for value in layout.values))}
-    rows = pa.table([stamps.micros, *keys.values()], names=list(map(str, range(len(keys) + 1))))
-    if pc.count_distinct(rows[1].cast("string") if is_text(rows[1]) else rows[1]).as_py() in (1, len(table)):
-        return table, stamps
-    if (again := rows.to_pandas().duplicated().to_numpy()).any():
-        table.notes.append(f"dropped {again.sum():,} trades that are listed twice.")
+    again = pd.MultiIndex.from_arrays([ids[0], stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
+    table.notes.extend([f"dropped {again.sum():,} trades that are listed twice."] * bool(again.any()))
     return table.keeping(~again), stamps.take(~again)
 
 
@@ -114,27 +103,6 @@ def _is_one_market(rows: Rows) -> bool:
     close, codes = rows.columns.get("close", rows.time)[:2000], rows.codes[:2000]
     leaps = (np.abs(np.diff(close)) > STEADY * np.abs(close[1:])) & (np.diff(codes) == 0)
     return bool(leaps.sum() <= len(close) / 10)
-
-
-def _require_prices(panel: Panel, table: RawTable, layout: Layout, options: ReadOptions) -> None:
-    """A name may mislead, so the reading is checked. What --column names is taken on trust."""
-    columns = {value.name: value.column for value in layout.values}
-    if layout.is_wide or "close" not in columns:
-        return
-    longest = int(panel.lengths.argmax())
-    rows = slice(panel.offsets[longest], min(panel.offsets[longest + 1], panel.offsets[longest] + ROWS_SAMPLED))
-    close, title = panel.columns["close"], table.title(columns["close"])
-    others = [name for name in columns if name not in BAR_COLUMNS and np.nan_to_num(panel.columns[name][rows]).any()]
-    if others and "close" not in options.columns and (reason := flaw(close[rows])):
-        is_plain = bool({"close", "price", "y"} & set(words(title))) or "high" in columns
-        if not np.nan_to_num(close).any() or not (is_plain or "zero" in reason):
-            way_out = f"Name the price, as in --column close={table.labels[columns[others[0]]] or 'POSITION'}."
-            raise InputError(f"{table.source}: {title} would be the close, but it {reason}. {way_out}")
-    is_judged = "adj_close" in columns and "adj_close" not in options.columns
-    if is_judged and jumps_about(panel.columns["adj_close"][rows], close[rows]):
-        problem = f"{table.title(columns['adj_close'])} jumps about against {title}, as no adjusted close does"
-        position = table.labels[columns["close"]] or columns["close"] + 1
-        raise InputError(f"{table.source}: {problem}. To use the close, give --column 'adj_close={position}'.")
 
 
 def dated_rows(
@@ -262,6 +230,7 @@ def raw_rows(
         names, codes, origins, columns = _stacked(layout, numbers)
     else:
         columns = {value.name: values for value, values in zip(layout.values, numbers, strict=True)}
+        columns = {name: columns[name] for name in in_bar_order(columns)}
         if not table.typed and not (held := _holds_a_bar(columns)).all():
             origins = np.flatnonzero(held)
             codes, columns = codes[origins], {name: values[origins] for name, values in columns.items()}

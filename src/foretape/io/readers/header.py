@@ -45,9 +45,9 @@ def find_header(rows: list[list[str]]) -> Header:
         return key < len(row) and not is_comment(row) and kind_of(row[key]) == kind
 
     start = next(filter(is_data, filled), len(rows))
-    data = [number for number in filled if is_data(number)]
     best_above = max([1, *(known_names(rows[number]) for number in filled if number < start)])
-    for below in (n for n in filled if n > start and n not in data and known_names(rows[n]) > best_above):
+    for below in (n for n in filled if n > start and known_names(rows[n]) > best_above and not is_data(n)):
+        data = list(filter(is_data, filled))
         # What looked like data was a title, such as the day of the export, or a summary.
         if below < start + 6 or (best_above > 1 and 2 * bisect(data, below) < len(data)):
             start = next((number for number in data if number > below), len(rows))
@@ -83,7 +83,7 @@ def find_header(rows: list[list[str]]) -> Header:
 
 def _below_summaries(above: list[list[str]]) -> list[list[str]]:
     """Rows with figures in them belong to another table, if a header comes after them."""
-    figures = [n for n, row in enumerate(above) if any(kind_of(cell) in ("number", "date") for cell in row[:50])]
+    figures = [n for n, row in enumerate(above[:-1]) if any(kind_of(cell) in ("number", "date") for cell in row[:50])]
     rest = above[figures[-1] + 1 :] if figures else above
     is_header = (_filled(row) > 1 and (known_names(row) > 1 or role_of(row[0]) == "time") for row in rest)
     return rest if any(is_header) else above

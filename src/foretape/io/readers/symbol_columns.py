@@ -14,7 +14,7 @@ from foretape.io.readers.numbers import parse_numbers
 from foretape.io.readers.symbols import coded
 from foretape.io.readers.table import RawTable
 
-MOST_TRIED = 12
+MOST_TRIED, ROWS_JUDGED = 12, 50_000
 FLAG_WORDS = {"true", "false", "buy", "sell"}
 NAMES_A_CODE = re.compile(r"(symbol|ticker|code|\bid)$").search
 
@@ -40,12 +40,13 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
     for _, column in sorted(named):
         name, kind = names.folded(labels[column]), table.kinds[column]
+        if name == "id" and _names_rows(table, column, time):
+            continue
         is_serial = kind == "number" and name in ("id", "name") and _distinct(table, column) in (1, len(table))
-        is_serial |= name == "id" and _names_rows(table, column, time)
         if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
             return (column,)
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
-    texts = [column for column in texts if not _is_a_flag(table, column)]
+    texts = [c for c in texts if {str(cell).lower() for cell in table.columns[c][:50].to_pylist()} - FLAG_WORDS]
     if texts[:1] == [0] and not any(labels) and not _names_rows(table, 0, time):
         return (0,)
     codes = [column for column in free if NAMES_A_CODE(" ".join(names.words(labels[column])))]
@@ -59,11 +60,8 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
 
 def _names_rows(table: RawTable, column: int, time: tuple[int, ...]) -> bool:
     """As a trade's id does. In a table of one date, each row may well be a symbol."""
-    return len(table) > 2 and 2 * _distinct(table, column) > len(table) and bool(time) and _distinct(table, *time) > 1
-
-
-def _is_a_flag(table: RawTable, column: int) -> bool:
-    return {str(cell).lower() for cell in table.columns[column][:50].to_pylist()} <= FLAG_WORDS
+    some = table.keeping(np.ones(min(len(table), ROWS_JUDGED), bool))
+    return len(some) > 2 and 2 * _distinct(some, column) > len(some) and bool(time) and _distinct(some, *time) > 1
 
 
 def _distinct(table: RawTable, *columns: int) -> int:

@@ -79,6 +79,10 @@ class RawTable:
     def title(self, column: int) -> str:
         return self.labels[column][:60] or f"column {column + 1}"
 
+    def key(self, column: int) -> str:
+        """As an option takes it, with no need of quotes."""
+        return self.labels[column] if self.labels[column].isidentifier() else str(column + 1)
+
     def find(self, name: str, option: str) -> int:
         """The column that a user means."""
         for matches in (lambda label: label == name, lambda label: folded(label) == folded(name) != ""):

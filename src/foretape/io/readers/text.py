@@ -26,8 +26,8 @@ def as_utf8(data: Content, source: str, encoding: str | None) -> tuple[Content, 
     return text, name if encoding is None and name in CODE_PAGES else None
 
 
-def _words(data: Content, reach: int = 2000) -> bytes:
+def _words(data: Content, reach: int = 500) -> bytes:
     """Those around the highest byte. A table's digits would drown the few letters that show its code page."""
-    highest = int(np.frombuffer(data or b" ", np.uint8).argmax())
+    highest = data.find(np.frombuffer(data, np.uint8).max(initial=0).tobytes())
     start, stop = data.rfind(b"\n", 0, max(0, highest - reach)) + 1, data.find(b"\n", highest + reach)
     return b" ".join(FOREIGN_WORD.findall(data, start, stop if stop > 0 else len(data)))
