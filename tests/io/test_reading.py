@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 import foretape as ft
 from foretape.cli.options.sources import Source
 from foretape.data.clock import Clock
-from foretape.io.readers import files, pieces, table
+from foretape.io.readers import files, table
 from foretape.io.reading import as_panel
 
 
@@ -127,11 +127,9 @@ def test_a_large_file_is_mapped_and_may_turn_untidy_late(file, market, monkeypat
     assert_frame_equal(ft.read(file(market.to_csv(index=False) + "\n,,,,,,\nSource: a vendor\n")), market)
 
 
-def test_a_file_read_in_pieces_is_whole_and_the_users_own(file, monkeypatch):
-    bars = ft.simulate_market(3000, 3)
-    bars.loc[2500:, "volume"] = np.nan  # shorter rows, so more of them than the first piece foretells
-    bars.loc[2500:, ["open", "high", "low", "close"]] = 1.0
-    monkeypatch.setattr(pieces, "PIECE", 1)
+def test_a_file_of_several_blocks_is_whole_and_the_users_own(file):
+    bars = ft.simulate_market(3000, 9)
+    bars.loc[20_000:, "volume"] = np.nan
     path = file(bars.to_csv(index=False))
     assert_frame_equal(ft.read(path), bars)
     twice = ft.read(path, columns={"open": "close", "close": "close"})

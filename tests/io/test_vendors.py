@@ -69,7 +69,7 @@ def test_quotes_close_at_the_bid(file, vendor):
 
 
 def test_only_an_id_makes_a_trade_a_repeat(file):
-    rows = [f"{name},{1_700_000_041 + second},100.5,1" for name, second in zip("abccd", (0, 1, 1, 1, 1), strict=True)]
+    rows = [f"{name},{1_700_000_041 + second},100.5,1" for name, second in zip("abccd", (0, 1, 2, 2, 2), strict=True)]
     assert ft.read(file("\n".join(["id,timestamp,price,size", *rows])), resample="1h")["volume"].tolist() == [4]
 
 

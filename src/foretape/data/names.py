@@ -68,12 +68,6 @@ VOLUME_HALVES = {"up": "down", "upvolume": "downvolume", "up_volume": "down_volu
 QUOTE_CURRENCIES = frozenset({"usd", "usdt", "usdc", "busd", "eur", "gbp", "jpy", "inr", "currency", "quote", "to"})
 FILLERS = QUOTE_CURRENCIES | {"price", "prices", "index", "daily", "day", "value", "et", "est", "utc", "gmt", "in"}
 FILLERS |= {"pric", "prc", "kurs", "trade", "traded", "dly", "24h", "ch"}
-# A column adds up over time if its name has one of these words, and any others only say whose amount it is.
-AMOUNTS = {"volume", "volumeto", "trades", "count", "transactions", "ticks", "turnover", "amount", "qty", "quantity"}
-AMOUNTS |= {"dividend", "dividends", "div", "gains", "notional", "cost", "up", "down", "成交额", "成交金額", "売買代金"}
-OF_AMOUNTS = QUOTE_CURRENCIES | {"buy", "sell", "bid", "ask", "taker", "maker", "base", "asset", "total", "tick", "no"}
-OF_AMOUNTS |= {"real", "adj", "number", "num", "of", "trade", "traded", "cash", "capital", "ex", "in", "btc", "eth"}
-OF_AMOUNTS |= {"dollar", "deliverable", "short", "lacs"}
 RANKS_APART = 10  # so that `Close Price` comes after `Close`, and still before the next name
 IN_MONEY = 1000  # added for a volume in the quote currency
 
@@ -104,7 +98,6 @@ def _ranked(table: dict[str, str]) -> dict[str, Meaning]:
 
 
 _BARS, _EVENTS = _ranked(BAR_NAMES), _ranked(EVENT_NAMES)
-_VOLUMES = {name for name, found in _BARS.items() if found.role == "volume"}
 
 
 @lru_cache(maxsize=4096)
@@ -128,14 +121,6 @@ def meaning(label: str, events: bool = False) -> Meaning | None:
 
 def role_of(label: str) -> str | None:
     return found.role if (found := meaning(label)) else None
-
-
-def is_amount(name: str) -> bool:
-    """Whether a column adds up over time, as `taker_buy_volume` does, and `implied_vol` and `dividend_yield` do not."""
-    parts = set(words(name.rpartition(".")[2].removesuffix("_2")))
-    if "vol" in parts:  # alone, beside a volume, it is as likely a volatility
-        return len(parts) > 1 and parts - {"vol"} <= AMOUNTS | OF_AMOUNTS
-    return folded(name) in _VOLUMES or bool(parts & AMOUNTS and parts <= AMOUNTS | OF_AMOUNTS)
 
 
 def field_and_symbol(label: str) -> tuple[str, str] | None:

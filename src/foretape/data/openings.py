@@ -31,7 +31,8 @@ def learn_openings(panel: Panel, shift: int) -> Openings:
     if panel.clock.kind != "time" or not len(panel):
         return Openings(panel.clock, None, np.zeros(count, bool), np.zeros(count, np.int64))
     start = panel.time + min(shift, 0)
-    in_week = (panel.clock.local(start) - MONDAY) % WEEK
+    in_week = panel.clock.local(start) - MONDAY
+    in_week -= in_week // WEEK * WEEK  # several times as quick as a remainder
     on_sunday = in_week >= SUNDAY
     rests_on_sunday = np.bincount(symbols[on_sunday & (in_week < SUNDAY + EVENING)], minlength=count) == 0
     gaps = np.diff(start, prepend=start[0])

@@ -11,7 +11,7 @@ from foretape.core.errors import InputError
 from foretape.data.calendar.calendar import MONDAY, weekday_of
 from foretape.data.clock import DAY, HOUR, MINUTE, SECOND, WEEK, Clock
 from foretape.data.known_at import SUNDAY, last_moments
-from foretape.data.names import is_amount, role_of
+from foretape.data.names import QUOTE_CURRENCIES, role_of, words
 from foretape.data.openings import QUARTER_HOUR, Openings, learn_openings
 from foretape.data.panel import Panel
 from foretape.data.splits import in_closing_shares
@@ -21,6 +21,12 @@ UNITS = {SECOND: "s sec second", MINUTE: "m min minute", HOUR: "h hr hour", DAY:
 MONTHS = {1: "mo month", 3: "q quarter", 12: "y yr year"}
 ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "1q", "yearly": "1y"}
 FRIDAY = 4
+# A column adds up over time if its name has one of these words, and any others only say whose amount it is.
+AMOUNTS = {"volume", "volumeto", "trades", "count", "transactions", "ticks", "turnover", "amount", "qty", "quantity"}
+AMOUNTS |= {"dividend", "dividends", "div", "gains", "notional", "cost", "up", "down", "成交额", "成交金額", "売買代金"}
+OF_AMOUNTS = QUOTE_CURRENCIES | {"buy", "sell", "bid", "ask", "taker", "maker", "base", "asset", "total", "tick", "no"}
+OF_AMOUNTS |= {"real", "adj", "number", "num", "of", "trade", "traded", "cash", "capital", "ex", "in", "btc", "eth"}
+OF_AMOUNTS |= {"dollar", "deliverable", "short", "lacs"}
 
 
 def parse_length(text: str, option: str) -> tuple[int, int]:
@@ -71,7 +77,8 @@ class Resampler:
         openings = learn_openings(panel.latest(0) if is_brief else panel, shift)
         phase = openings.opens or 0
         if short and 0 < micros < DAY and micros % short == 0:  # no short bar may lie across two periods
-            phase += int(np.quantile((openings.clock.local(panel.time) - phase) % short, 0.5, method="lower"))
+            some = panel.time[:: 1 + len(panel) // 10_000]
+            phase += int(np.quantile((openings.clock.local(some) - phase) % short, 0.5, method="lower"))
         return Resampler(micros, months, panel.clock, shift, phase, openings)
 
     def periods(self, time: Array, symbol_index: Array) -> Array:
@@ -124,6 +131,16 @@ class Resampler:
         return np.asarray(time + self.shift - (wall - self.phase) % self.micros)
 
 
+def _is_amount(name: str) -> bool:
+    """Whether a column adds up over time, as `taker_buy_volume` does, and `implied_vol` and `dividend_yield` do not."""
+    name = name.rpartition(".")[2].removesuffix("_2")
+    parts = set(words(name))
+    if "vol" in parts:  # alone, beside a volume, it is as likely a volatility
+        return len(parts) > 1 and parts - {"vol"} <= AMOUNTS | OF_AMOUNTS
+    is_volume = role_of(name) == "volume" and (len(parts) == 1 or "volume" not in parts)  # and not `volume_ma`
+    return is_volume or bool(parts & AMOUNTS and parts <= AMOUNTS | OF_AMOUNTS)
+
+
 def _weighted(prices: Array, volume: Array, starts: Array) -> Array:
     weights = np.where((volume > 0) & np.isfinite(prices), volume, 0)
     totals = np.add.reduceat(weights, starts)
@@ -136,7 +153,7 @@ def _combined(name: str, values: Array, starts: Array) -> Array:
     known = ~np.isnan(values)
     if role_of(name) == "split":
         result = np.fmax.reduceat(np.where(values == 1, 0, values), starts)
-    elif is_amount(name):
+    elif _is_amount(name):
         result = np.add.reduceat(np.where(known, values, 0), starts)
     elif name == "open":
         result = values[np.minimum.reduceat(np.where(known, np.arange(len(values)), len(values) - 1), starts)]

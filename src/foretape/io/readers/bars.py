@@ -90,10 +90,11 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
 
 def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:
     """Trades may be alike in time, price and size. Only their id shows that downloads overlap."""
-    ids = [pd.Index(table.columns[c].to_pandas()) for c, label in enumerate(table.labels) if folded(label) in TRADE_IDS]
-    if not ids or ids[0].is_unique or ids[0].hasnans or 2 * ids[0].nunique() < len(table):
+    column = next((column for column, label in enumerate(table.labels) if folded(label) in TRADE_IDS), None)
+    ids = pd.Index([] if column is None else np.asarray(table.columns[column]))
+    if (ids.is_monotonic_increasing and ids.is_unique) or ids.hasnans or 2 * ids.nunique() < len(table):
         return table, stamps
-    again = pd.MultiIndex.from_arrays([ids[0], stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
+    again = pd.MultiIndex.from_arrays([ids, stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
     table.notes.extend([f"dropped {again.sum():,} trades that are listed twice."] * bool(again.any()))
     return table.keeping(~again), stamps.take(~again)
 
@@ -128,10 +129,8 @@ def dated_rows(
         is_tally = is_footer and kind_of(when) == "number" and 2 * numbers <= len(cells)  # such as a count of rows
         is_dated = (kind_of(when) in ("date", "number") or re.match(r"\s*\d", when)) and not is_tally
         if not is_footer and not numbers and _is_another_header(cells, table.labels):
-            raise InputError(
-                f"{table.source}, row {table.row_number(row)}: a second header, with its columns in another order. "
-                "Save each table as a file of its own."
-            )
+            problem = "a second header, with its columns in another order. Save each table as a file of its own."
+            raise InputError(f"{table.source}, row {table.row_number(row)}: {problem}")
         if is_dated or undated.all() or count > MOST_REMARKS or (numbers and not is_footer and not may_be_undated):
             which = columns[-1] if kind_of(when) == "date" else columns[0]
             way_out = "Mend or delete the row, or see --time and --date-order."
@@ -266,12 +265,9 @@ def _stacked(layout: Layout, numbers: list[Array]) -> tuple[list[str], Array, Ar
         turn = seen[symbol, value.name] = seen.get((symbol, value.name), -1) + 1  # a column may come twice
         series.setdefault((symbol, turn), {})[value.name] = values
     kept = [np.flatnonzero(_holds_a_bar(columns)) for columns in series.values()]
-    columns = {}
+    columns, blank = {}, np.full(len(numbers[0]), np.nan)
     for name in in_bar_order(value.name for value in layout.values):
-        parts = [
-            its[name][rows] if name in its else np.full(len(rows), np.nan)
-            for its, rows in zip(series.values(), kept, strict=True)
-        ]
+        parts = [its.get(name, blank)[rows] for its, rows in zip(series.values(), kept, strict=True)]
         columns[name] = np.concatenate(parts)
     places: dict[str, int] = {}
     codes = np.repeat([places.setdefault(symbol, len(places)) for symbol, _ in series], [len(rows) for rows in kept])

@@ -39,6 +39,11 @@ def jumps_about(adjusted: Array, close: Array) -> bool:
     return bool(contrary.sum() > max(FEWEST_JUDGED, len(steps) / 7) and abs(steps.sum()) < np.abs(steps).sum() / 3)
 
 
+def is_worth_of(worth: Array, price: Array, size: Array) -> bool:
+    """At a price near 1, either might be the worth of the other, and neither is taken to be."""
+    return _distance(worth, price * size) < min(STEADY, _distance(worth, size) / 2)
+
+
 def bar_roles(samples: Samples, named: Mapping[str, int], has_header: bool, is_dated: bool) -> dict[str, int]:
     """The columns of open, high, low and close, and of what goes with them, if any four behave so."""
     fits = [fit for fit in _fits(samples, has_header) if all(named.get(role, fit[role]) == fit[role] for role in OHLC)]
@@ -64,9 +69,9 @@ def trade_roles(samples: Samples, close: int | None, are_quotes: bool, is_dated:
     is_short = all(len(values) < FEWEST_JUDGED for values in samples.values())
     prices = [c for c in columns if _usual_step(samples[c]) < STEADY] if close is None else [close]
     for price, size, worth in zip(columns, columns[1:], columns[2:], strict=False):
-        if (is_short or price in prices) and distance(samples[worth], samples[price] * samples[size]) < STEADY:
+        if (is_short or price in prices) and is_worth_of(samples[worth], samples[price], samples[size]):
             return {"close": price, "volume": size}
-    if are_quotes and len(prices) == 2 and distance(samples[prices[0]], samples[prices[1]]) < STEADY:
+    if are_quotes and len(prices) == 2 and _distance(samples[prices[0]], samples[prices[1]]) < STEADY:
         return dict(zip(("close", "ask"), sorted(prices, key=lambda c: np.nanmean(samples[c])), strict=True))
     if is_dated and not is_short and 1 < len(prices) < len(columns):
         raise AmbiguousError("close", *prices[:2])  # a size among them shows that they are one symbol's
@@ -81,8 +86,7 @@ def _volume(samples: Samples, price: int, columns: list[int]) -> dict[str, int]:
     sizes = [c for c in columns if not flaw(samples[c]) and _is_volume(samples[price], samples[c])]
     sizes.sort(key=lambda column: column < price)
     for size, worth in permutations(sizes, 2):
-        paid = samples[worth] / np.where(samples[size] > 0, samples[size], np.nan)
-        if distance(paid, samples[price]) < STEADY:
+        if is_worth_of(samples[worth], samples[price], samples[size]):
             return {"volume": size}
     for other in sizes[1:]:
         first, rival = samples[sizes[0]], samples[other]
@@ -96,34 +100,38 @@ def _likeliest(fits: list[dict[str, int]], samples: Samples, is_dated: bool) -> 
 
     def misfit(fit: dict[str, int]) -> tuple[float, float]:
         opening, high, low, close = (samples[fit[role]] for role in OHLC)
-        return distance(opening[1:], close[:-1]), distance(high, low)
+        return _distance(opening[1:], close[:-1]), _distance(high, low)
 
     best, rows = min(fits, key=misfit), len(samples[fits[0]["open"]])
     near = [fit for fit in fits if misfit(fit)[0] <= (1 + 2 / np.sqrt(rows)) * misfit(best)[0]]  # as chance explains
-    for usual in (fit for fit in fits if [fit[role] - fit["open"] for role in OHLC] == [0, 1, 2, 3]):
+    narrow = [fit for fit in fits if misfit(fit)[1] <= 2 * misfit(best)[1]]  # a count may stand where the high would
+    for usual in (fit for fit in narrow if [fit[role] - fit["open"] for role in OHLC] == [0, 1, 2, 3]):
         ends = samples[usual["open"]], samples[usual["close"]]
         are_the_same = all(any(_keeps_step(samples[best[role]], end) for end in ends) for role in ("open", "close"))
         if not is_dated or (usual in near if are_the_same else rows < FEWEST_JUDGED):  # undated rows may run backwards
             return usual
     for role, fit in ((role, fit) for role in ("close", "open") for fit in near):
-        if distance(samples[fit[role]], samples[best[role]]) > 0:
+        if _distance(samples[fit[role]], samples[best[role]]) > 0:
             raise AmbiguousError(role, best[role], fit[role])
     return best
 
 
 def _fits(samples: Samples, has_header: bool) -> Iterator[dict[str, int]]:
     """A high and a low that closely bound two others, which cross each other and follow on from bar to bar."""
-    for high, low in permutations([column for column, values in samples.items() if (values != 0).any()], 2):
-        may_be_usual = not has_header and low == high + 1
-        if (width := distance(samples[high], samples[low])) > 0.25 and not may_be_usual:
+    levels = {column: np.nanmean(values) for column, values in samples.items() if np.isfinite(values).any()}
+    for high, low in permutations(levels, 2):
+        span = levels[high] - levels[low]
+        may_be_usual = not has_header and low == high + 1 and flaw(samples[high]) == flaw(samples[low])
+        between = [c for c in levels if -span <= levels[c] - levels[low] <= 2 * span and c not in (high, low)]
+        if len(between) < 2 or not (may_be_usual or span < abs(levels[low]) / 2):
             continue
-        inside = [c for c in samples if c not in (high, low) and _is_within(samples[c], samples[high], samples[low])]
-        for first, last in permutations(inside, 2):
+        width = _distance(samples[high], samples[low])
+        for first, last in permutations([c for c in between if _is_within(samples[c], samples[high], samples[low])], 2):
             opening, close = samples[first], samples[last]
             crosses = min(np.mean(opening > close), np.mean(opening < close)) > 0.05
-            follows = crosses and distance(opening[1:], close[:-1]) < 3 * distance(opening, close)
+            follows = crosses and _distance(opening[1:], close[:-1]) < 3 * _distance(opening, close)
             is_usual = may_be_usual and (first, last) == (high - 1, low + 1)
-            if is_usual or (follows and width < min(0.25, 10 * distance(close[1:], close[:-1]))):
+            if is_usual or (follows and width < min(0.25, 10 * _distance(close[1:], close[:-1]))):
                 yield {"open": first, "high": high, "low": low, "close": last}
 
 
@@ -151,7 +159,7 @@ def _is_within(values: Array, high: Array, low: Array) -> bool:
     return np.count_nonzero(margins >= 0) >= MOSTLY * max(1, np.count_nonzero(np.isfinite(margins)))
 
 
-def distance(one: Array, other: Array) -> float:
+def _distance(one: Array, other: Array) -> float:
     """The mean gap, as a share of their size; 1 where they have no row in common."""
     sizes = np.maximum(np.abs(one), np.abs(other))
     known = sizes > 0

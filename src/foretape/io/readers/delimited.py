@@ -11,16 +11,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.csv as csv_io
 
 from foretape.core.errors import InputError
 from foretape.data.names import folded, meaning, role_of
 from foretape.io.readers.header import ROWS_SEARCHED, Header, find_header, is_comment
 from foretape.io.readers.numbers import IS_PADDED, IS_PLAIN, MISSING
 from foretape.io.readers.options import ReadOptions, listed
-from foretape.io.readers.pieces import Content, let_go, parse_in_pieces
 from foretape.io.readers.table import RawTable, kind_of, require_few_columns, shown
-from foretape.io.readers.text import as_utf8
+from foretape.io.readers.text import Content, as_utf8
 
 SEPARATORS = "\t;|,"  # a comma last, as it may be the decimal mark beside any other
 BLANKS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
@@ -96,28 +95,14 @@ def _read(data: Content, source: str, name: str, options: ReadOptions) -> RawTab
         has_text = any(cell.strip() for row in rows for cell in row)
         raise InputError(f"{source} has no rows of dates or numbers." if has_text else f"{source} is empty.")
     first_row = ends[header.start] + 1
-    start = sum(len(line.encode()) for line in lines[: first_row - 1])
+    preamble = "".join(lines[: first_row - 1])
+    start, notes = len(preamble.encode()), [*header.notes]
     if any(f'{separator} "' in line for line in lines):  # Arrow takes a quote only straight after a separator
         data, start = re.sub(f'(?<=[{separator}]) +"'.encode(), b'"', data[start:]), 0
-    notes, remarks = [*header.notes], list[str]()
-    try:
-        columns = _tidy_columns(data, start, separator, _types(header, rows[header.start :], options), remarks)
-    except pa.ArrowInvalid:
-        body, width = pa.py_buffer(data)[start:], len(header.labels)
-        columns = _untidy_columns(body, separator, width, f"{source}, row", first_row, notes, remarks)
-    if remarks:
-        notes.append(f"left out lines of text, such as {shown(min(remarks))}.")
-    return RawTable(
-        source=source,
-        name=name,
-        labels=header.labels,
-        tickers=header.tickers,
-        columns=columns,
-        first_row=first_row,
-        separator=found,
-        preamble="".join(lines[: first_row - 1])[:10_000],
-        notes=notes,
-    )
+    table = RawTable(source=source, name=name, labels=header.labels, tickers=header.tickers, columns=[], notes=notes)
+    table = replace(table, first_row=first_row, separator=found, preamble=preamble[:10_000])
+    parse = partial(_parse, data, start, separator)
+    return replace(table, columns=_columns(parse, separator, _types(header, rows[header.start :], options), table))
 
 
 def _first_lines(data: Content, source: str) -> list[str]:
@@ -164,62 +149,50 @@ def _is_remark(row: list[str], remarks: list[str]) -> bool:
     return True
 
 
-def _parse(text: Any, separator: str, types: list[Any], on_uneven: Callable[[Any], str], has_quotes: bool) -> pa.Table:
+def _parse(data: Content, start: int, separator: str, types: list[Any], on_uneven: Callable[[Any], str]) -> pa.Table:
     names = [str(position) for position in range(len(types))]
-    block = max(8 << 20, min(len(types) << 14, 1 << 30))  # many rows in a block, however wide they are
-    # Threads lose count of the rows, which a reading as text needs.
-    use_threads = has_quotes and len(text) > block and set(types) != {pa.string()}
-    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=use_threads, block_size=block)
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=separator,
-        quote_char=has_quotes and '"',
-        newlines_in_values=has_quotes,
-        ignore_empty_lines=False,  # so that row numbers are the file's
-        invalid_row_handler=on_uneven,
-    )
-    converting = pyarrow.csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS)
-    return pyarrow.csv.read_csv(pa.BufferReader(text), reading, parsing, converting)
+    is_text = set(types) == {pa.string()}  # then rows are counted, which threads cannot do
+    block = max(LONGEST_LINE if is_text else 1 << 20, min(len(types) << 14, 1 << 30))  # many rows, however wide
+    reading = csv_io.ReadOptions(column_names=names, use_threads=len(data) > block and not is_text, block_size=block)
+    # Empty lines are kept, so that row numbers are the file's.
+    parsing = csv_io.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=on_uneven)
+    parsing.newlines_in_values = data.find(b'"', start) >= 0
+    converting = csv_io.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=NULLS)
+    return csv_io.read_csv(pa.BufferReader(pa.py_buffer(data)[start:]), reading, parsing, converting)
 
 
-def _tidy_columns(data: Content, start: int, separator: str, types: list[Any], remarks: list[str]) -> list[Any]:
-    """Converted as they are read. Arrow raises if some row does not fit the types."""
+def _columns(parse: Callable[..., pa.Table], separator: str, types: list[Any], table: RawTable) -> list[Any]:
+    """Converted as they are read if every row fits the types; else as text, with uneven rows filled out."""
+    remarks: list[str] = []
+    uneven: dict[int, list[str]] = {}
 
-    def on_uneven(row: Any) -> str:
+    def skip_remark(row: Any) -> str:
         return "skip" if len(row.text) < 2000 and _is_remark(row.text.split(separator), remarks) else "error"
 
-    has_quotes = data.find(b'"', start) >= 0
-    let_go(data, 0, len(data))
-    parse = partial(_parse, separator=separator, types=types, on_uneven=on_uneven, has_quotes=has_quotes)
-    return list(parse(pa.py_buffer(data)[start:]).columns) if has_quotes else parse_in_pieces(data, start, parse)
-
-
-def _untidy_columns(
-    body: Any, separator: str, width: int, where: str, first_row: int, notes: list[str], remarks: list[str]
-) -> list[Any]:
-    """As text, with rows of uneven length filled out."""
-    uneven: dict[int, str] = {}
-
     def set_aside(row: Any) -> str:
-        uneven[row.number - 1] = row.text
+        cells = next(split_lines([row.text], separator), [])
+        uneven[row.number - 1] = [] if _is_remark(cells, remarks) else cells
         return "skip"
 
-    table = _parse(body, separator, [pa.string()] * width, set_aside, has_quotes=True)
-    if not uneven:
-        return list(table.columns)
-    rows, short = [next(split_lines([text], separator), []) for text in uneven.values()], []
-    for place, row in zip(uneven, rows, strict=True):
-        if _is_remark(row, remarks):
-            row.clear()
-        elif any(cell.strip() for cell in row[width:]):
-            raise InputError(
-                f"{where} {first_row + place}: {len(row)} cells, where the table has {width} columns. "
-                f"A value that holds {separator!r} needs quotes."
-            )
-        elif len(row) < width:
-            short.append(first_row + place)
-        row[:] = (row + [""] * width)[:width]
-    if short:
-        notes.append(f"{len(short):,} rows end early, from row {short[0]}; their last cells are read as missing.")
-    filled_out = pa.table([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], table.column_names)
-    order = np.argsort(np.isin(np.arange(len(table) + len(rows)), list(uneven)), kind="stable").argsort()
-    return list(pa.concat_tables([table, filled_out]).take(order).columns)
+    try:
+        columns = parse(types, skip_remark).columns
+    except pa.ArrowInvalid:
+        columns = _filled_out(parse([pa.string()] * len(types), set_aside), uneven, table).columns
+    for position, column in enumerate(columns):  # one by one, so that each frees its chunks
+        columns[position] = column.combine_chunks() if pa.types.is_primitive(column.type) else column
+    if remarks:
+        table.notes.append(f"left out lines of text, such as {shown(min(remarks))}.")
+    return list(columns)
+
+
+def _filled_out(even: pa.Table, uneven: dict[int, list[str]], table: RawTable) -> pa.Table:
+    width = even.num_columns
+    for place, row in uneven.items():
+        if any(cell.strip() for cell in row[width:]):
+            problem = f"{len(row)} cells, where the table has {width} columns. A value with a separator needs quotes."
+            raise InputError(f"{table.source}, row {table.row_number(place)}: {problem}")
+    if short := [table.row_number(place) for place, row in uneven.items() if 0 < len(row) < width]:
+        table.notes.append(f"{len(short):,} rows end early, from row {short[0]}; their last cells are read as missing.")
+    rows = [dict(zip(even.column_names, row + [""] * width, strict=False)) for row in uneven.values()]
+    order = np.argsort(np.isin(np.arange(len(even) + len(rows)), list(uneven)), kind="stable").argsort()
+    return pa.concat_tables([even, pa.Table.from_pylist(rows, even.schema)]).take(order) if rows else even

@@ -23,9 +23,8 @@ from foretape.io.readers.delimited import read_delimited
 from foretape.io.readers.documents import read_document
 from foretape.io.readers.objects import from_object
 from foretape.io.readers.options import ReadOptions
-from foretape.io.readers.pieces import Content
 from foretape.io.readers.table import RawTable
-from foretape.io.readers.text import as_utf8
+from foretape.io.readers.text import Content, as_utf8
 from foretape.io.readers.workbooks import read_workbook, require_modest_sheets
 
 STANDARD_INPUT = "-"

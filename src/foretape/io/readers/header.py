@@ -46,7 +46,8 @@ def find_header(rows: list[list[str]]) -> Header:
 
     start = next(filter(is_data, filled), len(rows))
     best_above = max([1, *(known_names(rows[number]) for number in filled if number < start)])
-    for below in (n for n in filled if n > start and known_names(rows[n]) > best_above and not is_data(n)):
+    worded = (n for n in filled if n > start and not "".join(rows[n][key : key + 1])[:1].isdigit())
+    for below in (n for n in worded if known_names(rows[n]) > best_above and not is_data(n)):
         data = list(filter(is_data, filled))
         # What looked like data was a title, such as the day of the export, or a summary.
         if below < start + 6 or (best_above > 1 and 2 * bisect(data, below) < len(data)):
@@ -74,11 +75,8 @@ def find_header(rows: list[list[str]]) -> Header:
     if best < len(above) - 1 and _filled(above[-1]) == 1 and key < len(above[-1]) and above[-1][key]:
         labels[key] = above[-1][key]  # pandas puts the index's name on a row of its own
     undated = [row for row in above[best + 1 :] if any(kind_of(cell) == "number" for cell in row[:50])]
-    if undated and tickers is None:
-        return Header(
-            labels, None, start, (f"left out a row with no date, below the header: {shown(' '.join(undated[0]))}.",)
-        )
-    return Header(labels, tickers, start)
+    notes = [f"left out a row with no date, below the header: {shown(' '.join(row))}." for row in undated[:1]]
+    return Header(labels, tickers, start, () if tickers else tuple(notes))
 
 
 def _below_summaries(above: list[list[str]]) -> list[list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 from foretape.core.errors import InputError, some_of
 from foretape.data import names
 from foretape.data.panel import BAR_COLUMNS
-from foretape.io.readers.by_content import STEADY, AmbiguousError, bar_roles, distance, flaw, jumps_about, trade_roles
+from foretape.io.readers.by_content import AmbiguousError, bar_roles, flaw, is_worth_of, jumps_about, trade_roles
 from foretape.io.readers.header import known_names
 from foretape.io.readers.numbers import parse_numbers
 from foretape.io.readers.objects import SOURCE
@@ -83,13 +83,16 @@ def find_layout(table: RawTable, options: ReadOptions) -> tuple[Layout, Sampler]
         raise InputError(f"{table.source} has no column of numbers. {way_out}")
     if table.encoding and not all(label.isascii() or names.meaning(label) for label in labels):
         table.notes.append(f"took its text to be in {table.encoding}; if names are garbled, give --encoding.")
-    found, is_wide = {value.name: value.column for value in values}, values[0].symbol is not None
-    for up, down in () if is_wide or "volume" in found else names.VOLUME_HALVES.items():
-        values += [Value(found[up], "volume", plus=found[down])] if {up, down} <= set(found) else []
-    for name in () if is_wide else sorted({*options.used} - {*found, "price", ""}):  # a column keeps its own name too
-        values += [Value(column, name) for column in {*found.values()} if names.column_name(labels[column]) == name]
+    if values[0].symbol is not None:
+        return Layout(time, symbol, tuple(values)), sampler
+    found = {value.name: value.column for value in values}
+    for up, down in names.VOLUME_HALVES.items():
+        if up in found and down in found and "volume" not in found:
+            values.append(Value(found[up], "volume", plus=found[down]))
+    own_names = {names.column_name(labels[column]): column for column in found.values()}  # `sales` may be the close
+    values += [Value(c, name) for name, c in own_names.items() if name in {*options.used} - {*found, "price", ""}]
     is_traded = "high" not in found and any({"volume", "ask"} & set(name.split("_")) for name in found)
-    return Layout(time, symbol, tuple(values), is_traded and not is_wide and sampler.are_ticks), sampler
+    return Layout(time, symbol, tuple(values), is_traded and sampler.are_ticks), sampler
 
 
 def _spelled_out(labels: list[str]) -> list[str]:
@@ -147,12 +150,8 @@ def _checked(roles: Roles, labels: Labels, sampler: Sampler) -> Roles:
         name, volume = names.folded(labels[column]), roles.get("volume")
         if volume is None and name == "amount" and "high" not in roles and not (sampler(column) < 0).any():
             return roles | {"volume": column}  # a trade's; a bar's is its turnover
-        if (
-            volume in labels
-            and "vol" in name
-            and distance(worth := sampler(volume), size := sampler(column)) > STEADY * 2
-        ):
-            roles |= {"volume": column} if distance(worth, size * sampler(close)) < STEADY else {}  # units, not money
+        if volume in labels and "vol" in name and is_worth_of(sampler(volume), sampler(close), sampler(column)):
+            return roles | {"volume": column}  # in units, and not in money
     return roles
 
 

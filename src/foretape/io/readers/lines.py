@@ -94,22 +94,16 @@ class LineReader:
         values = {name: column.tolist() for name, column in rows.columns.items()}
         if "adj_close" in self._history.columns and "adj_close" not in values and "close" in values:
             values["adj_close"] = values["close"]  # the latest bar has had no adjustment yet
-        return [
-            LineBar(
-                rows.symbols[code], time if stamps else None, {name: column[row] for name, column in values.items()}
-            )
-            for row, (code, time) in enumerate(zip(rows.codes.tolist(), rows.time.tolist(), strict=True))
-        ]
+        bars = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+        symbols = [rows.symbols[code] for code in rows.codes.tolist()]
+        return list(map(LineBar, symbols, rows.time.tolist() if stamps else [None] * len(bars), bars, strict=True))
 
     def _spelling(self, layout: Layout) -> str | None:
         spelling = self._options.date_order or self._reading.spelling
         # An ISO history says nothing of the order of 01/02/2020.
         is_open = spelling == "ymd" and not self._options.date_order
-        return (
-            None
-            if is_open or (layout is not self._reading.layout and len(spelling) > 3 and spelling != "count")
-            else spelling
-        )
+        is_another_count = layout is not self._reading.layout and len(spelling) > 3 and spelling != "count"
+        return None if is_open or is_another_count else spelling
 
 
 def _cell(cell: str, may_be_number: bool) -> Any:

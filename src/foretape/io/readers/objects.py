@@ -26,11 +26,9 @@ def from_object(data: Any, source: str = SOURCE, name: str = NAME) -> RawTable:
     if isinstance(data, pa.Table):
         if not any(label.startswith("(") for label in data.column_names) or not data.schema.pandas_metadata:
             require_few_columns(data.num_columns, source)
-            row_numbers = [
-                f.name for f in data.schema if f.name.startswith("__index_level_") and pa.types.is_integer(f.type)
-            ]
-            data = data.drop_columns(row_numbers)
-            labels = ["" if label.startswith("__index_level_") else label for label in data.column_names]
+            indexes = {field.name: field.type for field in data.schema if field.name.startswith("__index_level_")}
+            data = data.drop_columns([label for label, kind in indexes.items() if pa.types.is_integer(kind)])
+            labels = ["" if label in indexes else label for label in data.column_names]
             return RawTable(source=source, name=name, labels=labels, columns=list(map(_flat, data.columns)), typed=True)
         data = data.to_pandas()  # restores column names of two levels
     if isinstance(data, pd.Series):

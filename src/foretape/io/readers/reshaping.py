@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foretape.data.names import field_and_symbol, folded, role_of
 from foretape.io.readers.numbers import decimal_mark, is_text, parse_numbers
-from foretape.io.readers.table import RawTable, kind_of
+from foretape.io.readers.table import RawTable, cell_text, kind_of
 
 OF_ONE_ROW = re.compile(r"(?i)\b(start|end|open|close|entry|exit)")  # two dates of one thing, not of two series
 MOST_TITLE_ROWS = 5
@@ -46,14 +46,12 @@ def first_table(table: RawTable) -> RawTable:
     headers = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(table.columns[last].cast("string")), table.labels[last]))
     if not len(headers) or not 2 < (end := int(headers[0])) < len(table) - 1:
         return table
-    first, second, next_first = (
-        str(table.columns[key][row].as_py()).strip().removesuffix(".0") for row in (0, 1, end + 1)
-    )
+    first, second, next_first = (cell_text(table.columns[key][n].as_py()).strip() for n in (0, 1, end + 1))
     starts_again = first == next_first != second and np.append(headers, len(table))[1] <= 2 * end + MOST_TITLE_ROWS
     if not (starts_again or (first.isdigit() and next_first.isdigit() and len(first) > len(next_first) == 4)):
         return table
     table.notes.append(f"read the first table, and not those from row {table.row_number(end)} on.")
-    return table.keeping(np.arange(len(table)) < end)
+    return table.head(end)
 
 
 def side_by_side(table: RawTable) -> list[RawTable]:

@@ -46,7 +46,7 @@ class Sampler:
 
     @cached_property
     def rows(self) -> Array:
-        codes = read_symbols(self.table.keeping(np.ones(min(len(self.table), ROWS_SEEN), bool)), self.symbol)[1]
+        codes = read_symbols(self.table.head(ROWS_SEEN), self.symbol)[1]
         rows = np.flatnonzero(codes == np.bincount(codes).argmax())[:ROWS_SAMPLED]
         time = self.stamps.micros if self.stamps else np.arange(len(codes))
         rows = rows[time[rows] != NO_TIME][:: -1 if time[rows[0]] > time[rows[-1]] != NO_TIME else 1]

@@ -14,7 +14,8 @@ from foretape.io.readers.numbers import parse_numbers
 from foretape.io.readers.symbols import coded
 from foretape.io.readers.table import RawTable
 
-MOST_TRIED, ROWS_JUDGED = 12, 50_000
+MOST_TRIED, ROWS_JUDGED = 12, 20_000
+VAGUE = ("id", "name")
 FLAG_WORDS = {"true", "false", "buy", "sell"}
 NAMES_A_CODE = re.compile(r"(symbol|ticker|code|\bid)$").search
 
@@ -40,9 +41,8 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
     for _, column in sorted(named):
         name, kind = names.folded(labels[column]), table.kinds[column]
-        if name == "id" and _names_rows(table, column, time):
-            continue
-        is_serial = kind == "number" and name in ("id", "name") and _distinct(table, column) in (1, len(table))
+        is_serial = name == "id" and _names_rows(table, column, time)
+        is_serial = is_serial or (kind == "number" and name in VAGUE and _distinct(table, column) in (1, len(table)))
         if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
             return (column,)
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
@@ -50,6 +50,7 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     if texts[:1] == [0] and not any(labels) and not _names_rows(table, 0, time):
         return (0,)
     codes = [column for column in free if NAMES_A_CODE(" ".join(names.words(labels[column])))]
+    codes = [column for column in codes if not _names_rows(table, column, time)]
     if (codes or texts) and time and 3 * _distinct(table, *time) <= 2 * len(table):
         # Times repeat, so a column may tell series apart. The side of a trade does not leave one row for each time.
         for column in (codes + texts)[: 2 * MOST_TRIED]:
@@ -59,9 +60,9 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
 
 
 def _names_rows(table: RawTable, column: int, time: tuple[int, ...]) -> bool:
-    """As a trade's id does. In a table of one date, each row may well be a symbol."""
-    some = table.keeping(np.ones(min(len(table), ROWS_JUDGED), bool))
-    return len(some) > 2 and 2 * _distinct(some, column) > len(some) and bool(time) and _distinct(some, *time) > 1
+    """As a trade's id does. In a table of a date or two, each row may well be a symbol."""
+    some = table.head(ROWS_JUDGED)
+    return bool(time) and 2 * _distinct(some, column) > len(some) and _distinct(some, *time) > max(2, len(some) / 1000)
 
 
 def _distinct(table: RawTable, *columns: int) -> int:

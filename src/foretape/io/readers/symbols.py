@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foretape.core.arrays import Array
-from foretape.io.readers.table import RawTable
+from foretape.io.readers.table import RawTable, cell_text
 
 
 def tidy_name(text: str) -> str:
@@ -29,10 +29,7 @@ def coded(column: Any) -> tuple[list[str], Array]:
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column.cast(pa.string()) if pa.types.is_string_view(column.type) else column)
     column = column.unify_dictionaries().combine_chunks()
-    found = [
-        str(name).removesuffix(".0") if isinstance(name, float) else name for name in column.dictionary.to_pylist()
-    ]
-    names = [tidy_name("" if name is None else str(name)) for name in found]
+    names = [tidy_name(cell_text(name)) for name in column.dictionary.to_pylist()]
     indices = column.indices.cast(pa.int32())
     codes = np.asarray(indices.fill_null(len(names)) if column.null_count else indices)
     return _merging(names + [""] * (column.null_count > 0), codes)

@@ -35,6 +35,11 @@ def kind_of(cell: str) -> Kind:
     return "number" if IS_NUMBER(cell) else "text"
 
 
+def cell_text(cell: object) -> str:
+    """A whole number has no decimals, though a spreadsheet or Arrow holds it as a float."""
+    return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
 def shown(cell: object) -> str:
     """A cell, quoted and short enough for a message."""
     text = "" if cell is None else str(cell)
@@ -94,11 +99,14 @@ class RawTable:
         hint = suggestion(name, named) if named else f"It has no header: give a position from 1 to {len(self.labels)}."
         raise InputError(f"{self.source} has no column {name!r}, which {option} names. {hint}")
 
+    def head(self, rows: int) -> RawTable:
+        return replace(self, columns=[column[:rows] for column in self.columns])
+
     def keeping(self, wanted: Array) -> RawTable:
         rows = np.flatnonzero(wanted)
-        # A slice where only the end goes, as it copies nothing.
-        is_prefix = not len(rows) or rows[-1] == len(rows) - 1
-        columns = [column[: len(rows)] if is_prefix else column.take(rows) for column in self.columns]
+        if not len(rows) or rows[-1] == len(rows) - 1:
+            return self.head(len(rows))  # which copies nothing
+        columns = [column.take(rows) for column in self.columns]
         return replace(self, columns=columns, kept=rows if self.kept is None else self.kept[rows])
 
 

@@ -2,13 +2,14 @@
 
 import re
 from codecs import BOM_UTF8
+from mmap import mmap
 
 import numpy as np
 lazy from chardet import detect
 
 from foretape.core.errors import InputError
-from foretape.io.readers.pieces import Content
 
+type Content = bytes | mmap
 UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1254", "cp932", "cp949", "big5hkscs", "gb18030")
 FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,12}[\x80-\xff][@-\xff]*")

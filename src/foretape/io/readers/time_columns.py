@@ -94,19 +94,16 @@ def _spelling(table: RawTable, column: int, label: str) -> str | None:
 
 
 def _unnamed(table: RawTable, labels: list[str], free: list[int]) -> list[int]:
-    """Columns of numbers that are dates of some spelling, in order. Only the first may count seconds, as ids do too."""
+    """Columns of numbers that are dates of some spelling, in order. Under a header, only the first may be."""
     numbers = [c for c in free[:30] if table.kinds[c] == "number" and names.role_of(labels[c]) in (None, "symbol")]
     found = [column for column in numbers if len(labels) > 1 and _are_times(table, column)]
-    longest = [c for c in found if _first_numbers(table, c)[0] > 1e11 and _spelling(table, c, "") == "epoch"]
     first = [column for column in found[:1] if column == numbers[0] and column < 3]
-    is_id = bool(first) and _spelling(table, first[0], "") == "epoch" and _first_numbers(table, first[0])[0] < 1e11
-    if any(labels) or (first and not is_id):
+    epochs = {column: _first_numbers(table, column) for column in found if _spelling(table, column, "") == "epoch"}
+    if any(labels) or (first and first[0] not in epochs):
         return first
-    # Trades may have their seconds anywhere. Unlike an id, those do not go up by one at each row.
-    seconds = [
-        c for c in found if 1e9 < (its := _first_numbers(table, c))[0] < 2.2e9 and (abs(np.diff(its)) != 1).any()
-    ]
-    return longest or seconds[:1] or first
+    # Trades may have their time anywhere. An id has fewer digits than milliseconds, and goes up by one at each row.
+    seconds = [c for c, its in epochs.items() if 1e9 < its[0] < 2.2e9 and (abs(np.diff(its)) != 1).any()]
+    return [column for column, its in epochs.items() if its[0] > 1e11] or seconds[:1] or first
 
 
 def _first_numbers(table: RawTable, column: int) -> Array:

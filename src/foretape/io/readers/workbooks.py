@@ -12,7 +12,7 @@ import pyarrow as pa
 from foretape.core.errors import InputError, suggestion
 from foretape.io.readers.header import ROWS_SEARCHED, find_header, known_names
 from foretape.io.readers.options import ReadOptions
-from foretape.io.readers.table import RawTable
+from foretape.io.readers.table import RawTable, cell_text
 
 MOST_CELLS = 100_000_000  # from a sheet's first cell to its last, filled or not
 
@@ -58,7 +58,7 @@ def read_workbook(data: bytes, source: str, name: str, options: ReadOptions) -> 
 
 
 def _table(rows: list[list[Any]], source: str, name: str) -> RawTable | None:
-    header = find_header([[_text(cell) for cell in row] for row in rows[:ROWS_SEARCHED]])
+    header = find_header([[cell_text(cell) for cell in row] for row in rows[:ROWS_SEARCHED]])
     if header.start >= min(len(rows), ROWS_SEARCHED):
         return None
     columns = [_column(cells) for cells in zip(*rows[header.start :], strict=True)]
@@ -70,8 +70,4 @@ def _table(rows: list[list[Any]], source: str, name: str) -> RawTable | None:
 def _column(cells: tuple[Any, ...]) -> Any:
     if all(type(cell) in (float, int) or cell == "" for cell in cells):
         return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
-    return pa.array([_text(cell) for cell in cells], pa.string())
-
-
-def _text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return pa.array([cell_text(cell) for cell in cells], pa.string())

@@ -1,7 +1,7 @@
 """From a file's stamps to a `Clock`: plain dates for daily bars, else the file's own local time."""
 
 import re
-from datetime import tzinfo
+from datetime import timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -57,31 +57,26 @@ def on_clock(stamps: Stamps, codes: Array, clock: Clock) -> Array:
 def zone_of(stamps: Stamps, notes: list[str]) -> str:
     """The zone that gives these offsets."""
     offsets = np.asarray(stamps.offsets)
-    if offsets.min() == offsets.max():
-        return _fixed_zone(offsets[0])
+    # At the largest of one market's offsets, each midnight keeps its day.
+    fixed = str(timezone(timedelta(minutes=int(offsets.max() // MINUTE)))) if np.ptp(offsets) <= 2 * HOUR else "UTC"
+    if not np.ptp(offsets):
+        return fixed
     for zone in CHANGING_ZONES:
         parts = (slice(None, None, 1 + len(offsets) // 500), slice(None))
         if all((Clock("time", zone).local(stamps.micros[p]) - stamps.micros[p] == offsets[p]).all() for p in parts):
             return zone
-    # At the largest of one market's offsets, each midnight keeps its day.
-    zone = _fixed_zone(offsets.max() if np.ptp(offsets) <= 2 * HOUR else 0)
-    notes.append(f"its offsets fit no one zone, so times are shown in {zone}; --tz chooses another.")
-    return zone
-
-
-def _fixed_zone(offset: int) -> str:
-    minutes = int(offset // MINUTE)
-    return f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" if minutes else "UTC"
+    notes.append(f"its offsets fit no one zone, so times are shown in {fixed}; --tz chooses another.")
+    return fixed
 
 
 def are_eves(stamps: Stamps) -> bool:
     """Whether the stamps are the midnights of a zone east of Greenwich, written in UTC on the evening before."""
-    days, hours = np.divmod(stamps.micros[:2000], DAY)
+    hours = stamps.micros[:2000] % DAY
     if not stamps.in_utc or hours.min() < EARLIEST_EVE or np.ptp(hours) > HOUR or (hours % (HOUR // 2)).any():
         return False
     if np.ptp(stamps.micros % DAY) > HOUR or (wall_clock(stamps) != stamps.micros).any():
         return False
-    weekdays = set(((days - SUNDAY) % 7).tolist())
+    weekdays = set(((stamps.micros // DAY - SUNDAY) % 7).tolist())
     if len(weekdays) > 2 and min(weekdays) == 0 and max(weekdays) < 5:  # from Sunday to Thursday
         return True
     # Otherwise only a change of the clocks proves it.
