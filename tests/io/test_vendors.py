@@ -197,6 +197,15 @@ def test_a_flag_or_an_id_is_no_symbol(file):
     assert bars["close"].tolist() == PRICES and set(bars["promotion"]) == {0, 1}
 
 
+def test_a_future_row_with_only_a_zero_is_kept(file):
+    rows = [f"{day:%Y-%m-%d},{'' if n > 37 else 5},{int(n == 3)}" for n, day in enumerate(DAYS)]
+    assert len(ft.read(file("\n".join(["date,sales,promotion", *rows])))) == COUNT
+
+
+def test_json_copied_from_a_page(file):
+    assert ft.read(file('```json\n[{"date": "2024-01-02", "close": 5}]\n```\n'))["close"].tolist() == [5]
+
+
 def test_events_are_keyed_as_the_bars_are(file):
     path = file("date,id,foil,value\n2024-01-02,007,0,1\n,007,1,2\n2024-01-03,,,3")
     assert ft.read_events(path, symbol="id,foil")["symbol"].fillna("all").tolist() == ["007_0", "all"]

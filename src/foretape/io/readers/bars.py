@@ -15,7 +15,7 @@ from foretape.core.threads import thread_map
 from foretape.data.clock import Clock
 from foretape.data.names import folded, role_of
 from foretape.data.panel import BAR_COLUMNS, Panel
-from foretape.io.readers.by_content import STEADY
+from foretape.io.readers.by_content import STEADY, flaw
 from foretape.io.readers.categories import with_category_codes
 from foretape.io.readers.header import known_names
 from foretape.io.readers.layout import Layout, Value, find_layout
@@ -197,12 +197,12 @@ def _taken_over(values: Array, column: Any) -> Array:
 
 
 def _holds_a_bar(columns: dict[str, Array]) -> Array:
-    """Vendors fill holidays with blank prices, and a volume or dividend of zero."""
+    """Vendors fill holidays with blank prices, and a volume or dividend of zero. A flag's zero says something."""
     held = np.zeros(len(next(iter(columns.values()))), bool)
-    has_prices = "close" in columns
     for name, values in columns.items():
-        is_price = name in BAR_COLUMNS and name != "volume"
-        held |= ~np.isnan(values) if is_price or not has_prices else np.abs(values) > 0
+        is_told = flaw(values) == "is a flag" if name not in BAR_COLUMNS else name != "volume"
+        is_told |= not columns.keys() & {"high", "volume", "dividends"} or "close" not in columns
+        held |= ~np.isnan(values) if is_told else np.abs(values) > 0
         if held.all():
             break
     return held

@@ -20,6 +20,7 @@ DEEPEST = 8
 
 
 def read_document(text: bytes, source: str, name: str) -> RawTable:
+    text = re.sub(rb"\A(\s*(```|//).*\n)+", b"", text).rstrip(b"` \r\n")  # as copied from a page
     try:
         is_lines = re.search(rb"[}\]]\s*\n\s*[{\[]", text[:100_000])
         found = [json.loads(line) for line in text.splitlines() if line.strip()] if is_lines else json.loads(text)

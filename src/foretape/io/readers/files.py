@@ -131,7 +131,7 @@ def _tables(data: Content, source: str, name: str, options: ReadOptions, packed:
         yield from _parquet(pa.BufferReader(data), source, name, None)
     elif head.startswith(b"ARROW1"):
         yield from_object(pa.ipc.open_file(data).read_all(), source, name)
-    elif re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{"\d-])', head):
+    elif re.match(rb'(\xef\xbb\xbf)?(\s*(```|//).*\n)*\s*(\{\s*"|\[\s*[\[{"\d-])', head):
         yield read_document(as_utf8(data, source, options.encoding)[0][:], source, name)
     elif re.match(rb"\s*<(!doctype|html|\?xml)|%PDF", head, re.IGNORECASE):
         raise InputError(f"{source} is a web page or a document, not a table. Download it again, as CSV.")
