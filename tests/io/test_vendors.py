@@ -137,7 +137,10 @@ def test_a_library_of_factors(file, caplog, second):
 
 
 def test_a_year_and_month_as_one_number(file):
-    times = ft.read(file("Date,P\n1950.09,1\n1950.1,2\n1950.11,3\n1951.01,4"))["time"]
+    months = 1950.09, 1950.1, 1950.11, 1951.01
+    times = ft.read(
+        file(",Price,Dividend,Date\nDate,Price,D,Fraction\n" + "".join(f"{month},1,1,1.5\n" for month in months))
+    )["time"]
     assert times.dt.strftime("%Y-%m").tolist() == ["1950-09", "1950-10", "1950-11", "1951-01"]
 
 
@@ -146,6 +149,10 @@ def test_a_statistical_office_s_long_table(file):
     rows = [f"FLOW,{area},Land {area},Q,2020-Q{q},,{q}.5,,0" for area in ("AUS", "FRA") for q in (3, 1, 2)]
     bars = ft.read(file("\n".join([header, *rows])))
     assert bars["symbol"].unique().tolist() == ["AUS", "FRA"] and bars["close"].tolist() == [1.5, 2.5, 3.5] * 2
+
+
+def test_a_statistical_office_s_years(file):
+    assert ft.read(file("LOCATION,TIME,Value\nAUS,2019,1\nAUS,2020,2"))["time"].dt.year.tolist() == [2019, 2020]
 
 
 def test_json_tables_under_numbers(file):

@@ -91,10 +91,12 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
 def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:
     """Trades may be alike in time, price and size. Only their id shows that downloads overlap."""
     column = next((column for column, label in enumerate(table.labels) if folded(label) in TRADE_IDS), None)
-    ids = pd.Index([] if column is None else np.asarray(table.columns[column]))
-    if (ids.is_monotonic_increasing and ids.is_unique) or ids.hasnans or 2 * ids.nunique() < len(table):
+    ids = np.empty(0) if column is None else np.asarray(table.columns[column])
+    if (ids.dtype.kind in "fi" and abs(np.sign(np.diff(ids)).sum()) >= len(ids) - 1) or pd.isna(ids).any():
         return table, stamps
-    again = pd.MultiIndex.from_arrays([ids, stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
+    numbers, distinct = pd.factorize(ids)
+    again = pd.MultiIndex.from_arrays([numbers, stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
+    again &= 2 * len(distinct) > len(ids)  # else it numbers no trades
     table.notes.extend([f"dropped {again.sum():,} trades that are listed twice."] * bool(again.any()))
     return table.keeping(~again), stamps.take(~again)
 

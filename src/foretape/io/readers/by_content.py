@@ -25,9 +25,9 @@ def flaw(values: Array) -> str:
     values = values[np.isfinite(values)]
     if len(values) < FEWEST_JUDGED or (values % 1).any() or not values.any():
         return "" if values.any() else "is always zero or blank"
-    if set(values.tolist()) == {0, 1}:
+    if values.min() == 0 and values.max() == 1:
         return "is a flag"
-    if (number_spelling(values, "") or "").startswith("yyyymmdd") and (values % 10).any():
+    if values[0] > 1e7 and (number_spelling(values, "") or "").startswith("yyyymmdd") and (values % 10).any():
         return "holds dates"
     return "counts upwards like an id" if (np.diff(values) > 0).all() else ""
 

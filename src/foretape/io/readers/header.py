@@ -61,7 +61,9 @@ def find_header(rows: list[list[str]]) -> Header:
     candidates = [n for n, row in enumerate(above) if 2 * _filled(row) >= used - (not row[0]) or known_names(row) > 1]
     if not candidates:
         return Header([""] * width, None, start)
-    best = max(candidates, key=lambda n: (min(known_names(above[n]), 3), _filled(above[n]), known_names(above[n]), n))
+    known = {n: known_names(above[n]) for n in candidates}
+    dated = [n for n in candidates if known[n] > 1 and role_of("".join(above[n][key : key + 1])) == "time"]
+    best = max(dated or candidates, key=lambda n: (min(known[n], 3), _filled(above[n]), known[n], n))
     labels = above[best]
     if kind == "date" and key < len(labels) and STARTS_AS_A_DATE.match(labels[key]) and not known_names(labels):
         return Header([""] * width, None, rows.index(labels))  # a first row with a slip in it, which must not be lost

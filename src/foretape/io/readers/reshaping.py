@@ -24,7 +24,6 @@ def upright(table: RawTable) -> RawTable:
     start = len(kinds) - kinds[::-1].index("text")
     labels = table.labels[start:]
     dated = all(kind_of(label) == "date" for label in labels)
-    when = "year" if all(re.fullmatch(r"(19|20)\d\d", label) for label in labels) else "time"
     numbered = all(re.fullmatch(r"([VFd]_?)?\d+", label) for label in labels)
     if len(labels) < 7 or not (dated or numbered or (len(labels) > 30 and not any(labels))):
         return table
@@ -32,10 +31,10 @@ def upright(table: RawTable) -> RawTable:
     series = np.array([parse_numbers(column, decimal)[0] for column in table.columns[start:]]).T.copy()
     texts = [column.to_pylist() for column, kind in zip(table.columns, kinds, strict=True) if kind == "text"]
     rows = [str(name) for name in max(texts, key=lambda names: len(set(names)))]
-    columns = [pa.array(labels) if dated or when == "year" else pa.array(range(len(labels))), *map(pa.array, series)]
+    columns = [pa.array(labels) if dated else pa.array(range(len(labels))), *map(pa.array, series)]
     if "close" in map(folded, rows):  # the rows are one symbol's open, close and so on
-        return replace(table, labels=[when, *rows], columns=columns)
-    return replace(table, labels=[when] + ["close"] * len(rows), tickers=["", *rows], columns=columns)
+        return replace(table, labels=["time", *rows], columns=columns)
+    return replace(table, labels=["time"] + ["close"] * len(rows), tickers=["", *rows], columns=columns)
 
 
 def first_table(table: RawTable) -> RawTable:

@@ -99,15 +99,15 @@ def number_spelling(numbers: Array, label: str) -> str | None:
     if not len(numbers):
         return None
     low, high, whole = numbers.min(), np.abs(numbers).max(), not (numbers % 1).any()
-    may_count = folded(label) in COUNTING_NAMES
+    may_count = folded(label) in COUNTING_NAMES and not (label.isupper() and 1800 <= low <= high <= 2100)  # OECD's TIME
+    middle = np.median(numbers) if whole else 0
     for spelling in COMPACT:
-        if whole and 0.15 <= np.median(numbers) / 10 ** len(spelling) < 0.23:
+        if 0.15 <= middle / 10 ** len(spelling) < 0.23:
             unreadable = np.mean(_from_numbers(numbers, spelling).micros == NO_TIME)
             # Unix seconds have ten digits too, and a few of them may read as hours by chance.
             if unreadable < 0.1 and (spelling != "yyyymmddhh" or (len(numbers) > 5 and not unreadable)):
                 return spelling
-    months = np.round(numbers % 1 * 100, 6)
-    if low >= 1000 and high < 3000 and role_of(label) == "time" and np.isin(months, np.arange(1, 13)).all():
+    if 1000 <= low <= high < 3000 and role_of(label) == "time" and set((numbers % 1 * 100).round(6)) <= {*range(1, 13)}:
         return "year.month"
     if 1e8 <= high < 8e18:
         return "epoch"
