@@ -10,6 +10,7 @@ import pytest
 from dateutil.tz import gettz
 
 import foretape as ft
+from foretape.cli.options.sources import Source
 
 COUNT = 40
 PRICES = (100 + np.random.default_rng(0).normal(0, 0.1, COUNT).cumsum()).round(2).tolist()
@@ -250,3 +251,11 @@ def test_uneven_rows_keep_their_places(file, caplog):
         file('date,close,volume\n2024-01-02,1,5\n2024-01-03,2\nA remark\n2024-01-04, "3",7,,\n2024-01-05,4,8')
     )
     assert bars["close"].tolist() == [1, 2, 3, 4] and "end early, from row 3" in caplog.text
+
+
+def test_live_lines_are_read_as_the_history_was(file):
+    _, lines = Source(files=[file(*TRADES["ccxt"])]).read_live()
+    assert lines.repeats == "keep" and lines.parse("b1,1704153700000,buy,5,2,10")[0].values["volume"] == 2
+    eves = "".join(f"2024-01-{day}T23:00:00Z,1\n" for day in (14, 15, 16, 17))
+    history, lines = Source(files=[file("time,close\n" + eves)]).read_live()
+    assert history.clock.text(lines.parse("2024-01-18T23:00:00Z,1")[0].time) == "2024-01-19"
