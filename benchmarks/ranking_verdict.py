@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from harness import arguments
+from scipy.signal import lfilter
 
 import foretape as ft
 
@@ -14,16 +15,19 @@ MEMORIES = (1, 5, 20, 100, 1000)  # bars, over which a random signal keeps its o
 SYMBOLS, DATES, PLANTED, HORIZON = 200, 1000, 0.03, 5
 
 
+def persistent_noise(shape: tuple[int, int], memory: int, rng: np.random.Generator) -> np.ndarray:
+    """Standard normal values by date and symbol, which keep their order for about `memory` bars."""
+    values, keep = rng.normal(size=shape), 1 - 1 / memory
+    values[1:] *= np.sqrt(1 - keep**2)
+    return lfilter([1], [1, -keep], values, axis=0)
+
+
 def with_random_signals(bars: pd.DataFrame, count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, list[str]]:
-    """The bars with noise, smoothed over each of the memories in turn; and its columns."""
-    noise = {f"noise_{number}": rng.normal(size=len(bars)) for number in range(count)}
-    memories = np.resize(MEMORIES, count)
-    smooth = pd.DataFrame(noise).groupby(bars["symbol"].to_numpy(), sort=False)
-    columns = {
-        name: smooth[name].transform(lambda values, memory=memory: values.ewm(span=memory).mean())
-        for name, memory in zip(noise, memories, strict=True)
-    }
-    return pd.concat([bars.reset_index(drop=True), pd.DataFrame(columns)], axis=1), list(noise)
+    """The bars with signals of each memory in turn, and their names. Every symbol must have every date."""
+    shape = bars["time"].nunique(), bars["symbol"].nunique()
+    memories = enumerate(np.resize(MEMORIES, count))
+    columns = {f"noise_{at}": persistent_noise(shape, memory, rng).T.ravel() for at, memory in memories}
+    return pd.concat([bars.reset_index(drop=True), pd.DataFrame(columns)], axis=1), list(columns)
 
 
 def worthless(name: str, bars: pd.DataFrame, rounds: int) -> None:
@@ -34,21 +38,17 @@ def worthless(name: str, bars: pd.DataFrame, rounds: int) -> None:
     print(f"{name}: of {SIGNALS} random signals {dict(alone)}; the best of {TRIALS}, {rounds} times {dict(best)}")
 
 
-def planted(seed: int, memory: int) -> ft.Ranking:
+def planted(keys: pd.DataFrame, seed: int, memory: int) -> ft.Ranking:
     """Each bar's return leans on the signal, by as much as gives the coefficient over the horizon."""
     rng, keep = np.random.default_rng(seed), 1 - 1 / memory
-    signal = rng.normal(size=(DATES, SYMBOLS))
-    for date in range(1, DATES):
-        signal[date] = keep * signal[date - 1] + np.sqrt(1 - keep**2) * signal[date]
+    signal = persistent_noise((DATES, SYMBOLS), memory, rng)
     correlation = 2 * np.sin(np.pi * PLANTED / 6)  # of normal values whose ranks have the planted one
     lean = correlation * np.sqrt(HORIZON) / (keep ** np.arange(HORIZON)).sum()
     moves = lean * np.roll(signal, 1, 0) + rng.normal(size=signal.shape) + rng.normal(size=(DATES, 1))
     overnight = 0.3 * rng.normal(size=signal.shape)
     close = 100 * np.exp(0.01 * np.cumsum(moves, 0))
     columns = {"open": close * np.exp(0.01 * (overnight - moves)), "close": close, "signal": signal}
-    keys = {"symbol": np.repeat([f"S{at:03}" for at in range(SYMBOLS)], DATES)}
-    keys["time"] = np.tile(pd.bdate_range("2015-01-01", periods=DATES), SYMBOLS)
-    return ft.rank(pd.DataFrame(keys | {name: grid.T.ravel() for name, grid in columns.items()}), "signal")
+    return ft.rank(keys.assign(**{name: grid.T.ravel() for name, grid in columns.items()}), "signal")
 
 
 def one_symbol() -> None:
@@ -61,15 +61,16 @@ def one_symbol() -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--rounds", type=int, default=10, help="how many sets of 200 signals to try")
+    parser.add_argument("--rounds", type=int, default=3, help="how many sets of 200 signals to try")
     options = parser.parse_args()
     logging.getLogger("foretape").setLevel(logging.ERROR)
     stocks = ft.read(options.folder / "data" / "stocks")
     worthless("40 simulated symbols", ft.simulate_market(DATES, 40), options.rounds)
-    worthless("40 stocks from 2012", stocks[stocks["time"] >= "2012"], options.rounds)
-    for memory in (1, 20):
-        found = [planted(seed, memory) for seed in range(RUNS)]
-        mean, edges = np.mean([each.ic for each in found]), sum(each.verdict == "edge" for each in found)
+    worthless("40 stocks from 2016", stocks[stocks["time"] >= "2016"], options.rounds)
+    keys = ft.simulate_market(DATES, SYMBOLS)[["symbol", "time"]]
+    for memory in (20, 1):
+        found = pd.concat(planted(keys, seed, memory).table for seed in range(RUNS))
+        mean, edges = found["ic"].mean(), (found["verdict"] == "edge").sum()
         print(f"Planted, with a memory of {memory}: mean coefficient {mean:.4f}; edge in {edges} of {RUNS}")
     one_symbol()
 

@@ -170,6 +170,7 @@ def test_other_models_are_ranked_by_their_probabilities(model, formula):
         (6, {"signal": []}, "nothing to rank"),
         (6, {"groups": 7}, "there are 6 symbols"),
         (6, {"horizon": 100}, "too few for a horizon of 100"),
+        (6, {"horizon": 2.5}, "whole numbers"),
         (6, {"start": "2030-01-01"}, "the bars end at"),
         (6, {"neutral": "volume"}, "alone in their groups"),
         (6, {"neutral": {"ABC": "oil"}}, "none of the symbols"),
@@ -179,6 +180,11 @@ def test_other_models_are_ranked_by_their_probabilities(model, formula):
 def test_what_cannot_be_ranked_gets_one_message(symbols, options, message):
     with pytest.raises(ft.InputError, match=message):
         ft.rank(ft.simulate_market(100, symbols), **{"signal": "close"} | options)
+
+
+def test_prices_that_never_move_are_named_as_the_cause(universe):
+    with pytest.raises(ft.InputError, match="never move"):
+        ft.rank(universe[["symbol", "time", "noise"]].assign(close=7.0), "noise")
 
 
 def test_the_command_ranks_a_set(cli, universe, tmp_path):

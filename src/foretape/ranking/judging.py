@@ -55,7 +55,7 @@ def known_mean(values: Array) -> float:
 def _decide(measures: Measures, ic: Interval, open_ic: Interval, horizon: int, trials: int) -> tuple[Outcome, str]:
     dates, needed = int(np.isfinite(measures.open_ic).sum()), max(FEWEST_BARS, fewest_dates(horizon))
     if dates < needed:
-        return "no edge", f"{dates} dates are too few to tell; a verdict at this horizon needs {needed}."
+        return "no edge", f"A verdict at this horizon needs {needed} dates, and there are too few: {dates}."
     if open_ic.outcome == "no edge":
         if ic.outcome != "no edge":
             return "no edge", "It tracks the returns from the close, but not surely those that could be traded."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,8 @@ def _check(horizon: int, groups: int, cost_bps: float, fill: str, trials: int | 
     require_between("--horizon", horizon, 1, MOST_HORIZON)
     require_between("--groups", groups, 2, MOST_GROUPS)
     require_between("--cost-bps", cost_bps, 0, 1000)
+    if not all(isinstance(number, Integral) for number in (horizon, groups)):
+        raise InputError(f"--horizon is {horizon} and --groups is {groups}; give whole numbers.")
     require_fill(fill)
     if trials is not None:
         require_between("--trials", trials, 1, 10**12)
@@ -145,8 +148,11 @@ def _universe(panel: Panel, in_points: bool, use_opens: bool, start: Any, neutra
 def _require_ranks(ranked: list[RankedSignal], universe: Universe, horizon: int) -> None:
     if not (unranked := [each.name for each in ranked if not np.isfinite(each.measures.ic).any()]):
         return
-    if (dates := len(universe.market.times)) <= horizon + 1:
-        raise InputError(f"There are {dates} dates to rank on, too few for a horizon of {horizon}. Supply more.")
+    market = universe.market
+    if (dates := len(market.times)) <= horizon + 1:
+        raise InputError(f"The dates to rank on are too few for a horizon of {horizon}: {dates}. Supply more.")
+    if (market.close == market.close[market.panel.offsets[market.panel.symbol_index]]).all():
+        raise InputError("The prices never move, so there are no returns to rank.")
     needs = "to change" if universe.is_one_symbol else f"to differ among {FEWEST_RANKED} or more symbols on a date"
     message = f"Nothing can be ranked by {some_of(unranked)}: it is constant or unknown, and a signal needs {needs}."
     if len(unranked) == len(ranked):
