@@ -7,6 +7,9 @@ from typing import Any, final
 import numpy as np
 lazy from scipy.special import stdtrit
 
+# The chance that a worthless signal gets an edge. At a 95% interval's 2.5%, seven of a hundred sometimes do.
+FALSE_EDGES = 0.01
+
 from foretape.core.arrays import Array
 from foretape.ranking.measures import Measures
 from foretape.stats.bootstrap import Interval, Outcome, block_count, fewest_dates, mean_interval
@@ -65,7 +68,13 @@ def _decide(measures: Measures, ic: Interval, open_ic: Interval, horizon: int, t
         evidence.append(mean_interval(measures.foreseen, overlap=horizon))
         if evidence[-1].outcome != open_ic.outcome:
             return "no edge", "Its relation to later returns fades when each value is ranked among earlier ones alone."
-    if any(_for_trials(each, trials, block_count(dates, horizon)).outcome == "no edge" for each in evidence):
+    blocks = block_count(dates, horizon)
+    if any(_widened(each, FALSE_EDGES, blocks).outcome == "no edge" for each in evidence):
+        return (
+            "no edge",
+            f"Its relation to later returns is likely, but a verdict needs to be {1 - FALSE_EDGES:.0%} sure.",
+        )
+    if any(_widened(each, FALSE_EDGES / trials, blocks).outcome == "no edge" for each in evidence):  # Bonferroni
         return "no edge", f"Alone it would pass, but the luckiest of {trials:,} worthless signals could do as well."
     tried = f", even as one of {trials:,} signals" if trials > 1 else ""
     if open_ic.outcome == "worse":
@@ -73,9 +82,7 @@ def _decide(measures: Measures, ic: Interval, open_ic: Interval, horizon: int, t
     return "edge", f"Its higher values are followed by higher returns, beyond what chance explains{tried}."
 
 
-def _for_trials(interval: Interval, trials: int, blocks: int) -> Interval:
-    """Bonferroni's correction. The bootstrap has too few draws for so far a tail, so Student's t extends it."""
-    if trials == 1:
-        return interval
-    widening = float(stdtrit(blocks - 1, (1 - SURE) / trials) / stdtrit(blocks - 1, 1 - SURE))
+def _widened(interval: Interval, tail: float, blocks: int) -> Interval:
+    """From 95% to this chance on each side. The bootstrap has too few draws for a far tail, so Student's t is used."""
+    widening = float(stdtrit(blocks - 1, tail) / stdtrit(blocks - 1, 1 - SURE))
     return Interval(*(interval.estimate + widening * (bound - interval.estimate) for bound in interval))
