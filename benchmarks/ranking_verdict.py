@@ -61,7 +61,7 @@ def one_symbol() -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="how many sets of 200 signals to try")
+    parser.add_argument("--rounds", type=int, default=2, help="how many sets of 200 signals to try")
     options = parser.parse_args()
     logging.getLogger("foretape").setLevel(logging.ERROR)
     stocks = ft.read(options.folder / "data" / "stocks")

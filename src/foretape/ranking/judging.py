@@ -7,14 +7,14 @@ from typing import Any, final
 import numpy as np
 lazy from scipy.special import stdtrit
 
-# The chance that a worthless signal gets an edge. At a 95% interval's 2.5%, seven of a hundred sometimes do.
-FALSE_EDGES = 0.01
-
 from foretape.core.arrays import Array
 from foretape.ranking.measures import Measures
 from foretape.stats.bootstrap import Interval, Outcome, block_count, fewest_dates, mean_interval
 from foretape.trading.judging import FEWEST_BARS
 from foretape.trading.statistics import SURE
+
+# The chance that a worthless signal gets an edge. At a 95% interval's 2.5%, seven of a hundred sometimes do.
+FALSE_EDGES = 0.01
 
 
 @final
