@@ -25,7 +25,7 @@ from foretape.io.readers.ordering import REPEATS_HINT, WORTH_THREADS, Rows, in_b
 from foretape.io.readers.partitions import Span
 from foretape.io.readers.reshaping import first_table, upright
 from foretape.io.readers.stamps import NO_TIME, Stamps
-from foretape.io.readers.symbol_columns import telling_columns
+from foretape.io.readers.symbol_columns import names_rows, telling_columns
 from foretape.io.readers.symbols import one_spelling, read_symbols, tidy_name
 from foretape.io.readers.table import RawTable, kind_of, shown
 from foretape.io.readers.zones import are_eves, on_clock, on_the_morrow, settle
@@ -91,12 +91,11 @@ def read_bars(table: RawTable, options: ReadOptions, clock: Clock | None = None)
 def _each_trade_once(table: RawTable, stamps: Stamps, layout: Layout) -> tuple[RawTable, Stamps]:
     """Trades may be alike in time, price and size. Only their id shows that downloads overlap."""
     column = next((column for column, label in enumerate(table.labels) if folded(label) in TRADE_IDS), None)
-    ids = np.empty(0) if column is None else np.asarray(table.columns[column])
-    if (ids.dtype.kind in "fi" and abs(np.sign(np.diff(ids)).sum()) >= len(ids) - 1) or pd.isna(ids).any():
+    if column is None or not names_rows(table, column, layout.time):
         return table, stamps
-    numbers, distinct = pd.factorize(ids)
-    again = pd.MultiIndex.from_arrays([numbers, stamps.micros, read_symbols(table, layout.symbol)[1]]).duplicated()
-    again &= 2 * len(distinct) > len(ids)  # else it numbers no trades
+    again = pd.Index(stamps.micros).duplicated(keep=False)
+    keys = [stamps.micros[again], *(np.asarray(table.columns[c].filter(again)) for c in (column, *layout.symbol))]
+    again[again] = pd.MultiIndex.from_arrays(keys).duplicated()
     table.notes.extend([f"dropped {again.sum():,} trades that are listed twice."] * bool(again.any()))
     return table.keeping(~again), stamps.take(~again)
 

@@ -49,7 +49,7 @@ def bar_roles(samples: Samples, named: Mapping[str, int], has_header: bool, is_d
     fits = [fit for fit in _fits(samples, has_header) if all(named.get(role, fit[role]) == fit[role] for role in OHLC)]
     if not fits:
         return {}
-    roles = _likeliest(fits, samples, is_dated) | named
+    roles = _likeliest(fits, samples, is_dated) | dict(named)
     high, low, close = (samples[roles[role]] for role in OHLC[1:])
     for column in [column for column in samples if column not in roles.values()]:
         traded = np.where(samples[column] > 0, samples[column], np.nan)  # an average of no trades is written as 0
@@ -156,7 +156,7 @@ def _usual_step(values: Array) -> float:
 
 def _is_within(values: Array, high: Array, low: Array) -> bool:
     margins = np.minimum(high - values, values - low)
-    return np.count_nonzero(margins >= 0) >= MOSTLY * max(1, np.count_nonzero(np.isfinite(margins)))
+    return int(np.count_nonzero(margins >= 0)) >= MOSTLY * max(1, int(np.count_nonzero(np.isfinite(margins))))
 
 
 def _distance(one: Array, other: Array) -> float:

@@ -50,4 +50,4 @@ class Sampler:
         rows = np.flatnonzero(codes == np.bincount(codes).argmax())[:ROWS_SAMPLED]
         time = self.stamps.micros if self.stamps else np.arange(len(codes))
         rows = rows[time[rows] != NO_TIME][:: -1 if time[rows[0]] > time[rows[-1]] != NO_TIME else 1]
-        return rows.take(np.argsort(time[rows], kind="stable"))
+        return np.asarray(rows[np.argsort(time[rows], kind="stable")])

@@ -41,16 +41,16 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     named = [(found.rank, c) for c in free if (found := names.meaning(labels[c])) and found.role == "symbol"]
     for _, column in sorted(named):
         name, kind = names.folded(labels[column]), table.kinds[column]
-        is_serial = name == "id" and _names_rows(table, column, time)
+        is_serial = name == "id" and names_rows(table, column, time)
         is_serial = is_serial or (kind == "number" and name in VAGUE and _distinct(table, column) in (1, len(table)))
         if not is_serial and (kind != "empty" or "NA" in coded(table.columns[column])[0]):  # NA is also a bank
             return (column,)
     texts = [column for column in free if table.kinds[column] == "text" and not names.role_of(labels[column])]
     texts = [c for c in texts if {str(cell).lower() for cell in table.columns[c][:50].to_pylist()} - FLAG_WORDS]
-    if texts[:1] == [0] and not any(labels) and not _names_rows(table, 0, time):
+    if texts[:1] == [0] and not any(labels) and not names_rows(table, 0, time):
         return (0,)
     codes = [column for column in free if NAMES_A_CODE(" ".join(names.words(labels[column])))]
-    codes = [column for column in codes if not _names_rows(table, column, time)]
+    codes = [column for column in codes if not names_rows(table, column, time)]
     if (codes or texts) and time and 3 * _distinct(table, *time) <= 2 * len(table):
         # Times repeat, so a column may tell series apart. The side of a trade does not leave one row for each time.
         for column in (codes + texts)[: 2 * MOST_TRIED]:
@@ -59,7 +59,7 @@ def find_symbol(table: RawTable, labels: list[str], free: list[int], time: tuple
     return ()
 
 
-def _names_rows(table: RawTable, column: int, time: tuple[int, ...]) -> bool:
+def names_rows(table: RawTable, column: int, time: tuple[int, ...]) -> bool:
     """As a trade's id does. In a table of a date or two, each row may well be a symbol."""
     some = table.head(ROWS_JUDGED)
     return bool(time) and 2 * _distinct(some, column) > len(some) and _distinct(some, *time) > max(2, len(some) / 1000)
