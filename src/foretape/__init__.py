@@ -33,6 +33,9 @@ lazy from foretape.forecast.model import Forecaster, Model
 lazy from foretape.forecast.networks import LSTM, Dense, Network, WaveNet
 lazy from foretape.forecast.paths.joint import Paths
 lazy from foretape.forecast.predictor import Predictor, as_bands
+lazy from foretape.forecast.pretrained.model import Pretrained
+lazy from foretape.forecast.pretrained.net import PretrainedNet
+lazy from foretape.forecast.pretrained.training import pretrain
 lazy from foretape.forecast.regression import fit_regression
 lazy from foretape.forecast.regressors import Regressor
 lazy from foretape.inputs.input import Input
@@ -90,6 +93,8 @@ __all__ = [
     "Paths",
     "Portfolio",
     "Predictor",
+    "Pretrained",
+    "PretrainedNet",
     "Ranking",
     "Regressor",
     "Risk",
@@ -122,6 +127,7 @@ __all__ = [
     "load",
     "option_expiries",
     "plot",
+    "pretrain",
     "rank",
     "read",
     "read_batches",

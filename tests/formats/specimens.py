@@ -10,6 +10,7 @@ import pandas as pd
 
 import foretape as ft
 from foretape.core.modelfile import FORMAT
+from foretape.core.protocols import description_of
 from foretape.io.writing import write_table
 from foretape.live.stream import bar_time_column
 from tests.laws import test_models
@@ -30,6 +31,7 @@ def kinds():
 def last_rows(model, folder):
     """A model's output for the last three times of the folder's bars."""
     bars = pd.read_parquet(folder / "bars.parquet")
+    bars["time"] += test_models.delay_for(type(description_of(model)))
     table = model.predict(bars)
     return table[table[bar_time_column(table)] >= bars["time"].unique()[-3]].reset_index(drop=True)
 

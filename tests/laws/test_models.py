@@ -33,12 +33,19 @@ def price_power(table, column):
     return (table["target"] == "price").astype(int) if "target" in table and column.startswith("q") else 0
 
 
+def delay_for(model):
+    """The pretrained net may be fitted only from its cut-off on, so it gets the same bars seven years later."""
+    return pd.Timedelta(weeks=365 if model is ft.Pretrained else 0)
+
+
 @cache
-def subject(model):
+def subject(model, delay=None):
     settings = QUICK | ({"target": ("price", "volume", "return")} if issubclass(model, ft.Model) else {})
     names = {field.name for field in dataclasses.fields(model)}
     part = model(**{name: value for name, value in settings.items() if name in names})
-    return Examinee(part, BARS, CUTOFF, EVENTS, tolerance=1e-5, price_power=price_power, reads_calendar=True)
+    delay = delay or delay_for(model)
+    bars, events = BARS.assign(time=BARS["time"] + delay), EVENTS.assign(date=EVENTS["date"] + delay)
+    return Examinee(part, bars, CUTOFF + delay, events, tolerance=1e-5, price_power=price_power, reads_calendar=True)
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -46,6 +53,13 @@ def subject(model):
 def test_model_obeys_law(model, law):
     assert len(subject(model).expected) >= 5 * 80
     assert law(subject(model)) is None
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_auto_obeys_law_when_it_starts_from_the_pretrained_net(law):
+    later = subject(ft.Auto, delay_for(ft.Pretrained))
+    assert "pretrained" in set(later.fitted.summary()["weights"]["model"])
+    assert law(later) is None
 
 
 def test_discovery_finds_the_models():

@@ -52,7 +52,6 @@ class _Shuffled(Predictor):
 
     def start(self, run: PredictorRun) -> Predict:
         schema, rng = run.schema, np.random.default_rng(0)
-        predict = PredictorRun(schema, run.symbols).start(self.inner)  # a run of its own, as its state will differ
         parts = vars(schema.layout) | {"shock": [Input("series", transform.name) for transform in schema.targets]}
         columns = {part: np.flatnonzero([each.group_key == self.group for each in parts[part]]) for part in parts}
 
@@ -60,6 +59,13 @@ class _Shuffled(Predictor):
             values = values.copy()
             values[..., mine] = rng.permutation(values[..., mine])
             return values
+
+        def spoiled_own(values: Array, inputs: tuple[Input, ...]) -> Array:
+            mine = np.flatnonzero([each.group_key == self.group for each in inputs])
+            return shuffled(values, mine) if len(mine) else values
+
+        # A run of its own, as its state will differ.
+        predict = PredictorRun(schema, run.symbols, run.cohorts, spoiled_own).start(self.inner)
 
         def spoiled(inputs: InputBlock) -> Array:
             parts = {part: shuffled(getattr(inputs, part), mine) for part, mine in columns.items() if len(mine)}

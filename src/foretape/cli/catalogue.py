@@ -8,7 +8,7 @@ TOPICS = {
     "Start here": ("report", "demo", "check"),
     "Analyse": ("features", "trend", "anomalies", "forecast", "risk", "events", "classify"),
     "Test": ("backtest", "trade", "rank", "tune", "audit"),
-    "Put to use": ("watch", "columns"),
+    "Put to use": ("watch", "pretrain", "columns"),
 }
 
 

@@ -31,7 +31,7 @@ VALUES = {
     "--decimal": "[,.]",
     "--fill": "open|close",
     "--jumps": "real|split|'[^']+'",
-    "--model": "har|garch",
+    "--model": "auto|har|garch",
     "--repeats": "first|last|keep",
     "--resample": r"\d+[a-z]+",
     "--size": "sign|signal|rank",

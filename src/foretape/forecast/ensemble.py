@@ -1,7 +1,8 @@
 """`auto`: networks and baselines, averaged with weights from one holdout."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import final
 
 import numpy as np
@@ -10,19 +11,25 @@ from foretape.core.arrays import Array, distinct
 from foretape.core.errors import require_between
 from foretape.core.modelfile import require_shape
 from foretape.core.threads import thread_map
+from foretape.data.panel import Panel
 from foretape.forecast.baselines import GARCH, HAR, Linear, Naive, Seasonal
 from foretape.forecast.fits import Fits
-from foretape.forecast.model import Model
+from foretape.forecast.model import Model, can_fit
 from foretape.forecast.networks import LSTM, Network, WaveNet
-from foretape.forecast.predictor import Predict, Predictor, PredictorRun
+from foretape.forecast.predictor import KnownShape, Predict, Predictor, PredictorRun
+from foretape.forecast.pretrained.history import SERIES
+from foretape.forecast.pretrained.model import FEWEST_BARS, Pretrained
 from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.training_set import TrainingSet
+from foretape.inputs.transform import TargetTransform
 from foretape.nets.settings import LossCurve, Training
 
-FEWEST_ORIGINS_FOR_NETWORKS = 1500
+FEWEST_ORIGINS_FOR_NETWORKS, FEWEST_ORIGINS_BESIDE_PRETRAINED = 1500, 10_000
+# The odds of the pretrained net against all the others start at the first, plus the second over the number of bars.
+LEAST_PRETRAINED_ODDS, PRETRAINED_WORTH = 0.7, 5000
 # The weights that hold until the holdout shows otherwise.
-PRIOR = {WaveNet: 0.25, LSTM: 0.25, Linear: 0.2, HAR: 0.15, GARCH: 0.1, Seasonal: 0.04, Naive: 0.01}
+PRIOR: dict[type, float] = {WaveNet: 0.25, LSTM: 0.25, Linear: 0.2, HAR: 0.15, GARCH: 0.1, Seasonal: 0.04, Naive: 0.01}
 # For a price that seldom moves, there is little to add to its long-run band.
 STALE_PRIOR: dict[type, float] = {Naive: 2.0}
 MOST_WEIGHED_CELLS = 40_000
@@ -32,13 +39,16 @@ COVERAGE = 0.75
 @final
 @dataclass(frozen=True, kw_only=True)
 class Auto(Model):
-    """Networks and baselines, averaged with weights from a holdout. Short histories get no training of networks.
+    """The pretrained net, where it applies, averaged with networks and baselines that are fitted on your bars.
 
-    Its other parameters are those of `Model`.
+    Those count for more as the bars grow, and as a holdout shows them to be better. Short histories get no training of
+    networks. Its other parameters are those of `Model`.
 
     Parameters:
         members: How many networks of each kind are trained, from different starts.
         training: How the networks are trained; see `Training`.
+        pretrained: Whether to start from the pretrained net.
+        weights: A file with a net of your own in its place, as for `Pretrained`.
 
     Example:
         >>> fitted = ft.Auto(target="volume").fit(bars.head(300))
@@ -49,36 +59,79 @@ class Auto(Model):
 
     members: int = 1
     training: Training = field(default_factory=Training)
+    pretrained: bool = True
+    weights: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", Pretrained(weights=self.weights).weights)
         super().__post_init__()
         require_between("members", self.members, 1, 256)
 
+    def require_bars(self, panel: Panel) -> None:
+        """Whether the pretrained net can stand in for a history that is too short shows only in `learn`."""
+        if not self.pretrained or panel.lengths.max() < FEWEST_BARS:
+            super().require_bars(panel)
+
     def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
-        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.train) >= FEWEST_ORIGINS_FOR_NETWORKS else ()
+        start = self.same_task(Pretrained, weights=self.weights)
+        covered = np.array([self.pretrained and _is_like_a_stock(each) for each in data.schema.targets])
+        if covered.any() and start.unfit_for(data, fits):
+            covered[:] = False
+        found: dict[Model, tuple[Predictor, Array]] = {}
+        jobs: list[Callable[[], object]] = []
+        if covered.any():
+            jobs.append(lambda: found.update({start: (net := start.predictor(data, fits), fits.bands_of(net))}))
+        if not covered.all():
+            super().require_bars(data.panel)
+        groups = self._own_models(data, is_covered=bool(covered.all())) if can_fit(self, data.panel) else []
+        if groups:
+            fits.sample_bands(self.same_task(Linear))  # first, since the networks' threads both need it
+        jobs += [partial(list, map(fits.sample_bands, group)) for group in groups]
+        thread_map(lambda job: job(), jobs)
+        found |= {model: (fits.predictor(model), fits.sample_bands(model)) for group in groups for model in group}
+        predictors, bands = zip(*found.values(), strict=True)
+        return Ensemble(tuple(found), predictors, _weights(data, list(map(type, found)), bands, covered))
+
+    def _own_models(self, data: TrainingSet, *, is_covered: bool) -> list[list[Model]]:
+        """Those that are fitted on the user's bars, in groups that each take a thread."""
+        fewest = FEWEST_ORIGINS_BESIDE_PRETRAINED if is_covered else FEWEST_ORIGINS_FOR_NETWORKS
+        kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.train) >= fewest else ()
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
-        baselines: tuple[type[Model], ...] = (Linear, HAR, GARCH, Seasonal, Naive)
-        fits.sample_bands(self.same_task(Linear))  # first, since the networks' threads both need it
+        baselines: tuple[type[Model], ...] = (Linear, HAR) if is_covered else (Linear, HAR, GARCH, Seasonal, Naive)
         groups: list[list[Model]] = [[network] for network in networks]
-        groups.append([self.same_task(kind) for kind in baselines])
-        thread_map(lambda group: [fits.sample_bands(model) for model in group], groups)
-        models = [model for group in groups for model in group]
-        predictors, bands = tuple(map(fits.predictor, models)), map(fits.sample_bands, models)
-        held = np.flatnonzero(data.panel.time[data.sample.origins] >= data.split)
-        rows = data.sample.origins[held]
-        evidence = len(distinct(data.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(self.horizon)
-        held = held[:: -(-len(held) * self.horizon // MOST_WEIGHED_CELLS)]
-        labels, stacked = data.labels[data.sample.origins[held]], np.stack([part[held] for part in bands])
-        prior = np.array([PRIOR[type(model)] for model in models])
-        stale = np.array([STALE_PRIOR.get(type(model), PRIOR[type(model)]) for model in models])
-        priors = [stale if transform.is_walk and transform.steady else prior for transform in data.schema.targets]
+        return [*groups, [self.same_task(kind) for kind in baselines]]
+
+
+def _is_like_a_stock(transform: TargetTransform) -> bool:
+    """Whether this target is what the pretrained net has learned from: a volume, a range, or a price that moves."""
+    if transform.name == "price":
+        return transform.log and transform.is_walk and not transform.steady
+    return transform.log and transform.name in SERIES
+
+
+def _weights(data: TrainingSet, kinds: list[type[Model]], bands: Sequence[Array], covered: Array) -> Array:
+    """Shaped (model, output, 3). `covered` tells the outputs that the pretrained net has a part in."""
+    horizon, weights = data.schema.horizon, np.zeros((len(kinds), data.schema.outputs, 3), np.float32)
+    if len(kinds) == 1:
+        return weights + 1
+    held = np.flatnonzero(data.panel.time[data.sample.origins] >= data.split)
+    rows = data.sample.origins[held]
+    evidence = len(distinct(data.panel.time[rows])) ** 0.4 * len(rows) ** 0.6 / np.sqrt(horizon)
+    held = held[:: -(-len(held) * horizon // MOST_WEIGHED_CELLS)]
+    labels, stacked = data.labels[data.sample.origins[held]], np.stack([part[held] for part in bands])
+    is_own = np.array([kind is not Pretrained for kind in kinds])
+    odds = LEAST_PRETRAINED_ODDS + PRETRAINED_WORTH / (len(data.train) + len(data.holdout))
+    for at, transform in enumerate(data.schema.targets):
+        stated = PRIOR | STALE_PRIOR if transform.is_walk and transform.steady else PRIOR
+        prior = np.array([stated.get(kind, 0) for kind in kinds])
+        prior[~is_own] = odds * prior.sum()
         # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
-        importance = np.where([c.log for c in data.schema.targets], data.sample.scale[held], 1).astype(np.float32)
-        weights = [
-            _weigh(labels[..., at], stacked[:, :, :, at], importance[..., at], priors[at], evidence)
-            for at in range(labels.shape[-1])
-        ]
-        return Ensemble(tuple(models), predictors, np.stack(weights, 1).astype(np.float32))
+        importance = np.where(transform.log, data.sample.scale[held, :, at], 1).astype(np.float32)
+        used = is_own | covered[at]
+        weights[used, at] = _weigh(labels[..., at], stacked[used, :, :, at], importance, prior[used], evidence)
+        if transform.is_walk and covered[at]:  # the net has no view on direction, and must not dilute one
+            weights[:, at, 0] *= is_own / weights[is_own, at, 0].sum()
+    return weights
 
 
 @final
@@ -103,6 +156,13 @@ class Ensemble(Predictor):
         return float(
             self.weights[:, output, 0] @ [predictor.validated_shrinkage(output) for predictor in self.predictors]
         )
+
+    def known_shape(self, output: int) -> KnownShape | None:
+        """A member's, which is worth the less, the less weight it has."""
+        for predictor, weight in zip(self.predictors, self.weights[:, output, 1].tolist(), strict=True):
+            if weight and (known := predictor.known_shape(output)) is not None:
+                return known._replace(worth=known.worth * weight**2)
+        return None
 
     def completed(self) -> Predictor:
         return replace(self, predictors=tuple(predictor.completed() for predictor in self.predictors))

@@ -5,6 +5,7 @@ from threading import RLock
 from typing import Any, Protocol, final
 
 from foretape.core.arrays import Array
+from foretape.data.known_at import symbol_cohorts
 from foretape.forecast.design import DesignMatrix
 from foretape.forecast.predictor import Predictor, PredictorRun
 from foretape.inputs.training_set import TrainingSet
@@ -35,7 +36,7 @@ class Fits:
         self._data, self.earlier = data, dict(earlier)
         for predictor in earlier.values():
             self.earlier.update(predictor.members)
-        self._on_sample = PredictorRun(data.schema, len(data.panel.symbols))
+        self._on_sample = self._run()
         self._made: dict[object, Any] = {}
         self._locks: dict[object, RLock] = {}
 
@@ -49,12 +50,19 @@ class Fits:
 
     def sample_bands(self, model: Learner) -> Array:
         """Its bands at the origins of the training set's sample."""
-        return self._once(("sample", model), lambda: self._on_sample.start(self.predictor(model))(self._data.sample))
+        return self._once(("sample", model), lambda: self.bands_of(self.predictor(model)))
+
+    def bands_of(self, predictor: Predictor) -> Array:
+        """As `sample_bands`, of a predictor that no model stands for."""
+        return self._on_sample.start(predictor)(self._data.sample)
 
     def bands(self, model: Learner) -> Array:
         """Its centre and lower width at every origin."""
-        run = PredictorRun(self._data.schema, len(self._data.panel.symbols))
+        run = self._run()
         return self._once(("all", model), lambda: run.start(self.predictor(model))(self._data.inputs)[..., :2].copy())
+
+    def _run(self) -> PredictorRun:
+        return PredictorRun(self._data.schema, len(self._data.panel.symbols), symbol_cohorts(self._data.panel))
 
     def _once[Made](self, key: object, make: Callable[[], Made]) -> Made:
         with self._locks.setdefault(key, RLock()):

@@ -21,6 +21,7 @@ from foretape.forecast.aggregates import VOLATILITY
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.fits import Fits
 from foretape.forecast.forecasts import Forecasts
+from foretape.forecast.known_shape import towards_known_shape
 from foretape.forecast.paths.dynamics import learn_dynamics
 from foretape.forecast.paths.joint import Paths, require_few_paths
 from foretape.forecast.paths.requests import PathRequest
@@ -134,6 +135,10 @@ class Model(Unfitted, ABC):
             panel = panel.between(stop=panel.clock.instant(until, "until"))
         return fit_together([self], panel, events, [warm] if warm else [])[0]
 
+    def require_bars(self, panel: Panel) -> None:
+        """Refuse too few bars to fit on."""
+        _require_bars(self, panel)
+
     @abstractmethod
     def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
         """Fit a predictor on the rows `data.train`. `fits` gives those of other models, to build on."""
@@ -245,7 +250,7 @@ def fit_together(
     task = models[0].task
     panel = without_future_rows(panel, task.known)
     for model in models:
-        _require_bars(model, panel)
+        model.require_bars(panel)
     cutoff = int(panel.time.max())
     if any(earlier.cutoff > cutoff for earlier in warm):
         raise InputError("The model to start from has seen later bars than these. Supply them, or fit from the start.")
@@ -254,7 +259,7 @@ def fit_together(
     data = TrainingSet.of(task, panel, events, warm[0].schema if warm else None)
     fits = Fits(data, {earlier.model: earlier.predictor for earlier in warm})
     learned = [(fits.predictor(model), fits.sample_bands(model)) for model in models]
-    calibrators = thread_map(lambda fit: Calibrator.learn(data, *fit), learned)
+    calibrators = thread_map(lambda fit: towards_known_shape(Calibrator.learn(data, *fit), fit[0], data), learned)
     common: dict[str, Any] = {"schema": data.schema, "events": data.events, "cutoff": cutoff}
     return [
         Forecaster(

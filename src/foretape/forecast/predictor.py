@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, final
+from typing import Any, ClassVar, NamedTuple, final
 
 import numpy as np
 
 from foretape.core.arrays import Array
+from foretape.inputs.input import Input
 from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.nets.settings import LossCurve
@@ -14,6 +15,14 @@ from foretape.stats.garch import Garch
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
 type Predict = Callable[[InputBlock], Array]
+
+
+class KnownShape(NamedTuple):
+    """The quantiles of a predictor's errors over its widths, as found on other bars; `worth` so many of these."""
+
+    levels: tuple[float, ...]
+    quantiles: Array
+    worth: float
 
 
 class Predictor(ABC):
@@ -46,6 +55,10 @@ class Predictor(ABC):
         """How much of this output's centre was borne out by cross-validation, which has more bars than the holdout."""
         return 0.0
 
+    def known_shape(self, output: int) -> KnownShape | None:
+        """Where this output's calibration starts, if the predictor has been calibrated before."""
+        return None
+
     def completed(self) -> Predictor:
         """This predictor once the holdout has done its work: parts that were fitted on it too take their places."""
         return self
@@ -72,10 +85,21 @@ class Predictor(ABC):
 
 @final
 class PredictorRun:
-    """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once."""
+    """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once.
 
-    def __init__(self, schema: InputSchema, symbols: int) -> None:
-        self.schema, self.symbols = schema, symbols
+    The last two parameters are for a predictor that works out inputs of its own: it may pool only symbols whose
+    `cohorts` are equal, and passes its inputs through `spoiled`, by which their importance is measured.
+    """
+
+    def __init__(
+        self,
+        schema: InputSchema,
+        symbols: int,
+        cohorts: Array | None = None,
+        spoiled: Callable[[Array, tuple[Input, ...]], Array] = lambda values, inputs: values,
+    ) -> None:
+        self.schema, self.symbols, self.spoiled = schema, symbols, spoiled
+        self.cohorts = np.arange(symbols) if cohorts is None else cohorts
         self._started: dict[Predictor, Predict] = {}
 
     def start(self, predictor: Predictor) -> Predict:

@@ -11,6 +11,7 @@ import pandas as pd
 from foretape.core.errors import InputError, note, some_of
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
+from foretape.data.known_at import symbol_cohorts
 from foretape.data.panel import Panel
 from foretape.forecast.calibration import Calibrator
 from foretape.forecast.forecasts import Forecasts
@@ -74,7 +75,7 @@ class ForecastRun:
         schema, symbols = first.schema, len(like.symbols)
         schema.calendar.require_like(like)
         self._inputs = InputRun(schema, like, first.events)
-        predictors = PredictorRun(schema, symbols)
+        predictors = PredictorRun(schema, symbols, symbol_cohorts(like))
         self._predicts = [predictors.start(each.predictor) for each in forecasters]
         self._request, asked = first.request, first.task.levels
         self._aggregates = self._request.aggregates(first.task.targets, schema)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from foretape.nets.layers import Affine, Perceptron
+from foretape.nets.wavenet import gated
 
 State = tuple[Any, ...]  # arrays shaped (anything, lane, anything)
 
@@ -69,8 +70,8 @@ class GatedBlock(eqx.Module):
 
     def __call__(self, x: jax.Array, tail: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         trail = jnp.concatenate([tail, x])
-        signal, gate = jnp.split(self.convolution(jnp.concatenate([trail[: len(x)], x], -1)), 2, -1)
-        residual, skip = jnp.split(self.outputs(jnp.tanh(signal) * sigmoid(gate)), 2, -1)
+        both = self.convolution(jnp.concatenate([trail[: len(x)], x], -1))
+        residual, skip = jnp.split(self.outputs(gated(both, jnp)), 2, -1)
         return x + residual, skip, trail
 
 

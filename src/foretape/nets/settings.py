@@ -5,7 +5,7 @@ from typing import Any, final
 
 from foretape.core.arrays import Array
 from foretape.core.errors import require_between
-from foretape.core.modelfile import require_shape
+from foretape.core.modelfile import Savable, require_shape
 from foretape.core.settings import conform
 
 type Weights = tuple[Array, ...]  # a network's, in the order of its fields
@@ -65,3 +65,20 @@ class LossCurve:
         require_shape("A loss curve's steps", self.steps, (None,), kind="iuf")
         for losses in (self.training, self.holdout):
             require_shape("A loss curve", losses, self.steps.shape)
+
+
+@final
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TrainingState(Savable):
+    """All that training needs to go on from a check. `purpose` tells one run from another."""
+
+    arrays: tuple[Array, ...]  # the weights, their running mean, and the optimiser's state
+    best: Array
+    lowest: float
+    stalled: int
+    curve: LossCurve
+    purpose: str = ""
+
+    @property
+    def step(self) -> int:
+        return int(self.curve.steps[-1])

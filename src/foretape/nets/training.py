@@ -13,7 +13,7 @@ import optax
 
 from foretape.core.errors import InputError
 from foretape.core.progress import progress
-from foretape.nets.settings import LossCurve, Training
+from foretape.nets.settings import LossCurve, Training, TrainingState
 from foretape.nets.stacking import lanes_for, shared
 from foretape.nets.weights import WeightLayout
 
@@ -34,11 +34,13 @@ def train[Net](
     *,
     default_steps: int,
     label: str = "Training",
+    resumed: TrainingState | None = None,
+    keep: Callable[[TrainingState], None] | None = None,
 ) -> tuple[Net, LossCurve]:
     """Minimise `loss(net, draw())`, and return the weights that did best on the `holdout` batches.
 
     With no holdout, the last weights are returned. `loss` must be a module-level function or a frozen dataclass, so
-    that its compiled form is reused.
+    that its compiled form is reused. `keep` is given the state at each check, from which a run can be `resumed`.
     """
     steps, rate = training.steps or default_steps, training.learning_rate or LEARNING_RATE
     decay = WEIGHT_DECAY if training.weight_decay is None else training.weight_decay
@@ -49,8 +51,14 @@ def train[Net](
     take_step = shared(_Step(layout, loss), lanes_for(len(best)))
     rows: list[tuple[int, float, float]] = []
     lowest, stalled, step = math.inf, 0, 0
+    if resumed is not None:
+        state = jax.device_put(jax.tree.unflatten(jax.tree.structure(state), resumed.arrays))
+        best, lowest, stalled, step = resumed.best, resumed.lowest, resumed.stalled, resumed.step
+        rows = list(zip(resumed.curve.steps, resumed.curve.training, resumed.curve.holdout, strict=True))
+    checks = np.unique(np.linspace(0, steps, training.checks + 1).astype(int)[1:].clip(1))
     with progress(label, steps) as advance:
-        for check in np.unique(np.linspace(0, steps, training.checks + 1).astype(int)[1:].clip(1)).tolist():
+        advance(step)
+        for check in checks[checks > step].tolist():
             losses = []
             while step < check:
                 state, value = take_step(state, (draw(), _rates(step, steps, rate, decay)))
@@ -65,9 +73,16 @@ def train[Net](
                 best, lowest, stalled = np.array(averaged), held, 0
             elif (stalled := stalled + 1) >= training.patience:
                 break
+            if keep is not None:
+                arrays = tuple(np.asarray(leaf) for leaf in jax.tree.leaves(state))
+                keep(TrainingState(arrays=arrays, best=best, lowest=lowest, stalled=stalled, curve=_curve(rows)))
     if lowest == math.inf or not np.isfinite(best).all():
         raise InputError(f"Training diverged at a learning rate of {rate}; lower it.")
-    return layout.build(best), LossCurve(*(np.array(column) for column in zip(*rows, strict=True)))
+    return layout.build(best), _curve(rows)
+
+
+def _curve(rows: list[tuple[int, float, float]]) -> LossCurve:
+    return LossCurve(*(np.array(column) for column in zip(*rows, strict=True)))
 
 
 def _rates(step: int, steps: int, rate: float, decay: float) -> np.ndarray:
