@@ -29,7 +29,7 @@ NO_EVENTS, IDLE_EVENTS, EARLY_EVENTS = 0.55, 0.04, 0.25  # idle ones do nothing;
 STRETCH = 0.25  # the spread of the log of a factor on all returns, which also disguises the dates
 
 
-class Market(NamedTuple):
+class MarketBars(NamedTuple):
     """Symbols that share a calendar."""
 
     calendar: Calendar
@@ -50,8 +50,8 @@ class Pool(NamedTuple):
 
 
 @final
-class Episodes:
-    def __init__(self, markets: list[Market], *, simulated: bool) -> None:
+class EpisodeSampler:
+    def __init__(self, markets: list[MarketBars], *, simulated: bool) -> None:
         shares = np.array([len(market.panel) for market in markets]) ** MARKET_POWER
         self._markets, self._shares = markets, shares / shares.sum()
         if simulated:
@@ -72,7 +72,7 @@ class Episodes:
         return Pool(*(np.concatenate(arrays) for arrays in zip(*thread_map(part, range(parts)), strict=True)))
 
 
-def _part(market: Market, length: int, rows: int, rng: np.random.Generator) -> Pool:
+def _part(market: MarketBars, length: int, rows: int, rng: np.random.Generator) -> Pool:
     stretches, cohorts = _stretches(market.panel, length, rows, rng)
     taken, offsets = np.concatenate(stretches), offsets_of([len(stretch) for stretch in stretches])
     symbols, time = tuple(map(str, range(len(stretches)))), market.panel.time[taken]
@@ -136,7 +136,7 @@ def _event_flags(has_event: Array, rng: np.random.Generator) -> Array:
     return flags
 
 
-def _simulated_market(bars: int = 2000, symbols: int = 25) -> Market:
+def _simulated_market(bars: int = 2000, symbols: int = 25) -> MarketBars:
     """One that trades every day, as crypto does, with quiet weekends; from calm to wild."""
     rng, clock = np.random.default_rng(0), Clock("date", None)
     tables = [simulate_market(bars, symbols, clustering=each, seed=seed) for seed, each in enumerate((0.1, 0.3, 0.6))]
@@ -153,4 +153,4 @@ def _simulated_market(bars: int = 2000, symbols: int = 25) -> Market:
     columns = {name: np.exp(values).ravel() for name, values in (prices | {"volume": volume}).items()}
     names, offsets = tuple(map(str, range(count))), offsets_of([bars] * count)
     panel = Panel(names, offsets, np.tile(days * DAY, count), clock, columns)
-    return Market(Calendar(clock, "weekly", DAY, DAY * np.arange(7)), panel, np.zeros(len(panel), bool))
+    return MarketBars(Calendar(clock, "weekly", DAY, DAY * np.arange(7)), panel, np.zeros(len(panel), bool))

@@ -30,8 +30,8 @@ class Pretrained(Model):
 
     Its targets are `price`, `return`, `volume` and `range`, of daily bars on any exchange. It reads the candles, the
     volume, other symbols and one kind of event, where there are any. Fitting adjusts only the shape of its bands. A
-    fit that ends before the net's cut-off is refused, since the net has seen what came next. Its other parameters
-    are those of `Model`.
+    fit that ends before the net's cut-off is refused, since the net has seen what came next.
+    Its other parameters are those of `Model`.
 
     Parameters:
         weights: A file that `foretape pretrain` wrote. By default, the net that comes with foretape.

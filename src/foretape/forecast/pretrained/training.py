@@ -19,7 +19,7 @@ from foretape.data.calendar.markets import learn_calendar
 from foretape.data.clock import DAY
 from foretape.data.events import Timeline
 from foretape.data.panel import BAR_COLUMNS, Panel
-from foretape.forecast.pretrained.episodes import Episodes, Market
+from foretape.forecast.pretrained.episodes import EpisodeSampler, MarketBars
 from foretape.forecast.pretrained.history import SERIES
 from foretape.forecast.pretrained.inputs import is_daily, offered_layout
 from foretape.forecast.pretrained.loss import (
@@ -98,7 +98,9 @@ def pretrain(
     purpose = _fingerprint(trained, (channels, training, seed))
     resumed = _resumed(checkpoint, purpose)
     steps = training.steps or STEPS
-    batches = _batches(Episodes(trained, simulated=True), range(resumed.step if resumed else 0, steps), steps, seed)
+    batches = _batches(
+        EpisodeSampler(trained, simulated=True), range(resumed.step if resumed else 0, steps), steps, seed
+    )
     layers, curve = train(
         layers,
         PinballLoss(DILATIONS),
@@ -125,7 +127,7 @@ def pretrain(
     )
 
 
-def _markets(panel: Panel, calendar: Calendar, events: Timeline) -> tuple[list[Market], list[Market]]:
+def _markets(panel: Panel, calendar: Calendar, events: Timeline) -> tuple[list[MarketBars], list[MarketBars]]:
     """The symbols to train on, and those that are left out, each by market."""
     if len(kinds := sorted(set(events.kinds))) > 1:
         raise InputError(f"Pretraining takes one kind of event, and these have {len(kinds)}: {', '.join(kinds[:5])}.")
@@ -137,12 +139,12 @@ def _markets(panel: Panel, calendar: Calendar, events: Timeline) -> tuple[list[M
     order = [symbol for symbol in panel.content_order() if panel.lengths[symbol]]
     is_left_out = np.arange(len(order)) % HELD_OUT_SYMBOLS == HELD_OUT_SYMBOLS - 1
     market_of = calendar.market_of(panel.symbols)[order]
-    sides: tuple[list[Market], list[Market]] = [], []
+    sides: tuple[list[MarketBars], list[MarketBars]] = [], []
     for side, markets in enumerate(sides):
         for number, market in enumerate(calendar.markets):
             if symbols := np.array(order)[(market_of == number) & (is_left_out == side)].tolist():
                 flags = np.concatenate([has_event[slice(*panel.offsets[at : at + 2])] for at in symbols])
-                markets.append(Market(replace(market, others=()), _only(panel, symbols), flags))
+                markets.append(MarketBars(replace(market, others=()), _only(panel, symbols), flags))
     return sides
 
 
@@ -153,7 +155,7 @@ def _only(panel: Panel, symbols: list[int]) -> Panel:
     return Panel(names, offsets, panel.time[rows], panel.clock, {name: columns[name][rows] for name in columns})
 
 
-def _batches(episodes: Episodes, steps: range, total: int, seed: int) -> Iterator[Batch]:
+def _batches(episodes: EpisodeSampler, steps: range, total: int, seed: int) -> Iterator[Batch]:
     """Each step's batch depends on its number alone. The next pool is made while one is in use."""
     rows = max(min(STEPS_A_POOL, total) * LANES * CHUNK // USES_OF_A_ROW, CHUNK)
     with ThreadPoolExecutor(1) as background:
@@ -167,14 +169,14 @@ def _batches(episodes: Episodes, steps: range, total: int, seed: int) -> Iterato
                 yield draw_batch(pool, LANES, np.random.default_rng([seed, BATCH_SEED, step]))
 
 
-def _holdout(markets: list[Market], batches: int) -> list[Batch]:
+def _holdout(markets: list[MarketBars], batches: int) -> list[Batch]:
     if not markets:
         return []
-    pool = Episodes(markets, simulated=False).pool(batches * LANES * CHUNK, [HOLDOUT_SEED])
+    pool = EpisodeSampler(markets, simulated=False).pool(batches * LANES * CHUNK, [HOLDOUT_SEED])
     return [draw_batch(pool, LANES, np.random.default_rng(number)) for number in range(batches)]
 
 
-def _fingerprint(markets: list[Market], settings: tuple[Any, ...]) -> str:
+def _fingerprint(markets: list[MarketBars], settings: tuple[Any, ...]) -> str:
     digest = hashlib.sha256(repr((settings, offered_layout())).encode())
     for _, panel, has_event in markets:
         for array in (panel.time, has_event, *panel.columns.values()):
