@@ -3,6 +3,8 @@
 Each regime is tried with a model that was fitted before the change, and with one fitted 100 bars after it. Coverage is
 counted for each kind of symbol and each quarter of the day, at the first step and at the last. An outcome that lies on
 an edge of the band, as a zero may, counts as inside or outside, whichever is nearer to 80%.
+
+Run it from the project's root: python -m benchmarks.regimes
 """
 
 import argparse
@@ -10,9 +12,9 @@ import logging
 
 import numpy as np
 import pandas as pd
-from regime_worlds import REGIMES, World
 
 import foretape as ft
+from benchmarks.regime_worlds import REGIMES, World
 from foretape.forecast.catalogue import model_named
 
 SETTLING_BARS, TESTED_ORIGINS = 100, 200

@@ -76,7 +76,7 @@ def backtest(
         if fold in (schedule[0], schedule[-1]):
             fits[fold] = fitted[: len(tested)]
     in_order = [block for fold in schedule for block in blocks[fold]]
-    if not any(np.isfinite(block[0].change[:, 0, :, 0]).any() for block in in_order):
+    if all(np.isnan(block[0].change[:, 0, :, 0]).all() for block in in_order):
         raise InputError(f"No symbol has enough history for a forecast from {start} on. Supply more, or start earlier.")
     names = list(model) if isinstance(model, Mapping) else [each.name for each in tested]
     record = Record(spec, _unique([*names, *(each.name for each in baselines)]), Truth(panel), sums, in_order)

@@ -5,7 +5,7 @@ from typing import final
 import numpy as np
 
 from foretape.core.arrays import Array, kernel
-from foretape.forecast.calibration import LEVELS, PRIOR_SHAPE, Calibrator, probit
+from foretape.forecast.calibration import LEVELS, PRIOR_SHAPE, Calibrator, probit, steadied
 from foretape.inputs.running import InputBlock
 
 RATE = 0.003  # at which a level's log width adapts, for each bar time and standard deviation of a breach
@@ -18,11 +18,12 @@ NEAREST_TAIL, FARTHEST_TAIL = 0.21, 0.04
 BREACHES_A_LOG_WIDTH = 0.4  # by how much the share of those breaches falls as the log width rises
 EVIDENCE_RATE, EVIDENCE_NOISE = 2 / 41, 0.053  # of the recent excess of breaches; its deviation when all is well
 ALARM_RANGE = 1.6  # in those deviations, from the first alarm to the fastest rate
+CRASH_ALLOWANCE = 1.3  # more of them for too many breaches, since a crash brings a burst that the model soon allows for
 FASTEST, FASTEST_TILT = 0.2, 0.04
 UNREST = (
     0.02  # a width that is far from the model's is seldom there for good, so its rate is at least this times as far
 )
-TILTED_STEPS = 10
+TILTED_STEPS, UNSETTLED = 10, 2.5  # the latter in deviations of the first step's evidence
 MOST_LOG_WIDTH = 25.0
 LEAST_SHAPE = 0.5  # of the prior's; what is widened where the fitted shape has next to no width
 LOG_WIDTH, EVIDENCE, OWN_RATE = range(3)
@@ -49,6 +50,7 @@ class CalibratorRun:
         levels, wanted, grid = np.array(calibrator.levels), probit(quantiles), probit(calibrator.levels)
         least = LEAST_SHAPE * np.abs(np.interp(grid, probit(LEVELS), PRIOR_SHAPE))
         self._fitted = np.array(calibrator.shrinkage), np.array(calibrator.drift), np.array(calibrator.shape)
+        self._width_powers = calibrator.width_powers
         self._settings = levels, least, (float(calibrator.own_rate), float(calibrator.alarm_level)), cutoff
         self._state = (
             np.zeros(symbols, np.int64) if pooled else np.arange(symbols),  # each symbol's group
@@ -71,7 +73,7 @@ class CalibratorRun:
         return _calibrate(
             (np.argsort(time, kind="stable"), time, panel.symbol_index[rows]),
             tuple(np.ascontiguousarray(each) for each in (inputs.value[rows], inputs.last, inputs.still)),
-            (inputs.anchor, inputs.scale, inputs.zero_chance, np.ascontiguousarray(bands, np.float32)),
+            (inputs.anchor, inputs.scale, inputs.zero_chance, steadied(bands, self._width_powers)),
             self._fitted,
             self._settings,
             self._state,
@@ -175,9 +177,12 @@ def _follow(widths: Array, step: int, excess: float, is_unmoved: bool, least_rat
     if is_unmoved:
         # The quantiles of a stale price lie on its last value, which shows no band of the model's to be too wide.
         excess = -(NEAREST_TAIL + FARTHEST_TAIL) * min(max(own[LOG_WIDTH] * SOFT_EDGE, 0.0), 1.0)
+    if step:  # while the first step's width is wrong, a later one's breaches tell nothing of the tilt
+        excess *= max(1 - (widths[FIRST, EVIDENCE] / (UNSETTLED * EVIDENCE_NOISE)) ** 2, 0.0)
     own[EVIDENCE] += EVIDENCE_RATE * (excess - own[EVIDENCE])
     overlap = 1 + step / 2
-    alarm = min(max(abs(own[EVIDENCE]) / (EVIDENCE_NOISE * np.sqrt(overlap)) - alarm_level, 0.0) / ALARM_RANGE, 1.0)
+    deviations = own[EVIDENCE] / (EVIDENCE_NOISE * np.sqrt(overlap))
+    alarm = min(max(max(deviations - CRASH_ALLOWANCE, -deviations) - alarm_level, 0.0) / ALARM_RANGE, 1.0)
     # After an alarm the rate falls as that of a plain mean does.
     rate = max(own[OWN_RATE] / (1 + own[OWN_RATE]), FASTEST * alarm**2, UNREST * min(abs(own[LOG_WIDTH]), 1.0))
     if step:  # a change that the first step has met may have changed the later ones otherwise

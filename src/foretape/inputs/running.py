@@ -39,6 +39,7 @@ class InputBlock:
     panel: Panel
     value: Array  # (row, output), transformed
     shock: Array  # (row, output): the innovation over its long-run size
+    breaks: Array  # (row, output): whether a new level is confirmed
     past: Array  # (row, input)
     origins: Array  # rows
     shared: Array  # (origin, input)
@@ -152,6 +153,7 @@ class InputRun:
             panel=panel,
             value=scaled.value[:, outputs],
             shock=scaled.shock[:, outputs],
+            breaks=scaled.breaks[:, outputs],
             past=np.concatenate(past, 1)[:, self._past],
             origins=origins,
             shared=np.concatenate([squashed(values[origins]) for values in shared], 1),

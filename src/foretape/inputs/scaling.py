@@ -104,6 +104,7 @@ class Scaled(NamedTuple):
     tangent: Array  # the level at which its logs gave way to points; NaN until they do
     last: Array
     level: Array  # of what the season leaves
+    breaks: Array  # whether a new level is confirmed here
     size: Array  # the usual innovation; NaN during warm-up
     long_size: Array
     still: Array  # whether it has not moved since it began, or since it came to rest
@@ -195,6 +196,7 @@ class Scaler:
             tangent=tangent,
             last=last,
             level=level,
+            breaks=breaks if len(breaks) else np.zeros(value.shape, bool),
             size=size,
             long_size=long_size,
             still=still,

@@ -20,6 +20,7 @@ HOLDOUT_SHARE = 0.15
 FORETOLD_SHARE = 0.8  # of the bars, which leaves a margin before the holdout
 FEWEST_LABELS = 10
 LARGEST_LABEL = 1e4
+RARE_BREAKS = 0.05  # of the labels; breaks that are in more of them belong in the band
 # Origins × steps in the sample from the holdout, and as many from before it; but never fewer origins than these.
 MOST_SAMPLE_CELLS, FEWEST_SAMPLE_ORIGINS = 150_000, 5000
 # Older bars than fit within these are left out of training; but so many bar times, and so many horizons, are kept.
@@ -113,7 +114,17 @@ def _labels(schema: InputSchema, inputs: InputBlock) -> Array:
         still = inputs.still[:, output]
         if np.isfinite(labels[~still, 0, output]).sum() >= FEWEST_LABELS + schema.horizon:
             labels[still, :, output] = np.nan
+        if inputs.breaks[:, output].any():
+            _leave_out_rare_breaks(labels[..., output], inputs.breaks[:, output], inputs.panel)
     return labels.clip(-LARGEST_LABEL, LARGEST_LABEL, out=labels).astype(np.float32)
+
+
+def _leave_out_rare_breaks(labels: Array, breaks: Array, panel: Panel) -> None:
+    """One break lies within the horizon of many origins, and would teach that whatever came before it foretells one."""
+    so_far = np.cumsum(breaks)[:, None]
+    across = values_ahead(panel, so_far, np.arange(len(panel)), labels.shape[1])[..., 0] > so_far
+    if across.mean() < RARE_BREAKS:
+        labels[across] = np.nan
 
 
 def _latest_bars(task: Task, panel: Panel) -> Panel:
