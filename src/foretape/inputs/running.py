@@ -39,7 +39,7 @@ class InputBlock:
     panel: Panel
     value: Array  # (row, output), transformed
     shock: Array  # (row, output): the innovation over its long-run size
-    breaks: Array  # (row, output): whether a new level is confirmed
+    breaks: Array  # (row, output): whether a new level or size is confirmed
     past: Array  # (row, input)
     origins: Array  # rows
     shared: Array  # (origin, input)

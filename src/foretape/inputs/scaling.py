@@ -104,7 +104,7 @@ class Scaled(NamedTuple):
     tangent: Array  # the level at which its logs gave way to points; NaN until they do
     last: Array
     level: Array  # of what the season leaves
-    breaks: Array  # whether a new level is confirmed here
+    breaks: Array  # whether a new level or size is confirmed here
     size: Array  # the usual innovation; NaN during warm-up
     long_size: Array
     still: Array  # whether it has not moved since it began, or since it came to rest
@@ -171,7 +171,7 @@ class Scaler:
             now, slot_sizes[at] = cycle.feed(innovation[:, at], here, panel.offsets, origins, there)
             innovation[:, at] /= now
         floor = np.maximum(self._floors * np.where(self._logs, 1, np.abs(usual)), LEAST_FLOOR)
-        tamed, sizes, still = self._sizes.feed(innovation, floor, panel.offsets)
+        tamed, sizes, still, size_breaks = self._sizes.feed(innovation, floor, panel.offsets)
         is_warm = self._seen.feed(rest, panel.offsets) >= self._scaling.warm_up
         size = np.where(is_warm, np.einsum("rcs,cs->rc", sizes, self._mix), np.nan)
 
@@ -196,7 +196,7 @@ class Scaler:
             tangent=tangent,
             last=last,
             level=level,
-            breaks=breaks if len(breaks) else np.zeros(value.shape, bool),
+            breaks=size_breaks | breaks if len(breaks) else size_breaks,
             size=size,
             long_size=long_size,
             still=still,

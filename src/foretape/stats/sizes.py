@@ -30,6 +30,7 @@ class Sized(NamedTuple):
     tamed: Array  # (row, series): the innovations, with wild ones cut
     sizes: Array  # (row, series, span)
     still: Array  # (row, series): whether it has not moved since its start, or since its last break
+    breaks: Array  # (row, series): whether one is confirmed here
 
 
 @final
@@ -59,10 +60,10 @@ def _sizes(
     offsets: Array,
     settings: tuple[Array, float, float, float],
     state: tuple[Array, ...],
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array]:
     rates, typical_rate, wildest, floor_share = settings
     tamed, sizes = innovation.copy(), np.empty((*innovation.shape, len(rates)))
-    still = np.empty(innovation.shape, np.bool_)
+    still, breaks = np.empty(innovation.shape, np.bool_), np.zeros(innovation.shape, np.bool_)
     for symbol in range(len(offsets) - 1):
         for series in range(innovation.shape[1]):
             means, kept, runs = state[0][symbol, series], state[1][symbol, series], state[2][symbol, series]
@@ -86,15 +87,15 @@ def _sizes(
                         kept[MOVES] += 1
                         kept[MOVE] += max(MOVE_RATE, 1 / kept[MOVES]) * (cut - kept[MOVE])
                     if kept[COUNT] > FEWEST_MOVES:
-                        _watch_for_break(size if has_moved else 0.0, long_run, means, kept, runs)
+                        breaks[row, series] = _breaks_here(size if has_moved else 0.0, long_run, means, kept, runs)
                 for span in range(len(rates)):
                     sizes[row, series, span] = floor if means[span] < floor else means[span]
                 still[row, series] = not kept[MOVES]
-    return tamed, sizes, still
+    return tamed, sizes, still, breaks
 
 
 @kernel
-def _watch_for_break(size: float, long_run: float, means: Array, kept: Array, runs: Array) -> None:
+def _breaks_here(size: float, long_run: float, means: Array, kept: Array, runs: Array) -> bool:
     """A CUSUM for a rise and one for a fall. When one is sure, the bars of its run become the whole history."""
     for side in range(2):
         run = runs[side]
@@ -111,6 +112,8 @@ def _watch_for_break(size: float, long_run: float, means: Array, kept: Array, ru
             kept[MOVE] = (run[ROOTS] / max(run[MOVED], 1)) ** 2 / MEAN_OF_ROOTS_SQUARED
             kept[UNMOVED] = 1 - run[MOVED] / run[LENGTH]
             means[:], runs[:] = kept[MOVE] * (1 - kept[UNMOVED]), 0
+            return True
+    return False
 
 
 @final
