@@ -23,7 +23,7 @@ FASTEST, FASTEST_TILT = 0.2, 0.04
 UNREST = (
     0.02  # a width that is far from the model's is seldom there for good, so its rate is at least this times as far
 )
-TILTED_STEPS, UNSETTLED = 10, 3.5  # the latter in deviations of the first step's evidence
+TILTED_STEPS, UNSETTLED = 10, 0.08  # the latter is a rate of the first step's width
 MOST_LOG_WIDTH = 25.0
 LEAST_SHAPE = 0.5  # of the prior's; what is widened where the fitted shape has next to no width
 LOG_WIDTH, EVIDENCE, OWN_RATE = range(3)
@@ -177,8 +177,8 @@ def _follow(widths: Array, step: int, excess: float, is_unmoved: bool, least_rat
     if is_unmoved:
         # The quantiles of a stale price lie on its last value, which shows no band of the model's to be too wide.
         excess = -(NEAREST_TAIL + FARTHEST_TAIL) * min(max(own[LOG_WIDTH] * SOFT_EDGE, 0.0), 1.0)
-    if step:  # while the first step's band is too narrow, a later one's breaches tell nothing of the tilt
-        excess *= max(1 - (max(widths[FIRST, EVIDENCE], 0.0) / (UNSETTLED * EVIDENCE_NOISE)) ** 2, 0.0)
+    if step:  # while the first step's width is on the move, a later one's breaches tell nothing of the tilt
+        excess *= max(1 - (widths[FIRST, OWN_RATE] / UNSETTLED) ** 2, 0.0)
     own[EVIDENCE] += EVIDENCE_RATE * (excess - own[EVIDENCE])
     overlap = 1 + step / 2
     deviations = own[EVIDENCE] / (EVIDENCE_NOISE * np.sqrt(overlap))

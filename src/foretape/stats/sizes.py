@@ -188,11 +188,12 @@ class GrowthPowers:
     def departures(self, scores: Array, offsets: Array, expected: float) -> Array:
         """How far each row's power lies from the `expected` one, where that is clear of chance."""
         powers, bars = self.feed(scores, offsets)
-        found = np.zeros(len(scores))
+        # Errors that hardly grow overlap less, so their power is measured more closely.
+        found, clear = np.zeros(len(scores)), CLEAR_GROWTH * min(0.5 + max(expected, 0), 1)
         for power, count in zip(powers.T, bars.T, strict=True):
             gap = np.nan_to_num(power.clip(0, 1) - expected - found)
             with np.errstate(all="ignore"):
-                found += gap * np.maximum(1 - (CLEAR_GROWTH**2 / (count * gap**2)) ** 3, 0)
+                found += gap * np.maximum(1 - (clear**2 / (count * gap**2)) ** 3, 0)
         return found
 
 
