@@ -32,7 +32,7 @@ def noise(count, seed=0):
         ("yield crosses zero", False),
         ("profit turns to loss", False),
         ("peg breaks", True),
-        ("noisy peg breaks", False),
+        ("noisy peg breaks", True),
         ("walks among constants", False),
         ("coins among stablecoins", True),
         ("stale among liquid", False),
