@@ -90,7 +90,9 @@ def test_notes_and_faults_reach_the_page_and_folders_do_not(command, bars, cli, 
 def test_a_table_past_its_limit_keeps_what_a_sort_would_find(monkeypatch):
     monkeypatch.setattr(tables, "MOST_CELLS", 400)
     scores = np.random.default_rng(0).permutation(5000)
-    shown = tables.page_table(Table(pd.DataFrame({"score": scores, "p_up": 2.403e-17, "gap": [3e-17, 0.5] * 2500})))
+    shown = tables.page_table(
+        Table(pd.DataFrame({"score": scores, "p_up": 2.403e-17, "gap": [3e-17, 0.5] * 2500})), 0, 10**6
+    )
     score, chance, gap = shown.columns
     assert {"0", "4995", "4999"} <= set(score.texts) and "of the 5,000 rows" in shown.limit
     assert (chance.name, chance.texts, gap.texts) == ("chance of up", ["", "0.0%"], ["", "0.0", "0.5"])

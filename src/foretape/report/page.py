@@ -18,6 +18,7 @@ from foretape.report.tables import FIRST_ROWS, PageTable, page_columns, page_tab
 
 MOST_BYTES = 14_000_000  # so that the page can be sent by mail
 MOST_SHARED_BYTES = 4_000_000  # for the charts that are not one symbol's
+MOST_TABLE_BYTES, LARGE_TABLE_CELLS = 4_000_000, 50_000  # a page's large tables share those bytes
 MARKUP_BYTES = 3000  # about, around one symbol's charts
 NOTEBOOK_ROWS = 20
 # Each has one job, and may use those before it as it loads.
@@ -28,7 +29,8 @@ def render(document: Document) -> str:
     sections = [*document.sections(), _notes(document)]
     pickers = [block for section in sections for block in section.blocks if isinstance(block, SymbolPicker)]
     named = len(document.symbols)
-    bodies = [_html(section.blocks, _packed(section.blocks, MOST_SHARED_BYTES, named)) for section in sections]
+    shared = _packed([block for section in sections for block in section.blocks], MOST_SHARED_BYTES, named)
+    bodies = [[_macros().show([block], shared) for block in section.blocks] for section in sections]
     room = MOST_BYTES - len(_plotly()) - sum(len(block.encode()) for body in bodies for block in body)
     drawn = _symbol_parts(pickers, document.symbols, room)
     limit = f"To keep the page small, only the first {len(drawn):,} of {named:,} symbols have charts."
@@ -77,14 +79,12 @@ def _symbol_parts(pickers: list[SymbolPicker], symbols: Sequence[str], room: flo
 def _packed(blocks: Sequence[Block], most_bytes: float, symbols: int) -> dict[Block, Any]:
     """The data of each chart and table."""
     found = list(leaves(blocks))
-    tables: dict[Block, Any] = {block: page_table(block, symbols) for block in found if isinstance(block, Table)}
+    tables = [block for block in found if isinstance(block, Table)]
+    large = sum(table.rows.size > LARGE_TABLE_CELLS for table in tables)
+    shown: dict[Block, Any] = {table: page_table(table, symbols, MOST_TABLE_BYTES // max(large, 1)) for table in tables}
     charts = [block for block in found if isinstance(block, Chart)]
     drawn = packed_figures([chart.draw() for chart in charts], most_bytes)
-    return {**tables, **dict(zip(charts, drawn, strict=True))}
-
-
-def _html(blocks: Sequence[Block], data: dict[Block, Any]) -> list[str]:
-    return [_macros().show([block], data) for block in blocks]
+    return {**shown, **dict(zip(charts, drawn, strict=True))}
 
 
 @cache

@@ -14,7 +14,7 @@ from foretape.report.packing import decimals, packed
 from foretape.report.parts import Table
 
 FIRST_ROWS = 50  # written into the HTML, so that they show at once and with no script
-MOST_CELLS, MOST_BYTES = 2_000_000, 4_000_000
+MOST_CELLS = 2_000_000
 MOST_EXTREMES = 100  # at each end of each column, in a table that is past the limit
 MARGIN = 0.9
 NOISE = 1e-12  # of a column's largest value; less is what rounding left of a zero
@@ -57,7 +57,7 @@ class PageTable(NamedTuple):
     limit: str  # what was left out, if anything
 
 
-def page_table(table: Table, symbols: int = 0) -> PageTable:
+def page_table(table: Table, symbols: int, most_bytes: int) -> PageTable:
     """With only one of `symbols`, which the page names already, that column is left out."""
     rows = table.rows.drop(columns=["symbol"] * (symbols == 1), errors="ignore")
     most = MOST_CELLS // max(rows.shape[1], 1)
@@ -67,9 +67,9 @@ def page_table(table: Table, symbols: int = 0) -> PageTable:
         names = list(kept.columns)
         places = [names.index(name) for name in table.place if name in names]
         shown = [each._asdict() | {"codes": decimals(each.codes, 0)} for each in columns]
-        if len(data := packed({"columns": shown, "places": places})) <= MOST_BYTES or len(kept) <= FIRST_ROWS:
+        if len(data := packed({"columns": shown, "places": places})) <= most_bytes or len(kept) <= FIRST_ROWS:
             break
-        most = int(MARGIN * len(kept) * MOST_BYTES / len(data))
+        most = int(MARGIN * len(kept) * most_bytes / len(data))
     limit = (
         f"To keep the page small, it has {len(kept):,} of the {count(len(rows), 'row')}: the first ones, and the "
         "highest and lowest of every column. Write a .csv or .parquet file for them all."
