@@ -13,7 +13,7 @@ from foretape.report.about import document_about, with_bars
 from foretape.report.alarms import anomalies_document
 from foretape.report.calls import classification_document
 from foretape.report.curves import network_losses, response_blocks, response_table, rule
-from foretape.report.digits import listing
+from foretape.report.digits import capital, listing
 from foretape.report.faults import fault_blocks, fault_marks
 from foretape.report.figures import BLUE, figure, marks, value_axis
 from foretape.report.folders import without_folders
@@ -72,7 +72,7 @@ def _tuning(found: Tuning) -> Document:
 def _responses(found: EventResponse) -> Document:
     sections = [Section("Responses", response_blocks(found)), Section("Table", [response_table(found)])]
     events = [kind for kind, _ in found.table.groupby(["event", "target"], sort=False).groups]
-    findings = list(map(Finding, events, found.sentences, strict=True))
+    findings = list(map(Finding, events, map(capital, found.sentences), strict=True))
     settings = {name: listing(found.table[name].unique().tolist()) for name in ("event", "target")}
     return Document("Responses to events", "", findings, lambda: sections, settings=settings)
 
@@ -87,7 +87,7 @@ def _check(found: Check) -> Document:
             Section("Files", [Table(files)]),
         ]
 
-    findings = [Finding("Data", found.summary.replace("_", " "), "" if found.is_sound else "caution")]
+    findings = [Finding("Bars", found.summary.replace("_", " "), "" if found.is_sound else "caution")]
     for reason in found.skipped:
         paths = [*found.files["file"], *re.findall(r"\S*[/\\]\S+\.\w+", reason)]
         findings.append(Finding("Skipped", without_folders(reason, paths)))

@@ -118,7 +118,8 @@ def input_blocks(tested: Backtest) -> list[Block]:
 
 def together(subject: Subject) -> list[Block]:
     """A heading for figures that would otherwise seem to be the chosen symbol's."""
-    return [Text(f"All {len(subject.symbols):,} symbols together", "name")] * (len(subject.symbols) > 1)
+    symbols = len(subject.symbols)
+    return [Text(f"{'Both' if symbols == 2 else f'All {symbols:,}'} symbols together", "name")] * (symbols > 1)
 
 
 def far_off_sentence(verdict: Verdict) -> str:

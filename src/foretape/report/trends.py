@@ -165,6 +165,8 @@ def _segments_sentence(name: str, rows: pd.DataFrame) -> str:
 
 
 def _table(table: pd.DataFrame, is_segments: bool, is_rolling: bool) -> Table:
+    keys = [name for name in ("symbol", "time", "label") if name in table]  # the answer, in view on a phone
+    table = table[[*keys, *table.columns.drop(keys)]]
     if is_segments:
         latest = table.sort_values("end", ascending=False, kind="stable")
         return Table(latest, "Trends, the latest first", place=("start", "end"))
