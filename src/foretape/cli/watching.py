@@ -48,7 +48,7 @@ class Feed:
         return None if self._repeats.has_revised_history else self._reopened_until
 
     def bars(self, lines: list[str]) -> list[Bar]:
-        return self._longer(self._repeats.update([bar for line in lines for bar in self._bars_on(line)]))
+        return self._longer(self._repeats.update(list(self._bars_on(lines))))
 
     def held_bars(self) -> list[Bar]:
         return self._longer(self._repeats.flush())
@@ -59,15 +59,16 @@ class Feed:
     def _longer(self, bars: list[Bar]) -> list[Bar]:
         return self._resampler.update(bars) if self._resampler else bars
 
-    def _bars_on(self, line: str) -> list[Bar]:
-        try:
-            found = self._reader.parse(line)
-            return [Bar(symbol, time, tuple(map(values.__getitem__, self._columns))) for symbol, time, values in found]
-        except InputError as error:
-            note(f"Ignored a line. {error}")
-        except KeyError as error:
-            note(f"Ignored a line: its header has no {error.args[0]}, as the history does.")
-        return []
+    def _bars_on(self, lines: list[str]) -> Iterator[Bar]:
+        for found in self._reader.parse(lines):
+            if isinstance(found, InputError):
+                note(f"Ignored a line. {found}")
+                continue
+            for symbol, time, values in found:
+                try:
+                    yield Bar(symbol, time, tuple(map(values.__getitem__, self._columns)))
+                except KeyError as error:
+                    note(f"Ignored a line: its header has no {error.args[0]}, as the history does.")
 
 
 @final

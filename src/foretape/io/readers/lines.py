@@ -2,9 +2,12 @@
 
 import csv
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import batched
 from typing import Any, NamedTuple, final
 
+import numpy as np
 import pyarrow as pa
 
 from foretape.core.errors import InputError
@@ -15,11 +18,15 @@ from foretape.io.readers.header import is_comment, known_names
 from foretape.io.readers.layout import Layout, find_layout
 from foretape.io.readers.numbers import IS_PLAIN
 from foretape.io.readers.options import ReadOptions
-from foretape.io.readers.stamps import NO_TIME, read_stamps
+from foretape.io.readers.stamps import NO_TIME, Stamps, read_stamps
 from foretape.io.readers.table import kind_of, shown
-from foretape.io.readers.zones import on_the_morrow
+from foretape.io.readers.zones import on_clock, on_the_morrow
 
 SOURCE = "Standard input"
+ANY_DIGIT = str.maketrans("123456789", "000000000")
+PARTS = 8
+
+type _Line = tuple[int, list[str]]  # its number and its cells
 
 
 class LineBar(NamedTuple):
@@ -40,20 +47,59 @@ class LineReader:
         self._count = 0
         self.repeats = reading.repeats  # the rule for rows of one time
 
-    def parse(self, line: str) -> list[LineBar]:
-        """The bars on a line: none for a header, a remark or a blank, and several in a wide layout."""
-        self._count += 1
-        cells = self._cells(line.removeprefix("\ufeff").rstrip("\r\n"))
-        if not any(cells) or is_comment(cells):
-            return []
-        if not any(map(IS_PLAIN, cells)) and not any(kind_of(cell) in ("number", "date") for cell in cells):
-            self._take_header(cells, line)
-            return []
+    def parse(self, lines: Iterable[str]) -> Iterator[list[LineBar] | InputError]:
+        """The bars on the lines, and in their place the reason for each line that cannot be read.
+
+        A header, a remark or a blank has no bars, and a line of a wide layout has several. Neighbours whose times are
+        spelled alike are read as one table, which costs hardly more than one line does.
+        """
+        alike: list[_Line] = []
+        spelling = None
+        for line in lines:
+            self._count += 1
+            try:
+                cells = self._cells(line.removeprefix("\ufeff").rstrip("\r\n"))
+                if not any(cells) or is_comment(cells):
+                    continue
+                if not any(map(IS_PLAIN, cells)) and not any(kind_of(cell) in ("number", "date") for cell in cells):
+                    yield from self._read(alike)
+                    alike = []
+                    self._take_header(cells, line)
+                    continue
+                cells = self._within_layout(cells)
+            except InputError as error:
+                yield from self._read(alike)
+                alike = []
+                yield error
+                continue
+            before, spelling = spelling, self._layout and [cells[at].translate(ANY_DIGIT) for at in self._layout.time]
+            if spelling is None or spelling != before:
+                yield from self._read(alike)
+                alike = []
+            alike.append((self._count, cells))
+        yield from self._read(alike)
+
+    def _within_layout(self, cells: list[str]) -> list[str]:
         width = len(self._header.labels)
         if len(cells) < width or any(cells[width:]):
             expected = f"{width}: {', '.join(self._header.labels[:12])}" if any(self._header.labels) else width
             raise InputError(f"{SOURCE}, row {self._count}: {len(cells)} cells, where the layout has {expected}.")
-        return self._bars(cells[:width])
+        return cells[:width]
+
+    def _read(self, lines: list[_Line]) -> Iterator[list[LineBar] | InputError]:
+        """Lines that cannot be read together are read in smaller and smaller parts."""
+        try:
+            found = self._bars(lines) if lines else []
+        except InputError as error:
+            if len(lines) == 1:
+                yield error
+                return
+            found = None
+        if found is None:
+            for part in batched(lines, -(-len(lines) // PARTS), strict=False):
+                yield from self._read(list(part))
+        elif found:
+            yield found
 
     def _cells(self, line: str) -> list[str]:
         separator = self._header.separator
@@ -77,26 +123,37 @@ class LineReader:
         else:
             raise InputError(f"{SOURCE}, row {self._count}: {shown(line.strip())} is neither a bar nor a header.")
 
-    def _bars(self, cells: list[str]) -> list[LineBar]:
-        decimal = self._reading.decimal
-        as_text = self._layout.symbol if self._layout else range(len(cells))
-        columns = [_cell(cell, decimal == "." and position not in as_text) for position, cell in enumerate(cells)]
-        table = replace(self._header, columns=columns, first_row=self._count, notes=[])
+    def _bars(self, lines: list[_Line]) -> list[LineBar] | None:
+        """None if a line might be read otherwise alone, since no bar may depend on which lines arrived with it."""
+        (number, first), decimal, clock = lines[0], self._reading.decimal, self._history.clock
+        as_text = self._layout.symbol if self._layout else range(len(first))
+        by_column = enumerate(zip(*(cells for _, cells in lines), strict=True))
+        columns = [_column(cells, decimal == "." and position not in as_text) for position, cells in by_column]
+        table = replace(self._header, columns=columns, first_row=number, notes=[])
         layout = self._layout = self._layout or find_layout(table, self._options)[0]
         if not (layout.symbol or layout.is_wide or table.name):
             way_out = "Start with a header line that has a symbol column."
-            raise InputError(f"{SOURCE}, row {self._count}: no symbol, and the history has several. {way_out}")
-        stamps = read_stamps(table, layout.time, self._spelling(layout)) if layout.time else None
-        if stamps and stamps.micros[0] == NO_TIME:
+            raise InputError(f"{SOURCE}, row {number}: no symbol, and the history has several. {way_out}")
+        spelling = self._spelling(layout)
+        stamps = read_stamps(table, layout.time, spelling) if layout.time else None
+        if stamps and (stamps.micros == NO_TIME).any():
             raise table.refusal(0, layout.time[0], "which is not a date or time like the history's.")
+        is_guessed = stamps is not None and stamps.spelling not in (spelling, "ymd")
         stamps = on_the_morrow(stamps) if stamps and self._reading.has_eves else stamps
-        rows, _ = raw_rows(table, layout, stamps, decimal, None, self._history.clock)
-        values = {name: column.tolist() for name, column in rows.columns.items()}
+        if stamps and clock.zone:  # each line on its own, where a file's rows tell apart the hour that autumn repeats
+            stamps = Stamps(on_clock(stamps, np.arange(len(lines)), clock), stamps.spelling, in_utc=True)
+        rows, origins = raw_rows(table, layout, stamps, decimal, None, clock)
+        lacks_close = np.isnan(rows.columns.get("close", 0)).any() or (origins is not None and not layout.is_wide)
+        if len(lines) > 1 and (is_guessed or lacks_close or table.notes):
+            return None
+        order = slice(None) if origins is None else np.argsort(origins, kind="stable")
+        values = {name: column[order].tolist() for name, column in rows.columns.items()}
         if "adj_close" in self._history.columns and "adj_close" not in values and "close" in values:
             values["adj_close"] = values["close"]  # the latest bar has had no adjustment yet
         bars = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
-        symbols = [rows.symbols[code] for code in rows.codes.tolist()]
-        return list(map(LineBar, symbols, rows.time.tolist() if stamps else [None] * len(bars), bars, strict=True))
+        symbols = [rows.symbols[code] for code in rows.codes[order].tolist()]
+        times = rows.time[order].tolist() if stamps else [None] * len(bars)
+        return list(map(LineBar, symbols, times, bars, strict=True))
 
     def _spelling(self, layout: Layout) -> str | None:
         spelling = self._options.date_order or self._reading.spelling
@@ -106,6 +163,6 @@ class LineReader:
         return None if is_open or is_another_count else spelling
 
 
-def _cell(cell: str, may_be_number: bool) -> Any:
-    is_number = may_be_number and IS_PLAIN(cell)
-    return pa.array([float(cell)], pa.float64()) if is_number else pa.array([cell], pa.string())
+def _column(cells: tuple[str, ...], may_be_numbers: bool) -> Any:
+    are_numbers = may_be_numbers and all(map(IS_PLAIN, cells))
+    return pa.array(list(map(float, cells)), pa.float64()) if are_numbers else pa.array(cells, pa.string())
