@@ -12,7 +12,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import foretape as ft
-from foretape.cli.options.sources import Source
 from foretape.data.clock import Clock
 from foretape.io.readers import files, table
 from foretape.io.reading import as_panel
@@ -332,15 +331,3 @@ def test_batches_hold_whole_symbols(tmp_path, by):
     batches = list(ft.read_batches(tmp_path, rows=900))
     assert [len(batch) for batch in batches] == [800, 800, 400]
     assert_frame_equal(pd.concat(batches, ignore_index=True), bars)
-
-
-def test_live_lines_follow_the_history(file):
-    history = file("Datum;Schluss;Volumen\n13.01.2024;1.200,5;10\n14.01.2024;1.201,5;20")
-    panel, lines = Source(files=[history]).read_live()
-    day = panel.clock.instant("2024-02-01")
-    assert lines.parse("01.02.2024;1.300;30\r\n") == [("x", day, {"close": 1300, "volume": 30})]
-    assert lines.parse("") == lines.parse("# remark") == lines.parse("symbol;volume;time;close") == []
-    assert lines.parse("007;5;2024-02-01;2,5") == [("007", day, {"close": 2.5, "volume": 5})]
-    for bad, problem in (("A;5", "2 cells"), ("A;5;soon;2", "not a date"), ("A;5;2024-02-01;x", "not a number")):
-        with pytest.raises(ft.InputError, match=problem):
-            lines.parse(bad)

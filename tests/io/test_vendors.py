@@ -255,7 +255,7 @@ def test_uneven_rows_keep_their_places(file, caplog):
 
 def test_live_lines_are_read_as_the_history_was(file):
     _, lines = Source(files=[file(*TRADES["ccxt"])]).read_live()
-    assert lines.repeats == "keep" and lines.parse("b1,1704153700000,buy,5,2,10")[0].values["volume"] == 2
+    assert lines.repeats == "keep" and next(lines.parse(["b1,1704153700000,buy,5,2,10"]))[0].values["volume"] == 2
     eves = "".join(f"2024-01-{day}T23:00:00Z,1\n" for day in (14, 15, 16, 17))
     history, lines = Source(files=[file("time,close\n" + eves)]).read_live()
-    assert history.clock.text(lines.parse("2024-01-18T23:00:00Z,1")[0].time) == "2024-01-19"
+    assert history.clock.text(next(lines.parse(["2024-01-18T23:00:00Z,1"]))[0].time) == "2024-01-19"

@@ -23,6 +23,7 @@ from foretape.data.clock import DAY, Clock
 type Table = pd.DataFrame | Iterable[pd.DataFrame]
 FORMATS = (".csv", ".parquet", ".json")
 ROWS_A_WRITE = 50_000
+FEW_ROWS = 200  # Arrow is slower to start than `repr`, and then several times faster
 # A spreadsheet runs a cell that starts like this, unless the rest is a number.
 FORMULA_START, PLAIN_NUMBER = r"^[=+\-@\t\r]", r"^[+\-][\d.]*$"
 
@@ -113,18 +114,35 @@ def json_rows(table: pd.DataFrame, clock: Clock | None = None) -> list[str]:
 
     Times are in ISO form, and are plain dates if the `clock` says so.
     """
-    fields = ", ".join(json.dumps(str(name)).replace("%", "%%") + ": %s" for name in table)
-    columns = [_json_values(column, clock) for _, column in table.items()]
-    return list(map(f"{{{fields}}}".__mod__, zip(*columns, strict=True)))
+    keys = [f"{', ' if place else '{'}{json.dumps(str(name))}: " for place, name in enumerate(table)]
+    columns = [column for _, column in table.items()]
+    if len(table) > FEW_ROWS:
+        parts = chain.from_iterable(zip(keys, (_json_array(column, clock) for column in columns), strict=True))
+        return list(pc.binary_join_element_wise(*parts, "}", "").to_numpy(zero_copy_only=False))
+    pattern = "".join(key.replace("%", "%%") + "%s" for key in keys) + "}"
+    return list(map(pattern.__mod__, zip(*(_json_values(column, clock) for column in columns), strict=True)))
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu"
+
+
+def _json_array(column: pd.Series, clock: Clock | None) -> pa.Array:
+    if _is_numeric(column):
+        numbers = column.to_numpy()
+        return pa.array(numbers, mask=~np.isfinite(numbers)).cast(pa.string()).fill_null("null")
+    codes, distinct = pd.factorize(column)
+    if column.dtype.kind == "M" and not distinct.microsecond.any():
+        texts = pa.array('"' + _iso(distinct, clock is not None and clock.kind == "date") + '"', pa.string())
+    else:
+        texts = pa.array([_json_value(value, clock) for value in distinct.tolist()], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0)).fill_null("null")
 
 
 def _json_values(column: pd.Series, clock: Clock | None) -> list[str]:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
-        numbers = column.to_numpy()
-        if len(numbers) > 200:  # Arrow is slower to start than `repr`, and then several times faster
-            return list(pa.array(numbers, mask=~np.isfinite(numbers)).cast(pa.string()).fill_null("null").to_pylist())
-        return [repr(number) if math.isfinite(number) else "null" for number in numbers.tolist()]
     values = column.tolist()
+    if _is_numeric(column):
+        return [repr(number) if math.isfinite(number) else "null" for number in values]
     texts = {value: _json_value(value, clock) for value in set(values)}
     return [texts[value] for value in values]
 
