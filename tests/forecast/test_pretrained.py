@@ -82,6 +82,13 @@ def test_no_fit_that_would_forecast_a_bar_before_the_cut_off_uses_it():
         ft.Auto().fit(ft.simulate_market(25))
 
 
+def test_a_long_panel_does_without_it_while_the_holdout_lies_in_the_years_that_it_has_seen(monkeypatch):
+    monkeypatch.setattr("foretape.forecast.pretrained.model.LONG_PANEL", 100)
+    bars = ft.simulate_market(1900)
+    assert weight_of_the_net(ft.Auto(target="volume").fit(bars[1530:1830])) == 0
+    assert weight_of_the_net(ft.Auto(target="volume").fit(bars[1600:])) > 0.5
+
+
 def test_auto_moves_towards_the_users_bars_as_they_grow_and_as_they_show_more():
     bars = recent(1200)
     weights = [weight_of_the_net(ft.Auto(target="volume").fit(bars[:length])) for length in (60, 1200)]

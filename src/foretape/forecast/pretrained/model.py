@@ -20,6 +20,7 @@ from foretape.inputs.input import FLAG, Input
 from foretape.inputs.training_set import TrainingSet
 
 FEWEST_BARS = 20
+LONG_PANEL = 50_000  # training bars
 LARGEST_SHOCK = 6
 
 
@@ -63,11 +64,22 @@ class Pretrained(Model):
             )
         if self.inputs or self.known:
             note("pretrained reads no formulas or columns that are known ahead; --model auto does.")
-        if reason := self.unfit_for(data, fits):
+        if reason := self._refusal(data, fits):
             raise InputError(reason)
         return self.predictor(data, fits)
 
-    def unfit_for(self, data: TrainingSet, fits: Fits) -> str | None:
+    def unfit_for(self, data: TrainingSet, fits: Fits) -> bool:
+        """Whether an ensemble must do without the net.
+
+        It has seen how volatile its own years were, so a holdout in those years flatters it. A short history needs the
+        net all the same, but a long panel would only lose by it.
+        """
+        if self._refusal(data, fits):
+            return True
+        is_seen = data.split // DAY < np.datetime64(self._net(fits).cutoff, "D").astype(int)
+        return bool(is_seen and len(data.train) >= LONG_PANEL)
+
+    def _refusal(self, data: TrainingSet, fits: Fits) -> str | None:
         """Why the net must not be used on these bars, if there is a reason."""
         calendar = data.schema.calendar
         if not is_daily(calendar):
