@@ -253,7 +253,7 @@ def test_print_from_the_dark_theme_has_every_section_and_tab_in_light_colours(pa
     assert text.count("outcomes below it") == text.count("trading days ahead") - 1 == 2  # a drawn chart in each tab
     assert all(date in text for date in results["anomalies"].episodes["peak"].dt.strftime("%F"))
     subprocess.run(["pdftoppm", "-gray", "-r", "40", pdf, tmp_path / "sheet"], check=True)
-    sheets = [np.frombuffer(path.read_bytes().split(b"\n", 3)[3], np.uint8) for path in tmp_path.glob("*.pgm")]
+    sheets = [np.frombuffer(path.read_bytes().split(b"\n", 3)[3], np.uint8) for path in sorted(tmp_path.glob("*.pgm"))]
     assert len(sheets) > 3 and all(sheet.mean() > 235 for sheet in sheets)
     assert all(sheet.min() < 150 for sheet in sheets[:-1])  # dark ink; the last may hold only the grey closing line
     assert page.plotted("A: price")["paper"] == DARK_PAPER
