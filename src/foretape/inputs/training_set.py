@@ -24,6 +24,7 @@ RARE_BREAKS = 0.05  # of the labels; breaks that are in more of them belong in t
 # Origins × steps in the sample from the holdout, and as many from before it; but never fewer origins than these.
 MOST_SAMPLE_CELLS, FEWEST_SAMPLE_ORIGINS = 150_000, 5000
 # Older bars than fit within these are left out of training; but so many bar times, and so many horizons, are kept.
+# Where those alone pass the limit on cells, symbols are left out.
 MOST_TRAINING_BARS = 400_000
 MOST_TRAINING_CELLS = 20_000_000  # bars × steps × targets
 KEPT_TIMES, KEPT_HORIZONS = 250, 4
@@ -75,8 +76,9 @@ class TrainingSet:
         calendar.require_like(panel)
         panel, timeline = _latest_bars(task, panel), place_events(events, calendar)
         schema = schema or InputSchema.learn(task, panel, calendar, timeline)
-        inputs = InputRun(schema, panel, _partly_foretold(timeline, panel)).feed(panel, np.arange(len(panel)))
-        labels = _labels(schema, inputs)
+        run = InputRun(schema, panel, _partly_foretold(timeline, panel))
+        inputs = _origins_alone(run.feed(panel, _rows_within_memory(task, panel)))
+        panel, labels = inputs.panel, _labels(schema, inputs)
 
         usable = np.isfinite(labels).any((1, 2))
         times = np.sort(panel.time[usable])
@@ -137,6 +139,29 @@ def _latest_bars(task: Task, panel: Panel) -> Panel:
     panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
     note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
     return panel
+
+
+def _rows_within_memory(task: Task, panel: Panel) -> Array:
+    """The rows of as many whole symbols as fit, the longest first: a long horizon needs all of a symbol's bars."""
+    most = MOST_TRAINING_CELLS // (task.horizon * len(task.targets))
+    shuffled = np.random.default_rng(0).permutation(len(panel.symbols))
+    order = shuffled[np.argsort(-panel.lengths[shuffled], kind="stable")]
+    # The symbol that crosses the limit is kept, so there is always one.
+    kept = order[: np.searchsorted(panel.lengths[order].cumsum(), most) + 1]
+    if len(kept) < (symbols := np.count_nonzero(panel.lengths)):
+        note(f"To bound memory at this horizon, training uses {len(kept):,} of the {symbols:,} symbols.")
+    return np.flatnonzero(np.isin(panel.symbol_index, kept))
+
+
+def _origins_alone(inputs: InputBlock) -> InputBlock:
+    """Without the other rows, which have served the inputs that look across symbols."""
+    rows = inputs.origins
+    if len(rows) == len(inputs.panel):
+        return inputs
+    value, shock, past = inputs.value[rows], inputs.shock[rows], inputs.past[rows]
+    return replace(
+        inputs, panel=inputs.panel.take(rows), value=value, shock=shock, past=past, origins=np.arange(len(rows))
+    )
 
 
 def _partly_foretold(events: Timeline, panel: Panel) -> Timeline:
