@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.backtest.folds import folds
+from foretape.io.reading import as_panel
 
 QUICK = ft.Training(steps=10)
 MODELS = [ft.GARCH(), ft.PCA(), ft.Trend(), ft.Classifier(members=1, training=QUICK)]
@@ -64,3 +66,17 @@ def test_the_summary_of_an_ensemble_has_its_weights_garch_and_losses():
         "lstm": True,
         "wavenet": True,
     }
+
+
+def test_counts_of_bars_may_be_written_as_floats_if_they_are_whole(market):
+    panel = as_panel(market)
+    assert folds(panel, "2011-06-01", 60.0, np.float64(200)) == folds(panel, "2011-06-01", 60, 200)
+    with pytest.raises(ft.InputError, match=r"refit` is 60\.5; it must be a whole number"):
+        ft.backtest(ft.Naive(), market, start="2011-06-01", refit=60.5)
+
+
+@pytest.mark.parametrize("path", [3, None, b"har.foretape"])
+def test_what_is_no_file_name_is_refused(path, market):
+    for use in (ft.load, ft.Naive().fit(market).save):
+        with pytest.raises(ft.InputError, match="not the name of a file"):
+            use(path)

@@ -7,7 +7,7 @@ from typing import Any, final
 import numpy as np
 
 from foretape.core.arrays import distinct
-from foretape.core.errors import InputError, require_between
+from foretape.core.errors import InputError, whole_between
 from foretape.data.clock import EARLIEST, LATEST
 from foretape.data.panel import Panel
 
@@ -34,9 +34,8 @@ def folds(panel: Panel, start: Any, refit: int | None, window: int | None = None
     if not times[0] < first <= times[-1]:
         ends = " to ".join(panel.clock.text(int(time)) for time in (times[0], times[-1]))
         raise InputError(f"--start is {start}, but the bars run from {ends}. Start between them.")
-    for name, value in (("--refit", refit), ("--window", window)):
-        if value is not None:
-            require_between(name, value, 1, 10**9)
+    refit = None if refit is None else whole_between("--refit", refit, 1, 10**9)
+    window = None if window is None else whole_between("--window", window, 1, 10**9)
     positions = range(int(np.searchsorted(times, first)), len(times), refit or len(times))
     if len(positions) > MOST_FOLDS:
         raise InputError(f"--refit {refit} makes {len(positions):,} fits; the limit is {MOST_FOLDS:,}. Raise it.")

@@ -1,5 +1,6 @@
 """Builds the commands, and turns bad input into one line and exit code 2."""
 
+import errno
 import gc
 import inspect
 import os
@@ -19,8 +20,10 @@ from foretape.cli.options.named_files import NamedFiles
 from foretape.cli.render.help import command_help, reference, root_help
 from foretape.cli.render.provenance import Notes, running
 from foretape.cli.render.terminal import say
-from foretape.core.errors import LOG, InputError, keeping_flags, suggestion
+from foretape.core.compiling import use_jax_cache
+from foretape.core.errors import LOG, InputError, WriteError, keeping_flags, suggestion
 from foretape.core.files import guarded_by
+from foretape.core.gpus import use_safe_gpu_defaults
 from foretape.core.keywords import with_flags
 from foretape.core.version import __version__
 
@@ -35,6 +38,8 @@ class _Command(TyperCommand):
         try:
             with guarded_by(NamedFiles(ctx).require_sole_use), running(ctx):
                 return super().invoke(ctx)
+        except WriteError:
+            raise
         except InputError as error:
             raise InputError(with_flags(str(error), [flag for each in self.params for flag in each.opts])) from error
 
@@ -103,6 +108,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return int(code or 0)
     except InputError as error:
         say(f"Error: {error}")
+        return FAILED if isinstance(error, WriteError) else BAD_INPUT
     except typer.TyperException as error:
         say(f"Error: {' '.join(error.format_message().split()).rstrip('.')}. See --help.")
     except KeyboardInterrupt, typer.Abort:
@@ -110,7 +116,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return _stop_writing()
     except OSError as error:
-        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        reason = "standard output is closed" if error.errno == errno.EBADF else error.strerror or error
+        say(f"Error: {reason}{f': {error.filename}' if error.filename else ''}.")
         return FAILED
     except MemoryError:
         say("Error: out of memory. Use fewer symbols or bars, or a shorter horizon.")
@@ -121,17 +128,28 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    # JAX reads these when it is imported, which most commands never do.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foretape" / "jax"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    _replace_closed_streams()
+    use_jax_cache()
+    use_safe_gpu_defaults()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and take cores from ours
     # TA-Lib imports Polars if it can, which takes 0.15 s. Users' own code may need it, though.
     if not any(word.startswith(("--import", "--config")) for word in sys.argv):
         sys.modules.setdefault("polars", None)  # type: ignore[arg-type]
     code = run()
+    try:
+        sys.stdout.flush()
+    except OSError:  # it has been reported, and Python's own try at exit would change the code to 120
+        _stop_writing()
     gc.freeze()  # the collection at exit takes 0.25 s with JAX loaded
     sys.exit(code)
+
+
+def _replace_closed_streams() -> None:
+    """Python makes a closed stream None. In its place input is empty, notes are dropped, and output fails."""
+    streams = ("stdin", os.O_RDONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")
+    for name, access, mode in streams:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, encoding="utf-8"))
 
 
 def _stop_writing() -> int:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-lazy import numba
+
+lazy from foretape.core.kernels import compiled
 
 type Array = NDArray[Any]
 
@@ -29,8 +30,7 @@ def distinct(values: Array) -> Array:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
-    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    return compiled  # type: ignore[no-any-return]
+    return compiled(function)  # type: ignore[no-any-return]
 
 
 def plain(values: Array) -> Array:

@@ -28,6 +28,10 @@ class InputError(ValueError):
         return for_the_caller(super().__str__())
 
 
+class WriteError(InputError):
+    """The system refused a write, which the command line tells from bad input by its exit code."""
+
+
 def note(message: str) -> None:
     """Tell the user of a decision made for them. Notes go to the `foretape` logger."""
     LOG.warning("%s", for_the_caller(message))
@@ -69,3 +73,11 @@ def require_between(name: str, value: float, low: float, high: float) -> None:
         raise InputError(f"{name} is {value!r:.60}; it must be a number.")
     if not low <= value <= high:
         raise InputError(f"{name} is {value}; it must be between {low:,} and {high:,}.")
+
+
+def whole_between(name: str, value: float, low: int, high: int) -> int:
+    """A count within its limits, as an `int`, even if it is written as 60.0."""
+    require_between(name, value, low, high)
+    if value != int(value):
+        raise InputError(f"{name} is {value}; it must be a whole number.")
+    return int(value)

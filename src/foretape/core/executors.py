@@ -14,6 +14,7 @@ import numpy as np
 
 from foretape.core.arrays import Array
 from foretape.core.errors import LOG, InputError, keeping_flags, note
+from foretape.core.gpus import use_safe_gpu_defaults
 from foretape.core.threads import core_count
 
 MOST_WAITING = 64  # tasks handed to an executor and not yet collected; each may hold a copy of the bars
@@ -119,6 +120,7 @@ def _with_notes[Item, Result](function: Callable[[Item], Result], item: Item, ca
     """A task's result, and the notes that it made where the user cannot see them."""
     if caller == _this_process():
         return function(item), []
+    use_safe_gpu_defaults()
     with kept_notes() as notes, keeping_flags():  # the caller respells them, if it is in Python
         return function(item), notes
 

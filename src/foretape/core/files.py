@@ -12,11 +12,25 @@ from typing import BinaryIO
 
 lazy import filelock
 
-from foretape.core.errors import InputError
+from foretape.core.errors import InputError, WriteError
 
 PathLike = str | os.PathLike[str]
 LOCK_SECONDS = 600
 _GUARD: ContextVar[Callable[[Path], None] | None] = ContextVar("guard", default=None)
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{path!r:.60} is not the name of a file. Give a string or a Path.")
+    return Path(path)
+
+
+def cache_folder(name: str) -> Path | None:
+    """Where the command line keeps things between runs. None for a user without a home, as in some containers."""
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foretape" / name
+    except RuntimeError:
+        return None
 
 
 @contextmanager
@@ -28,7 +42,7 @@ def guarded_by(guard: Callable[[Path], None] | None) -> Iterator[None]:
 
 def require_writable(path: PathLike) -> None:
     """Refuse a hopeless destination before any long work is done for it."""
-    target = Path(path)
+    target = as_path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write.")
     if not target.parent.is_dir():
@@ -57,7 +71,7 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
         draft.replace(target)
         _sync_folder(target.parent)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
+        raise WriteError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -74,7 +88,7 @@ def locked(path: PathLike, seconds: float = LOCK_SECONDS) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"Another process is writing {path}. Let it finish, or name another file.") from None
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
+        raise WriteError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from None
     try:
         for draft in target.parent.glob(glob.escape(f".{target.name}.") + "[0-9a-f]" * 8 + ".part"):
             with suppress(OSError):

@@ -11,7 +11,7 @@ import safetensors.numpy
 from foretape.core.arrays import Array
 from foretape.core.encoding import decode, encode
 from foretape.core.errors import InputError
-from foretape.core.files import PathLike, atomic_writer
+from foretape.core.files import PathLike, as_path, atomic_writer
 from foretape.core.migration import STEPS, migrated
 
 FORMAT = len(STEPS) + 1
@@ -52,7 +52,7 @@ def load(path: PathLike) -> Any:
         >>> ft.HAR().fit(bars).save("har.foretape")
         >>> table = ft.load("har.foretape").forecast(bars)
     """
-    if not Path(path).is_file():
+    if not as_path(path).is_file():
         raise InputError(f"{path}: no such model file. Make one with --save.")
     if (size := Path(path).stat().st_size) > MOST_BYTES:
         raise InputError(f"{path} has {size:,} bytes; a model file has at most {MOST_BYTES:,}. Is it the right file?")

@@ -1,13 +1,17 @@
 """Running GIL-free work on every core."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
 lazy import threadpoolctl
+
+_BLAS_LOCK, _BLAS_LIMIT = threading.Lock(), ExitStack()
+_blas_blocks: list[None] = []  # one entry for each open block, of any thread
 
 
 def core_count() -> int:
@@ -17,9 +21,21 @@ def core_count() -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Small matrix work from several threads is slowed many times over by BLAS's own, which spin as they wait."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    """Small matrix work from several threads is slowed many times over by BLAS's own, which spin as they wait.
+
+    The limit holds for the whole process, so the first thread in sets it, and the last one out restores it.
+    """
+    with _BLAS_LOCK:
+        if not _blas_blocks:
+            _BLAS_LIMIT.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _blas_blocks.append(None)
+    try:
         yield
+    finally:
+        with _BLAS_LOCK:
+            _blas_blocks.pop()
+            if not _blas_blocks:
+                _BLAS_LIMIT.close()
 
 
 @cache

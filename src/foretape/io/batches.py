@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foretape.core.arrays import Array, offsets_of
-from foretape.core.errors import InputError, note, require_between
+from foretape.core.errors import InputError, WriteError, note, require_between
 from foretape.data.clock import Clock
 from foretape.data.panel import Panel
 from foretape.data.resampling import resample
@@ -51,7 +51,7 @@ class Piece(NamedTuple):
             with file.open("wb") as out:
                 out.writelines(np.ascontiguousarray(array).data for array in (panel.time, *panel.columns.values()))
         except OSError as error:
-            raise InputError(f"Cannot write {file}: {error.strerror}. Set TMPDIR to a disk with more room.") from None
+            raise WriteError(f"Cannot write {file}: {error.strerror}. Set TMPDIR to a disk with more room.") from None
         empty = {name: np.empty(0) for name in panel.columns}
         return Piece(self.span, Panel(panel.symbols, panel.offsets, np.empty(0, np.int64), panel.clock, empty), file)
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, final
 import numpy as np
 import pandas as pd
 
-from foretape.core.errors import InputError, note
+from foretape.core.errors import InputError, WriteError, note
 from foretape.core.files import locked
 from foretape.data.clock import Clock
 from foretape.io.writing import json_rows
@@ -70,7 +70,7 @@ class Journal:
         except BrokenPipeError:
             raise BrokenPipeError from None  # with its errno, Typer would turn it into exit code 1
         except OSError as error:
-            raise InputError(f"Cannot write {self._name}: {error.strerror or error}.") from None
+            raise WriteError(f"Cannot write {self._name}: {error.strerror or error}.") from None
 
     def _is_new(self, symbol: str, time: int) -> bool:
         if symbol not in self._written:
@@ -97,7 +97,7 @@ def journal_at(path: Path, clock: Clock) -> Iterator[Journal]:
         try:
             file = path.open("a+b")
         except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+            raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from None
         try:
             journal = Journal(file, str(path), clock)
             journal.resume()

@@ -9,6 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from foretape.core.compiling import announce_jax_compiles
+
+announce_jax_compiles()  # here, since every network is made of these layers
+
 
 @final
 class Affine(eqx.Module):

@@ -15,6 +15,7 @@ import typer
 lazy import jax
 
 from foretape.core.errors import InputError
+from foretape.core.files import cache_folder
 lazy from foretape.core.executors import cluster
 
 DAYS_KEPT = 30  # what an interrupted run left in the cache
@@ -65,12 +66,11 @@ class Resuming:
     ] = None
 
     @contextmanager
-    def folder(self, *identity: object) -> Iterator[Path]:
+    def folder(self, *identity: object) -> Iterator[Path | None]:
         """The user's folder; else one in the cache, named after the run, which goes once the run has succeeded."""
-        if self.resume is not None:
+        if self.resume is not None or (home := cache_folder("resume")) is None:
             yield self.resume
             return
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foretape" / "resume"
         with suppress(OSError):
             for old in home.iterdir():
                 if old.stat().st_mtime < time.time() - DAYS_KEPT * 86_400:
