@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 
 # Autotuning picks kernels by timing them, and some kernels add in whatever order their threads finish.
-REPEATABLE = {"--xla_gpu_autotune_level": "0", "--xla_gpu_exclude_nondeterministic_ops": "true"}
+REPEATABLE = {"xla_gpu_autotune_level": "0", "xla_gpu_exclude_nondeterministic_ops": "true"}
 
 
 def use_safe_gpu_defaults() -> None:
@@ -13,5 +13,5 @@ def use_safe_gpu_defaults() -> None:
     if find_spec("jax_plugins") is None:  # no GPU build, so no reason to risk a flag that a later XLA refuses
         return
     given = os.environ.get("XLA_FLAGS", "")
-    missing = [f"{flag}={value}" for flag, value in REPEATABLE.items() if flag not in given]
+    missing = [f"--{flag}={value}" for flag, value in REPEATABLE.items() if flag not in given]
     os.environ["XLA_FLAGS"] = " ".join([given, *missing]).strip()

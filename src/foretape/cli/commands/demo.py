@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from foretape.cli.commands.report import publish
-from foretape.core.errors import WriteError
+from foretape.core.errors import InputError, WriteError
 lazy from foretape.data.reprints import simulate_reprints
 lazy from foretape.event_study.expiries import option_expiries
 lazy from foretape.event_study.study import event_response
@@ -37,7 +37,8 @@ def demo(
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise WriteError(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
+        kind = InputError if isinstance(error, FileExistsError | NotADirectoryError) else WriteError
+        raise kind(f"Cannot make the folder {out}: {error.strerror}. Name another with -o.") from None
 
     bars, card = as_panel(demo_bars()), simulate_reprints(12_000)
     document = survey_document(survey(bars, events=option_expiries(bars), train_until="2011-01-01"))
