@@ -11,6 +11,7 @@ from foretape.forecast.paths.dynamics import FAST_DECAY, SLOW_DECAY, Dynamics
 LOWER_KNOTS = (0.002, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4)
 KNOTS = (*LOWER_KNOTS, 0.5, *(round(1 - level, 3) for level in reversed(LOWER_KNOTS)))
 LEAST_NEW_VARIANCE = 0.1  # that a step adds to a walk, as a share of the mean so far
+VARIANCE_NOISE = 0.12  # a change in its variance by this share, from one step to the next, may be mere noise
 LEAST_SHARE = 0.1  # of its lowest quantile, that a series in logs can fall to
 CACHED_CELLS = 200_000  # origins × steps × paths that are worked on at once
 
@@ -20,6 +21,7 @@ class Marginals(NamedTuple):
 
     quantiles: Array  # (origin, step, knot)
     limits: Array  # (origin, step, 2)
+    sizes: Array  # (origin, step): of a walk's shocks
     base: Array  # (origin, 1, 1): a walk's last value, so that small moves keep their digits; else 0
     last: Array  # (origin, 1, 1)
 
@@ -34,7 +36,8 @@ class Marginals(NamedTuple):
             in_logs = np.isnan(forecasts.tangent[:, output])
             limits[in_logs, :, 0] = np.maximum(limits[in_logs, :, 0], LEAST_SHARE * values[in_logs, :, 0])
         base = last * transform.is_walk
-        return Marginals((values - base).astype(np.float32), (limits - base).astype(np.float32), base, last)
+        quantiles, limits = ((each - base).astype(np.float32) for each in (values, limits))
+        return Marginals(quantiles, limits, _step_sizes(values), base, last)
 
     def take(self, origins: Array | slice) -> Self:
         return type(self)(*(each[origins] for each in self))
@@ -53,7 +56,7 @@ def shaped(shocks: Array, marginals: Marginals, dynamics: Dynamics, is_walk: boo
 
     The shocks add up to rough paths. Each step's values are then bent onto the forecast's quantiles, in order.
     """
-    sizes = _step_sizes(marginals.quantiles) if is_walk else np.ones(shocks.shape[:2], np.float32)
+    sizes = marginals.sizes if is_walk else np.ones(shocks.shape[:2], np.float32)
     rough = rough_paths(shocks, sizes, dynamics, is_walk)
     paths = _bent(rough, quantiles_of(np.sort(rough), KNOTS), marginals.quantiles, marginals.limits)
     paths[np.isnan(marginals.quantiles[..., 0])] = np.nan
@@ -75,13 +78,18 @@ def quantiles_of(ordered: Array, levels: tuple[float, ...]) -> Array:
 
 
 def _step_sizes(quantiles: Array) -> Array:
-    """What each step adds to a walk's variance. So the jump of a scheduled event falls on the event's own step."""
-    spread = quantiles.astype(np.float64) - quantiles[..., len(LOWER_KNOTS), None]
-    variance = np.square(spread) @ np.gradient(KNOTS)
+    """The root of what each step adds to a walk's variance, so that a scheduled event's jump falls on its own step.
+
+    A difference between two steps' widths is mostly noise, so one counts only as far as it stands out from that.
+    """
+    variance = np.square(quantiles - quantiles[..., len(LOWER_KNOTS), None]) @ np.gradient(KNOTS)
+    added, steps = np.diff(variance, prepend=0), np.isfinite(variance).sum(1, keepdims=True)
     least = LEAST_NEW_VARIANCE * variance / np.arange(1, variance.shape[1] + 1)
-    added = np.maximum(np.diff(variance, prepend=0), least)
-    total = np.nansum(added, 1, keepdims=True)
-    return np.sqrt(added / np.where(total > 0, total, 1)).astype(np.float32)
+    usual = np.take_along_axis(np.sort(added), steps // 2, 1)
+    with np.errstate(all="ignore"):
+        kept = np.nan_to_num(1 / (1 + (VARIANCE_NOISE * variance / (added - usual)) ** 4))
+        added = np.maximum(usual + kept * (added - usual), least)
+        return np.nan_to_num(np.sqrt(added / np.nansum(added, 1, keepdims=True))).astype(np.float32)
 
 
 @kernel
