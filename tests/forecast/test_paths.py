@@ -107,6 +107,27 @@ def test_more_symbols_than_bars_with_listings_and_gaps():
     assert np.corrcoef(returns)[np.ix_(is_young, ~is_young)].mean() == pytest.approx(0.4, abs=0.12)
 
 
+def test_a_scheduled_event_falls_on_its_own_step():
+    returns, days = correlated(1500, 4, 0), np.arange(24, 1540, 20)
+    returns[days[days < 1500]] *= 5
+    events = pd.DataFrame({"date": pd.bdate_range(DAYS[0], periods=1540)[days], "event": "report", "scheduled": True})
+    bars = walks(returns)
+    sizes = returns_of(ft.HAR().fit(bars, events=events), bars)[0].std(0)
+    assert sizes[4] > 2.5 * np.delete(sizes, 4).max()
+
+
+@pytest.mark.parametrize("kind", ["sum", "min", "max", "volatility"])
+def test_aggregates_of_a_normal_walk_follow_its_law(kind):
+    bars, model = normal_walk()
+    table = asked(model, aggregate=kind, quantiles=(0.1, 0.5, 0.9)).forecast(bars).query("step == 10")
+    last = bars.groupby("symbol")["close"].last().to_numpy()[:, None]
+    steps = 0.01 * np.random.default_rng(0).standard_normal((10, 50_000))
+    truth = np.sqrt((steps**2).mean(0)) if kind == "volatility" else getattr(np.exp(steps.cumsum(0)), kind)(0)
+    law = np.quantile(truth, [0.1, 0.5, 0.9])
+    found = (table[["q10", "q50", "q90"]].to_numpy() / (1 if kind == "volatility" else last)).mean(0)
+    assert np.allclose(found, law, atol=0.15 * (law[2] - law[0]))
+
+
 def test_chances_and_the_mean_agree_with_the_paths():
     model = asked(fitted(), touch=("-3%", "+3%"), mean=True)
     table, paths = model.forecast(BARS).query("step == 5"), model.simulate(BARS, 20_000)

@@ -19,6 +19,22 @@ def backtested():
     return ft.risk(BARS, WEIGHTS, level=[0.9, 0.975], horizon=3, start=DAYS[350], capital=1000)
 
 
+def test_the_figures_of_a_normal_market_match_its_law():
+    sizes, weights = np.array([1, 2, 1.5]), np.array(list(WEIGHTS.values()))
+    covariance = (0.5 + 0.5 * np.eye(3)) * np.outer(sizes, sizes) * 1e-4
+    shares = weights * (covariance @ weights) / (weights @ covariance @ weights)
+    edge = stats.norm.ppf(0.975)
+    law = np.sqrt(weights @ covariance @ weights) * np.array([edge, stats.norm.pdf(edge) / 0.025, 1])
+    figures, parts = [], []
+    for seed in range(4):
+        result = ft.risk(walks(correlated(1500, 3, 0.5, seed) * sizes), WEIGHTS, level=0.975, horizon=4)
+        figures.append(result.table[["var", "es", "volatility"]].to_numpy())
+        parts.append(result.contributions[["var", "es", "volatility"]].to_numpy().reshape(3, 4, 3))
+        assert np.allclose(parts[-1].sum(0), figures[-1])
+    assert np.allclose(np.mean(figures, 0), np.outer(np.sqrt([1, 2, 3, 4]), law), rtol=0.1)
+    assert np.allclose(np.mean(parts, 0) / np.mean(figures, 0), shares[:, None, None], atol=0.06)
+
+
 def test_a_perfect_hedge_has_no_risk_and_a_double_position_twice_as_much():
     twins = walks(np.repeat(correlated(300, 1, 0), 2, 1))
     alone, hedged, doubled = (ft.risk(twins, {"S0": 1, "S1": other}).table["es"] for other in (0, -1, 1))

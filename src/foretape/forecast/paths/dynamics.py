@@ -14,8 +14,8 @@ FAST_SHARES, SLOW_SHARES = np.linspace(-0.5, 0.9, 29), np.linspace(0, 1, 41)
 MOST_STEPS, MOST_ORIGINS = 60, 5000  # that are learned from
 LARGEST_ERROR = 3.0
 VOLATILITY_STEPS, FEWEST_VOLATILITY_STEPS = 10, 4
-USUAL_EXCESS = 0.135  # the variance of the log of realised volatility, beyond a normal walk's, at a turbulence of 1
-MOST_TURBULENCE = 1.6
+USUAL_EXCESS = 0.068  # the variance of the log of realised volatility, beyond a normal walk's, at a turbulence of 1
+MOST_TURBULENCE = 2.5
 PRIOR_WINDOWS = 10  # the defaults count for as much as so many horizons of bars
 QUARTILES = 1.349  # the distance between them, in standard deviations
 
@@ -30,7 +30,7 @@ class Dynamics:
     """
 
     fast: float = 0.25
-    slow: float = 0.17
+    slow: float = 0.15
     turbulence: float = 1.0
 
     def check_saved(self) -> None:

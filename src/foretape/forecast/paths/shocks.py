@@ -13,9 +13,9 @@ from foretape.forecast.paths.history import WEIGHTS, Factors
 
 SMOOTHING = 0.6  # the size of the second date's part in a shock. It fills the space between past dates
 # At a turbulence of 1:
-DOUBT = 0.24  # the standard deviation of the log of a path's own volatility, about the forecast
-FATNESS = 0.22  # how much a shock is stretched for each standard deviation of its size
-REACTION, LEVERAGE = 0.1, 0.8  # GJR-GARCH: the share of a squared shock that lasts, times 1 ± LEVERAGE for its sign
+DOUBT = 0.15  # the standard deviation of the log of a path's own volatility, about the forecast
+FATNESS = 0.14  # how much a shock is stretched for each standard deviation of its size
+REACTION, LEVERAGE = 0.065, 0.8  # GJR-GARCH: the share of a squared shock that lasts, times 1 ± LEVERAGE for its sign
 PERSISTENCE = 0.97
 LARGEST_VARIANCE = 100.0
 MEAN_SIZE = np.sqrt(2 / np.pi)  # of a normal number

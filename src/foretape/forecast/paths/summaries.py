@@ -22,6 +22,7 @@ UNITS = ("last", "tangent", "bounds")
 FEWEST_PATHS, MOST_PATHS, PATHS_FOR_A_CHANCE = 512, 10_000, 2000
 PATHS_IN_A_TAIL = 20  # beyond the outermost quantile
 CANDIDATES, MOST_CANDIDATE_CELLS = 16, 4_000_000
+GOLDEN_RATIO = (1 + np.sqrt(5)) / 2
 SOFT_EDGE = 0.02  # of the distance to a level, over which a touch counts in part; so rounding cannot flip one
 
 
@@ -106,10 +107,13 @@ class Summariser:
         dynamics = self._dynamics[output]
         shocks = Draws(steps, times * self._paths, self._request.seed).alone(turbulence_of(dynamics, is_walk))
         rough = rough_paths(shocks[None], np.ones((1, steps), np.float32), dynamics, is_walk)[0]
-        outcome = (
-            np.square(shocks).sum(0) if of_volatility else rough.min(0) + rough.max(0) if is_walk else rough.sum(0)
-        )
-        return np.ascontiguousarray(shocks[None, :, np.argsort(outcome)[times // 2 :: times]])
+        squares, reach = np.square(shocks).sum(0), rough.min(0) + rough.max(0) if is_walk else rough.sum(0)
+        first, second = (squares, rough.sum(0)) if of_volatility else (reach, squares)
+        # One from each stratum of the first figure, at a rank in the second that steps round by the golden ratio.
+        strata = np.argsort(first).reshape(self._paths, times)
+        strata = np.take_along_axis(strata, second[strata].argsort(1), 1)
+        ranks = (np.arange(self._paths) * GOLDEN_RATIO % 1 * times).astype(int)
+        return np.ascontiguousarray(shocks[None, :, strata[np.arange(self._paths), ranks]])
 
 
 def _aggregated(aggregate: Aggregate, paths: Array, marginals: Marginals) -> tuple[Array, Array]:
