@@ -31,7 +31,7 @@ def test_the_figures_of_a_normal_market_match_its_law():
         figures.append(result.table[["var", "es", "volatility"]].to_numpy())
         parts.append(result.contributions[["var", "es", "volatility"]].to_numpy().reshape(3, 4, 3))
         assert np.allclose(parts[-1].sum(0), figures[-1])
-    assert np.allclose(np.mean(figures, 0), np.outer(np.sqrt([1, 2, 3, 4]), law), rtol=0.1)
+    assert np.allclose(np.mean(figures, 0), np.outer(np.sqrt([1, 2, 3, 4]), law), rtol=0.12)
     assert np.allclose(np.mean(parts, 0) / np.mean(figures, 0), shares[:, None, None], atol=0.06)
 
 

@@ -22,6 +22,7 @@ from foretape.report.overview import survey_document
 from foretape.report.parts import Chart, Document, Figure, Finding, Row, Section, SymbolPicker, Table
 from foretape.report.prices import Prices
 from foretape.report.ranking import ranking_document
+from foretape.report.risk import risk_document
 from foretape.report.scores import backtest_sections, backtest_settings, input_blocks, score_table, verdict_findings
 from foretape.report.subject import Subject
 from foretape.report.trades import trading_document
@@ -110,6 +111,7 @@ BUILDERS: dict[str, Callable[[Any], Document]] = {
     "Classification": classification_document,
     "EventResponse": _responses,
     "Ranking": ranking_document,
+    "Risk": risk_document,
     "Survey": survey_document,
     "TradingTest": trading_document,
     "Tuning": _tuning,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from foretape.core.arrays import Array
 from foretape.core.errors import InputError
+from foretape.forecast.aggregates import KINDS, VOLATILITY
 from foretape.inputs.transform import series_of
 from foretape.report.digits import digits_apart, numbers, quantile_names, time_text
 from foretape.report.figures import AMBER, BLUE, INK, band_looks, floats, line_look, share_axis, value_axis
@@ -20,7 +21,8 @@ from foretape.report.time_figure import BarValues, TimeFigure, Trace
 
 LEAST_HISTORY, ZOOM_BARS = 20, 40
 MOST_BANDS = 4
-SHARES = ("return", "range")  # targets that read best in percent
+# Targets that read best in percent.
+SHARES = ("return", "lowest return", "highest return", "range", "annualised volatility")
 
 
 def middle_of(names: list[str]) -> str:
@@ -34,6 +36,15 @@ def amounts(target: str, values: Array) -> list[str]:
     top = np.fmax.reduce(np.abs(values))
     price_digits = 5 if top >= 100 else 4 if top >= 10 else 3
     return numbers(values, digits_apart(values, price_digits if target == "price" else 3))
+
+
+def with_aggregates_named(table: pd.DataFrame) -> pd.DataFrame:
+    """An aggregate gets a name such as "total volume", so that it is never drawn or spoken of as its series."""
+    if "aggregate" not in table:
+        return table
+    kinds, targets = table["aggregate"].fillna(""), table["target"]
+    names = (kinds.map(KINDS) + " " + targets).where(targets != VOLATILITY, "annualised volatility")
+    return table.assign(target=names.where(kinds != "", targets)).drop(columns="aggregate")
 
 
 def fans(table: pd.DataFrame, subject: Subject) -> SymbolPicker:
@@ -66,7 +77,7 @@ def next_bar_rows(blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
             first = first or block["model"].iloc[0]
             block = block[block["model"] == first]
         known = block[(block["step"] == 1) & block["truth"].notna()]
-        parts.append(known.groupby(["symbol", "target"], sort=False).tail(ZOOM_BARS))
+        parts.append(with_aggregates_named(known.groupby(["symbol", "target"], sort=False).tail(ZOOM_BARS)))
     return pd.concat(parts).groupby(["symbol", "target"], sort=False).tail(ZOOM_BARS)
 
 

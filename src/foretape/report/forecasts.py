@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from foretape.forecast.aggregates import VOLATILITY
 from foretape.report.about import document_about
 from foretape.report.digits import capital, count, listing, percent, quantile_names, time_text
-from foretape.report.fans import amounts, fans, middle_of, next_bar_rows, zooms
+from foretape.report.fans import amounts, fans, middle_of, next_bar_rows, with_aggregates_named, zooms
 from foretape.report.parts import Block, Document, Finding, Findings, Section, SymbolPicker, Table, Text, by_symbol
 from foretape.report.subject import Subject, the
 
@@ -34,12 +35,13 @@ def forecast_document(table: pd.DataFrame, subject: Subject) -> Document:
         Section("Table", [shown, *[Text(QUOTED, "quiet")] * bool(is_quoted)]),
     ]
     kind, findings = "What if" if "effect" in table else "Forecast", [Finding("Expected range", said)]
-    settings = task_settings(subject, table["target"].unique().tolist(), int(table["step"].max()), quoted=True)
+    settings = task_settings(subject, quoted["target"].unique().tolist(), int(table["step"].max()), quoted=True)
     return document_about(kind, subject.panel, findings, lambda: sections, settings=settings, table=shown)
 
 
 def tested_document(table: pd.DataFrame, subject: Subject) -> Document:
     """For a backtest's forecasts, beside what came."""
+    table = with_aggregates_named(table)
     names, known = quantile_names(table), table.dropna(subset="truth")
     said = f"{count(len(table), 'forecast')}, made from {time_text(table['origin'].min())} on."
     if len(names) > 1 and len(known):
@@ -60,13 +62,15 @@ def task_settings(subject: Subject, targets: list[str], horizon: int, *, quoted:
 def as_quoted(table: pd.DataFrame, subject: Subject) -> pd.DataFrame:
     """Forecasts of the adjusted price, in the prices that were quoted at their origins."""
     if not subject.is_adjusted:
-        return table
+        return with_aggregates_named(table)
     factors = np.ones(len(table))
     for (symbol, target), rows in table.groupby(["symbol", "target"], sort=False).indices.items():
         if target == "price":
             factors[rows] = subject.quote_factors(symbol, table["origin"].iloc[rows])
-    names = [name for name in table if re.fullmatch(r"(with_)?q[\d.]+|effect", name)]
-    return table.assign(**{name: table[name] * factors for name in names})
+    if "aggregate" in table:
+        factors[table["aggregate"] == VOLATILITY] = 1
+    names = [name for name in table if re.fullmatch(r"(with_)?q[\d.]+|effect|mean", name)]
+    return with_aggregates_named(table.assign(**{name: table[name] * factors for name in names}))
 
 
 def odds_of(table: pd.DataFrame) -> str | None:

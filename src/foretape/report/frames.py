@@ -14,6 +14,7 @@ from foretape.report.calls import calls_document
 from foretape.report.digits import column_texts, count, listing, quantile_names, time_text
 from foretape.report.forecasts import forecast_document, tested_document
 from foretape.report.parts import Block, Chart, Document, Finding, Row, Section, SymbolPicker, Table, Text, by_symbol
+from foretape.report.paths import paths_document
 from foretape.report.prices import Prices
 from foretape.report.subject import Subject
 from foretape.report.time_charts import over_time, spread_over
@@ -40,6 +41,8 @@ def frame_document(table: pd.DataFrame, panel: Panel | None) -> Document:
         return _plain(table)
     if {"target", "origin", "step"} <= columns and quantile_names(table):
         return (tested_document if "truth" in columns else forecast_document)(table, subject)
+    if {"target", "path", "step", "value"} <= columns:
+        return paths_document(table, subject)
     if {"code", "acts", "signal"} <= columns:
         return calls_document(table, subject)
     if table.duplicated(["symbol", "time"]).any():  # a line over time would have to pick one of them

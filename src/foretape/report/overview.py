@@ -9,13 +9,14 @@ from foretape.core.registry import model_names
 from foretape.report.about import document_about
 from foretape.report.alarms import NOT_SCORED, alarm_marks, alarms_sentence, detector_settings, episode_table
 from foretape.report.curves import loss_chart, network_losses, response_blocks
-from foretape.report.digits import capital, percent, price_text, proper
+from foretape.report.digits import capital, count, listing, percent, price_text, proper
 from foretape.report.fans import fans
 from foretape.report.faults import fault_blocks, fault_marks
 from foretape.report.forecasts import as_quoted, task_settings
 from foretape.report.opening import Opening
 from foretape.report.parts import Block, Document, Findings, Row, Section, SymbolPicker, Table, Text, by_symbol
 from foretape.report.prices import Prices, marked
+from foretape.report.risk import risk_blocks
 from foretape.report.scores import backtest_sections, input_blocks, together
 from foretape.report.screen import RECENT_BARS
 from foretape.report.subject import Subject
@@ -44,6 +45,7 @@ def survey_document(found: Survey) -> Document:
             Section("Prices" if subject.is_price else "Series", [SymbolPicker(own), *_scored_from(found, subject)]),
             Section("Anomalies", _anomalies(found, subject)),
             Section("Forecast", _forecast(found, forecast, subject)),
+            *([Section("Risk", _risk(found, subject))] if many else []),
             *(backtest_sections(tested) if tested else [Section("Backtest", _absent(found, "backtest"))]),
             Section("Events", _events(found, subject)),
             Section("Inputs", _inputs(found)),
@@ -74,6 +76,17 @@ def _prices(found: Survey, subject: Subject) -> Prices:
 def _absent(found: Survey, *parts: str) -> list[Block]:
     reasons = [found.absent[part] for part in parts if part in found.absent]
     return [Text(" ".join(reasons), "absent")] if reasons else []
+
+
+def _risk(found: Survey, subject: Subject) -> list[Block]:
+    if found.risk is None:
+        return _absent(found, "risk")
+    held = found.risk.fitted.weights
+    left_out = [symbol for symbol in subject.symbols if symbol not in held]
+    what = f"This is a portfolio with equal weights in {count(len(held), 'symbol')}. For your own, run foretape risk."
+    what += f" It leaves out {listing(left_out)}, whose prices are too few or stop early." if left_out else ""
+    said = Text(" ".join(found.risk.risk_sentences(subject.span)))
+    return [Text(what, "quiet"), said, *risk_blocks(found.risk, subject)]
 
 
 def _scored_from(found: Survey, subject: Subject) -> list[Block]:

@@ -18,7 +18,9 @@ def paths_document(table: pd.DataFrame, subject: Subject) -> Document:
 
     def blocks(symbol: str) -> list[Block]:
         by_target = mine(symbol).groupby("target", sort=False)
-        return [Row([Chart(f"{symbol}: {subject.name(name)}", partial(_draw, rows), zoom="") for name, rows in by_target])]
+        return [
+            Row([Chart(f"{symbol}: {subject.name(name)}", partial(_draw, rows), zoom="") for name, rows in by_target])
+        ]
 
     said = f"{count(paths, 'path')} of {subject.span(int(table['step'].max()))} from each symbol's last bar."
     said += f" The first {MOST_PATHS_DRAWN} are drawn." * (paths > MOST_PATHS_DRAWN)

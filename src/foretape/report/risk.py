@@ -9,7 +9,20 @@ import pandas as pd
 
 from foretape.report.about import document_about
 from foretape.report.digits import count, percent, time_text
-from foretape.report.figures import AMBER, BLUE, INK, RED, colour, figure, floats, line, line_look, literal, marks_look, share_axis
+from foretape.report.figures import (
+    AMBER,
+    BLUE,
+    INK,
+    RED,
+    colour,
+    figure,
+    floats,
+    line,
+    line_look,
+    literal,
+    marks_look,
+    share_axis,
+)
 from foretape.report.parts import Block, Chart, Document, Figure, Finding, Row, Section, Table, Tabs, Text
 from foretape.report.subject import Subject
 from foretape.report.time_charts import time_figure

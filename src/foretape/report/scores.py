@@ -55,6 +55,7 @@ def verdict_findings(tested: Backtest) -> list[Finding]:
         for name in tested.models:
             each = tested.verdicts_by_model[name][target]
             said = _sentence(name, each.headline) + far_off_sentence(each)
+            said += f" {each.hint}" * bool(each.hint)
             findings.append(Finding(topic_of(each, subject) + f", {name}" * named, said, badge(each.headline)))
     return findings
 

@@ -23,15 +23,21 @@ from foretape.data.events import Timeline
 from foretape.data.panel import Panel
 from foretape.data.quality.faults import find_faults
 from foretape.event_study.study import EventResponse, event_response
+from foretape.forecast.aggregates import VOLATILITY
+from foretape.forecast.baselines import Linear
 from foretape.forecast.ensemble import Auto
 from foretape.forecast.model import Forecaster, Model
 from foretape.forecast.running import ForecastRun
 from foretape.inputs.events import event_rows
 from foretape.inputs.known import without_future_rows
+from foretape.inputs.scaling import WARM_UP
 from foretape.inputs.transform import is_formula, series_of
 from foretape.io.events import place_events
 from foretape.io.reading import as_panel
 from foretape.report.screen import screen_of
+from foretape.risk.assessing import risk
+from foretape.risk.holdings import stopped
+from foretape.risk.result import Risk
 from foretape.stats.bootstrap import fewest_dates
 from foretape.trend.model import Trend, TrendDetector, TrendRun
 
@@ -58,6 +64,7 @@ class Survey(Plottable):
         backtest: The `Backtest` of the model.
         forecast: The forecast table from the last bar.
         responses: The `EventResponse`.
+        risk: For several symbols, the `Risk` of equal weights in those that have current prices.
         absent: Why each missing part is missing.
 
     Example:
@@ -77,6 +84,7 @@ class Survey(Plottable):
     fitted: Forecaster | None = None  # the very model that the backtest judged, so its verdicts hold for `forecast`
     forecast: pd.DataFrame | None = None
     responses: EventResponse | None = None
+    risk: Risk | None = None
     events: pd.DataFrame | None = None  # `symbol, time, event`: the bars that the events belong to
     settings: dict[str, Any] = field(default_factory=dict)  # `start` and `train_until`, where given
     absent: dict[str, str] = field(default_factory=dict)
@@ -124,7 +132,9 @@ def survey(
     # What the user asked for by name is refused now; it is no reason to leave a section out.
     trends = Trend(window=sorted(windows)).fit()
     for target in model.targets:
-        series_of("price" if target == "return" else target, panel)
+        series_of("price" if target in ("return", VOLATILITY) else target, panel)
+    if model.aggregate:
+        raise InputError("A report shows the series themselves. For --aggregate, use forecast or backtest.")
     if start is not None:
         folds(panel, start, None)
     if train_until is not None:
@@ -157,6 +167,7 @@ def survey(
             "faults": find_faults(panel),
             **(tried("trend", _trends, trends, panel) or {}),
             "anomalies": tried("anomalies", find_anomalies, panel, detector, train_until=train_until, events=events),
+            "risk": tried("risk", _equal_risk, panel, model, events) if len(panel.symbols) > 1 else None,
         }
 
     with kept_notes() as notes:
@@ -182,6 +193,16 @@ def usual_task(panel: Panel) -> dict[str, Any]:
     """The targets that the bars have, and a shorter horizon for a short history."""
     targets = ("price", *(target for target in NEEDS if _has(panel, target)))
     return {"target": targets} | ({"horizon": SHORT_HORIZON} if panel.lengths.max() < SHORT_HISTORY else {})
+
+
+def _equal_risk(panel: Panel, model: Model, events: Any) -> Risk:
+    ended = stopped(panel, learn_calendar(panel, model.calendar))
+    symbols = [name for name, bars in zip(panel.symbols, panel.lengths, strict=True) if bars > WARM_UP]
+    if not (symbols := [name for name in symbols if name not in ended]):
+        raise InputError("No symbol has enough current prices for a portfolio.")
+    forecaster = Linear(calendar=model.calendar, seed=model.seed)
+    weights = dict.fromkeys(symbols, 1 / len(symbols))
+    return risk(panel, weights, horizon=model.horizon, events=events, model=forecaster, seed=model.seed)
 
 
 def _trends(detector: TrendDetector, panel: Panel) -> dict[str, pd.DataFrame]:

@@ -36,18 +36,23 @@ def require_alike(panel: Panel) -> None:
         )
 
 
+def stopped(panel: Panel, calendar: Calendar) -> dict[str, str]:
+    """The symbols whose prices end well before the bars do, each with the date of its last."""
+    priced = panel.take(np.flatnonzero(np.isfinite(prices_of(panel))))
+    found, rows = dict.fromkeys(panel.symbols, "none at all"), priced.last_rows()
+    grid, index = calendar.after(priced, rows, MOST_MISSED_BARS + 1)
+    for row, is_current in zip(rows, grid[index, -1] > panel.time.max(), strict=True):
+        found[symbol := panel.symbols[priced.symbol_index[row]]] = panel.clock.text(int(priced.time[row]))
+        if is_current:
+            del found[symbol]
+    return found
+
+
 def require_current(panel: Panel, calendar: Calendar) -> None:
     """A holding whose prices have stopped would count as free of risk."""
-    priced = panel.take(np.flatnonzero(np.isfinite(prices_of(panel))))
-    if unpriced := [symbol for symbol, length in zip(panel.symbols, priced.lengths, strict=True) if not length]:
-        raise InputError(f"{some_of(unpriced)} has no prices. Supply them, or leave it out of --weights.")
-    rows, end, text = priced.last_rows(), int(panel.time.max()), panel.clock.text
-    grid, index = calendar.after(priced, rows, MOST_MISSED_BARS + 1)
-    if stopped := [
-        f"{panel.symbols[s]} ({text(int(priced.time[rows[s]]))})" for s in np.flatnonzero(grid[index, -1] <= end)
-    ]:
+    if names := [f"{symbol} ({date})" for symbol, date in stopped(panel, calendar).items()]:
         raise InputError(
-            f"The prices of {some_of(stopped)} stop early; the bars go on to {text(end)}. "
+            f"The prices of {some_of(names)} stop early; the bars go on to {panel.clock.text(int(panel.time.max()))}. "
             "Supply the later ones, or give --weights without it."
         )
 

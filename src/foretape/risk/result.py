@@ -65,6 +65,15 @@ class Risk(Plottable):
     def main_steps(self) -> list[int]:
         return sorted({1, self.fitted.model.horizon})
 
+    @property
+    def main_contributions(self) -> pd.DataFrame:
+        """Those at the horizon and the highest level, with the largest part of the shortfall first."""
+        model, parts = self.fitted.model, self.contributions
+        parts = parts[(parts["step"] == model.horizon) & (parts["level"] == model.levels[-1])]
+        return parts.drop(columns=["origin", "step", "level"]).sort_values(
+            "es", key=abs, ascending=False, kind="stable"
+        )
+
     def risk_sentences(self, span: Callable[[int], str] | None = None) -> list[str]:
         """One for each main step, at the highest level. `span` words a number of bars."""
         rows = self.latest[self.latest["step"].isin(self.main_steps)].drop_duplicates("step", keep="last")

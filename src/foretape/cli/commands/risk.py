@@ -89,13 +89,12 @@ def _show(result: Risk) -> None:
     for sentence in result.risk_sentences():
         show_text(sentence)
     show_table(_in_percent(result.latest.drop(columns="origin")), f"From {result.summary()['origin']}")
-    model, parts = result.fitted.model, result.contributions
-    parts = parts[(parts["step"] == model.horizon) & (parts["level"] == model.levels[-1])]
+    model, parts = result.fitted.model, result.main_contributions
     if len(parts) > 1:
-        largest = parts.sort_values("es", key=abs, ascending=False).head(MOST_HOLDINGS_SHOWN)
+        largest = parts.head(MOST_HOLDINGS_SHOWN)
         which = "Contributions" if len(largest) == len(parts) else f"The {len(largest)} largest contributions"
         title = f"{which} at step {model.horizon} and level {model.levels[-1]:g}"
-        show_table(_in_percent(largest.drop(columns=["origin", "step", "level"])), title)
+        show_table(_in_percent(largest), title)
     if result.tests is not None:
         show_table(result.tests[TESTS_SHOWN].round(3), "Backtest")
     for sentence in result.test_sentences():

@@ -63,11 +63,11 @@ class Draws:
 
     @cached_property
     def _dates(self) -> tuple[Array, Array]:
-        """For each step and path, the ages of two dates, and the weight of the second."""
+        """For each step and path, the ages of two dates, and the weight of the second, which has either sign."""
         rng, (steps, paths) = self._rng(2), self.shape
         spread = (np.arange(paths) + rng.random((2, steps, 1))) / paths  # so that each age gets its due share
         ages = rng.permuted(np.searchsorted(WEIGHTS.cumsum()[:-1], spread).astype(np.uint16), axis=-1)
-        return ages, np.float32(SMOOTHING) * rng.standard_normal(self.shape, np.float32)
+        return ages, rng.choice(np.array([-SMOOTHING, SMOOTHING], np.float32), self.shape)
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])
