@@ -31,9 +31,11 @@ def test_saving_appending_and_watching_give_the_backtests_rows(cli, market, mark
 
     market[market["time"] < times[-4]].to_csv(part, index=False)
     for last in (-3, -1):  # the second run resumes
-        feed = market[market["time"].between(times[-4], times[last])].sort_values("time").to_csv(index=False)
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(feed.encode())))
-        assert cli("watch", part, "--load", model, "-o", lines).code == 0
+        arrived = market[market["time"].between(times[-4], times[last])].sort_values("time")
+        arrived.to_csv(tmp_path / "feed.csv", index=False)
+        with (tmp_path / "feed.csv").open() as feed:
+            monkeypatch.setattr("sys.stdin", feed)
+            assert cli("watch", part, "--load", model, "-o", lines).code == 0
     assert pd.read_json(lines, lines=True)["es"].tolist() == pytest.approx(wanted["es"].tolist(), rel=1e-5)
 
 

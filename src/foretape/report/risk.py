@@ -12,8 +12,8 @@ from foretape.report.digits import count, percent, time_text
 from foretape.report.figures import (
     AMBER,
     BLUE,
+    DOWN,
     INK,
-    RED,
     colour,
     figure,
     floats,
@@ -106,14 +106,14 @@ def _figures(rows: pd.DataFrame, title: str = "") -> Table:
 
 
 def _by_step(rows: pd.DataFrame) -> Figure:
-    colours, steps = {"es": RED, "var": AMBER, "volatility": BLUE}, rows["step"].to_numpy()
+    colours, steps = {"es": DOWN, "var": AMBER, "volatility": BLUE}, rows["step"].to_numpy()
     traces = [line(steps, rows[name], NAMES[name], rgb, mode="lines+markers") for name, rgb in colours.items()]
     return figure(traces, {"title": {"text": "bars ahead"}}, share_axis(rangemode="tozero"), showlegend=True)
 
 
 def _by_holding(parts: pd.DataFrame) -> Figure:
     drawn = parts.head(MOST_HOLDINGS_DRAWN)
-    look = {"color": [colour(RED if share > 0 else BLUE, 0.8) for share in drawn["es"]]}
+    look = {"color": [colour(DOWN if share > 0 else BLUE, 0.8) for share in drawn["es"]]}
     symbols = [literal(symbol) for symbol in drawn["symbol"]]
     bars = {"type": "bar", "x": symbols, "y": floats(drawn["es"]), "name": NAMES["es"], "marker": look}
     return figure([bars], {"type": "category"}, share_axis(), showlegend=False)
@@ -136,8 +136,8 @@ def _breaches(rows: pd.DataFrame) -> TimeFigure:
     lines = [
         ("return", rows["truth"], line_look("return", INK, 0.8)),
         (NAMES["var"], -rows["var"], line_look(NAMES["var"], AMBER, 1.4)),
-        (NAMES["es"], -rows["es"], line_look(NAMES["es"], RED, 1.2, dash="dot")),
-        ("breach", rows["truth"].where(-rows["truth"] > rows["var"]), marks_look("breach", RED, "circle", 6)),
+        (NAMES["es"], -rows["es"], line_look(NAMES["es"], DOWN, 1.2, dash="dot")),
+        ("breach", rows["truth"].where(-rows["truth"] > rows["var"]), marks_look("breach", DOWN, "circle", 6)),
     ]
     series = [BarValues(name, {"y": floats(values)}, look, True) for name, values, look in lines]
     return time_figure(rows["origin"], series, share_axis(), showlegend=True)

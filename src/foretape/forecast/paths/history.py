@@ -17,6 +17,8 @@ SPANS = (60, 500)  # a date's weight is the mean of two exponential ones: correl
 LEVEL_SPAN, SIZE_SPAN = 5, 30  # of the mean that a series that is no walk is held against, and of a shock's usual size
 SQUASH = 2.0  # in usual sizes. Larger shocks are drawn in, so that one date cannot rule the rest
 FIRST_BARS = 2  # of a symbol, which have no usual size to be held against
+# A recent fall of one standard deviation raises the log of the market's loading by so much, over that of the own part.
+FALL_EFFECT, MOVE_DECAY = 0.15, 0.9
 POWER_ITERATIONS = 3
 NOISE_LENGTH = 1 << 18
 TINY = 1e-12
@@ -36,6 +38,12 @@ class Factors(NamedTuple):
     market: Array  # (age,)
     own: Array  # (symbol, age)
     loadings: Array  # (symbol, 2): on the two parts
+
+    def after_latest_moves(self, turbulence: float) -> Factors:
+        """Symbols move together more after the market has fallen, and less after it has risen."""
+        weights = MOVE_DECAY ** np.arange(DATES) * np.sqrt(1 - MOVE_DECAY**2)
+        loadings = self.loadings * [np.exp(-FALL_EFFECT * turbulence * (self.market @ weights)), 1]
+        return self._replace(loadings=(loadings / np.linalg.norm(loadings, axis=1, keepdims=True)).astype(np.float32))
 
 
 @final

@@ -30,8 +30,9 @@ class JointSampler:
     """One series of every symbol, from one origin. Any few symbols can be drawn alone, which bounds the memory."""
 
     def __init__(self, draws: Draws, factors: Factors, dynamics: Dynamics, is_walk: bool) -> None:
-        self._draws, self._factors, self._dynamics, self._is_walk = draws, factors, dynamics, is_walk
+        self._draws, self._dynamics, self._is_walk = draws, dynamics, is_walk
         self._turbulence = turbulence_of(dynamics, is_walk)
+        self._factors = factors.after_latest_moves(self._turbulence or 0)
         self._market = draws.market(factors, self._turbulence)
 
     def paths(self, symbols: Array, marginals: Marginals) -> Array:

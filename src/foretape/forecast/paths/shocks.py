@@ -17,6 +17,7 @@ DOUBT = 0.15  # the standard deviation of the log of a path's own volatility, ab
 FATNESS = 0.14  # how much a shock is stretched for each standard deviation of its size
 REACTION, LEVERAGE = 0.065, 0.8  # GJR-GARCH: the share of a squared shock that lasts, times 1 ± LEVERAGE for its sign
 PERSISTENCE = 0.97
+LEAST_MARKET_SHARE, MOST_REACTION = 0.4, 0.2
 LARGEST_VARIANCE = 100.0
 MEAN_SIZE = np.sqrt(2 / np.pi)  # of a normal number
 
@@ -32,33 +33,33 @@ class Draws:
     def alone(self, turbulence: float | None) -> Array:
         """For a series by itself, shaped (step, path). One that is no walk has a `turbulence` of None."""
         shocks = self._rng(1).standard_normal(self.shape, np.float32)[None]
-        return np.asarray(self._stirred(shocks, turbulence, is_market=True)[0])
+        return np.asarray(self._stirred(shocks, turbulence, market_share=1)[0])
 
     def market(self, factors: Factors, turbulence: float | None) -> Array:
         """Those of the factor that the symbols share. Its volatility rises after falls, so they crash together."""
-        return np.asarray(self._stirred(_resampled(factors.market[None], *self._dates), turbulence, is_market=True)[0])
+        # The settings are those of a whole price, and the factor is only a part of that.
+        share = max(float(np.square(factors.loadings[:, 0]).mean()), LEAST_MARKET_SHARE)
+        shocks = _resampled(factors.market[None], *self._dates)
+        return np.asarray(self._stirred(shocks, turbulence, market_share=share)[0])
 
     def joint(self, factors: Factors, market: Array, symbols: Array | slice, turbulence: float | None) -> Array:
         """Filtered historical simulation: at each step, a path takes all the symbols' shocks from the same dates."""
-        shocks = self._stirred(_resampled(factors.own[symbols], *self._dates), turbulence, is_market=False)
+        shocks = self._stirred(_resampled(factors.own[symbols], *self._dates), turbulence, market_share=None)
         _add_market(shocks, market, factors.loadings[symbols])
         return shocks
 
-    def _stirred(self, shocks: Array, turbulence: float | None, *, is_market: bool) -> Array:
-        if turbulence:
-            doubt, fatness, reaction = DOUBT * turbulence, FATNESS * turbulence, REACTION * turbulence
-            level = np.exp(2 * doubt * (self._doubts[int(is_market)] - doubt))
-            unit = 1 / np.sqrt(1 + 4 * MEAN_SIZE * fatness + 3 * fatness**2)
-            # A symbol's own part reacts alike to rises and falls, or a hedge would come apart along a path.
-            leverage = LEVERAGE * is_market
-            settings = (
-                unit,
-                unit * fatness,
-                reaction * (1 - leverage),
-                reaction * (1 + leverage),
-                PERSISTENCE - reaction,
-            )
-            _cluster(shocks, level, np.array(settings, np.float32))
+    def _stirred(self, shocks: Array, turbulence: float | None, *, market_share: float | None) -> Array:
+        """Without a `market_share` the shocks are symbols' own parts."""
+        if not turbulence:
+            return shocks
+        doubt, fatness = DOUBT * turbulence, FATNESS * turbulence
+        reaction = min(REACTION * turbulence / (market_share or 1), MOST_REACTION)
+        level = np.exp(2 * doubt * (self._doubts[int(bool(market_share))] - doubt))
+        unit = 1 / np.sqrt(1 + 4 * MEAN_SIZE * fatness + 3 * fatness**2)
+        # A symbol's own part reacts alike to rises and falls, or a hedge would come apart along a path.
+        leverage = LEVERAGE if market_share else 0
+        after_rise, after_fall = reaction * (1 - leverage), reaction * (1 + leverage)
+        _cluster(shocks, level, np.array([unit, unit * fatness, after_rise, after_fall, PERSISTENCE - reaction], "f"))
         return shocks
 
     @cached_property
