@@ -19,7 +19,8 @@ def test_the_opening_gives_the_surveys_own_figures(bars):
     low, high = map(float, re.search(r"between ([\d.]+) and ([\d.]+) in 10 trading days", opening).groups())
     assert (low, high) == pytest.approx((end["q10"], end["q90"]), abs=0.01)
     latest = found.anomalies.alarms.iloc[-1]
-    assert f"{latest['time']:%Y-%m-%d}: {latest['reason']}" in opening
+    reason = latest["reason"].replace("250 bars", "250 trading days")
+    assert f"{latest['time']:%Y-%m-%d}: {reason}" in opening
     assert "too short for" not in opening and "No edge" in opening
 
 
