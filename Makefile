@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint docs docs-outputs lock
 
 install: .venv/installed
 
@@ -22,6 +22,14 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[docs]"
+	$(BIN)/zensical build --strict
+
+# The pictures need Chromium.
+docs-outputs: install
+	$(BIN)/python -m tools.manual
+
 # Needs uv. The pins cover every supported platform.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.15 --upgrade --no-header --no-annotate --quiet -o requirements.lock
+	uv pip compile pyproject.toml --extra dev --extra docs --universal --python-version 3.15 --upgrade --no-header --no-annotate --quiet -o requirements.lock

@@ -1,8 +1,9 @@
-"""Every example in the manual runs, and every link in it leads somewhere."""
+"""The manual's examples run, its links lead somewhere, and its generated reference is current."""
 
 import io
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ import pandas as pd
 import pytest
 
 import foretape as ft
+from foretape.cli.app import command_named
+from tools.manual.api import api_page
+from tools.manual.outputs import commands_shown, with_outputs
+from tools.manual.pages import DOCS, PAGES, ROOT
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -55,12 +58,45 @@ def test_examples_run(page, cli, monkeypatch):
         assert ran.code == 0, f"{code}\n{ran.err}"
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`\n]*`", "", prose_of(page))
+    for name, anchor in set(re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+def test_the_readme_and_the_site_list_every_page():
+    groups = tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"]
+    on_site = [name for group in groups for names in group.values() for name in names]
+    assert sorted(on_site) == [page.name for page in PAGES[1:]], "List each page in zensical.toml"
+    assert [name for name in on_site if f"docs/{name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_python_reference_is_current():
+    assert (DOCS / "api.md").read_text("utf-8") == api_page(), "Run: python -m tools.manual docs/api.md"
+
+
+def test_commands_with_shown_output_still_parse():
+    """Running them all takes a minute, which is left to `make docs-outputs`."""
+    commands = [command for page in PAGES for command in commands_shown(page.read_text("utf-8"))]
+    assert commands
+    for _, name, *arguments in map(shlex.split, commands):
+        command_named(name).make_context(name, arguments)
+
+
+@pytest.mark.usefixtures("folder")
+def test_shown_output_is_replaced_by_what_the_command_prints():
+    block = "<!-- output: first 1, last 1 -->\n```console\n$ foretape check prices/\n{}\n```\n"
+    first, gap, last = with_outputs(block.format("out of date")).splitlines()[3:-1]
+    assert ("SIM0.csv: 700 bars" in first, gap, "3,500 bars of 5 symbols" in last) == (True, "...", True)
