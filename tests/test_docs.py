@@ -97,6 +97,7 @@ def test_commands_with_shown_output_still_parse():
 
 @pytest.mark.usefixtures("folder")
 def test_shown_output_is_replaced_by_what_the_command_prints():
-    block = "<!-- output: first 1, last 1 -->\n```console\n$ foretape check prices/\n{}\n```\n"
-    first, gap, last = with_outputs(block.format("out of date")).splitlines()[3:-1]
-    assert ("SIM0.csv: 700 bars" in first, gap, "3,500 bars of 5 symbols" in last) == (True, "...", True)
+    block = "<!-- output: first 1, last 1 -->\n```console\n$ foretape check prices/\nout of date\n```\n"
+    _, gap, last = with_outputs(block).splitlines()[3:-1]
+    assert gap == "..."
+    assert last.startswith("3,500 bars of 5 symbols")

@@ -14,7 +14,7 @@ lazy from playwright.sync_api import Page, sync_playwright
 from tools.manual.outputs import printed_by
 
 PICTURE = re.compile(r"<!-- picture: (?P<command>.+?)(?: \| (?P<title>.+?))? -->\s*!\[.*?\]\((?P<file>.+?)\)")
-SCREEN = {"width": 1000, "height": 1000}
+SCREEN = {"width": 1000, "height": 1290}
 DRAWING_MS = 500
 
 
