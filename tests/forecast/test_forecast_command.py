@@ -28,6 +28,7 @@ def test_a_forecast_goes_into_a_pipe_as_csv_and_is_the_same_from_a_saved_model(c
         ("--quantiles half", ["--quantiles", "numbers"]),
         ("--model wavnet", ["Did you mean wavenet?"]),
         ("--model har --model naive", ["backtest"]),
+        ("--param pretrained=perhaps", ["true or false"]),
         ("--model wavenet --param chanels=3", ["Did you mean channels?"]),
         ("--model wavenet --param dropout=lots", ["dropout"]),
         ("--calendar MOON", ["MOON"]),

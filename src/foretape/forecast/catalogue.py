@@ -1,7 +1,8 @@
 """Forecasting models by name: those that `--model` takes, and a user's own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from configparser import ConfigParser
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, get_type_hints
@@ -11,6 +12,14 @@ from foretape.core.registry import add_user_model, model_class
 from foretape.forecast.model import Model
 
 DEFAULT_MODEL = "auto"
+# How `--param` reads a setting, by the first of these words that its type holds; and what it asks for.
+SETTING_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "Sequence": (lambda text: tuple(map(int, text.split(","))), "whole numbers separated by commas"),
+    "bool": (lambda text: ConfigParser.BOOLEAN_STATES[text.lower()], "true or false"),
+    "str": (str, "text"),
+    "float": (float, "a number"),
+    "": (int, "a whole number"),
+}
 
 
 def register_model(model: type[Model] | None = None, *, parts: Sequence[type] = ()) -> Any:
@@ -67,11 +76,10 @@ def _adjustable(model: Model) -> dict[str, Any]:
 def _with_setting(model: Any, key: str, text: str) -> Any:
     owner = model if key in vars(model) else model.training
     hint = str(get_type_hints(type(owner))[key])
-    is_list, kind = "Sequence" in hint, str if "str" in hint else float if "float" in hint else int
+    parse, wanted = next(reader for word, reader in SETTING_READERS.items() if word in hint)
     try:
-        value = tuple(map(int, text.split(","))) if is_list else bool(int(text)) if "bool" in hint else kind(text)
-    except ValueError:
-        wanted = "whole numbers separated by commas" if is_list else "a number" if kind is float else "a whole number"
+        value = parse(text)
+    except ValueError, KeyError:
         raise InputError(f"--param {key} is {text!r}; give {wanted}.") from None
     changed = replace(owner, **{key: value})
     return changed if owner is model else replace(model, training=changed)
