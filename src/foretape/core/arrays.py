@@ -28,6 +28,13 @@ def distinct(values: Array) -> Array:
     return np.unique(values, return_counts=True)[0]
 
 
+def numbered(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and each value's place among them. One symbol's times need no sorting."""
+    if len(values) < 2 or (values[1:] > values[:-1]).all():
+        return values, np.arange(len(values))
+    return np.unique(values, return_inverse=True)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with Numba: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
     return compiled(function)  # type: ignore[no-any-return]

@@ -12,7 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from foretape.core.arrays import Array
 
 TEXT = pd.StringDtype("pyarrow", np.nan)
-MOST_COPIED_ROWS = 1000
+MOST_COPIED_ROWS, MOST_REMEMBERED_ROWS = 1000, 100
 
 
 def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -32,7 +32,14 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
 
 def words_at(words: tuple[str, ...], positions: Array) -> Any:
     """A column of text: the words at some positions."""
+    if len(positions) <= MOST_REMEMBERED_ROWS:  # one live update's are the next one's
+        return pd.arrays.ArrowStringArray(_few_words(words, tuple(positions.tolist())), dtype=TEXT)
     return pd.arrays.ArrowStringArray(_words(words).take(pa.array(positions)), dtype=TEXT)
+
+
+@lru_cache(maxsize=64)
+def _few_words(words: tuple[str, ...], positions: tuple[int, ...]) -> pa.ChunkedArray:
+    return pa.chunked_array([[words[at] for at in positions]], pa.large_string())
 
 
 def _is_plain(values: Any) -> bool:

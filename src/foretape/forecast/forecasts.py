@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, final
 
 import numpy as np
@@ -19,6 +20,7 @@ ARRAYS = ("symbol", "origin", "times", "last", "tangent", "bounds", "change")
 MEAN = "mean"
 
 
+@cache
 def quantile_name(level: float) -> str:
     return f"q{round(100 * level, 6):g}"
 
@@ -71,7 +73,7 @@ class Forecasts:
         """Changes shaped (origin, step, anything), as values of the target."""
         output = self.output_of(target)
         values = self._untransformed(output, self.last[:, output, None, None] + change)
-        values[np.isneginf(change)] = 0
+        values[change == -np.inf] = 0
         values.clip(self.bounds[:, output, :1, None], self.bounds[:, output, 1:, None], out=values)
         return self.as_returns(values) if self.is_return(target) else values
 
@@ -91,15 +93,15 @@ class Forecasts:
     def table(self, panel: Panel, truth: dict[str, Array] | None = None) -> pd.DataFrame:
         """`symbol, target, origin, step, time`, the quantiles, and `truth`, given as (origin, step) for each target."""
         horizon = self.times.shape[1]
-        values = np.stack([self.in_own_units(t, self.change[:, :, self.output_of(t)]) for t in self.targets])
+        values = np.array([self.in_own_units(t, self.change[:, :, self.output_of(t)]) for t in self.targets])
         target, origin = np.nonzero(np.isfinite(values[:, :, 0, 0]))
-        order = np.argsort(self.symbol[origin], kind="stable")
+        order = self.symbol[origin].argsort(kind="stable")
         target, origin = target[order], origin[order]
         columns = {
-            "symbol": panel.symbol_names(np.repeat(self.symbol[origin], horizon)),
-            "target": words_at(self.targets, np.repeat(target, horizon)),
-            "origin": panel.clock.stamps(np.repeat(self.origin[origin], horizon)),
-            "step": np.tile(np.arange(1, horizon + 1), len(origin)),
+            "symbol": panel.symbol_names(self.symbol[origin].repeat(horizon)),
+            "target": words_at(self.targets, target.repeat(horizon)),
+            "origin": panel.clock.stamps(self.origin[origin].repeat(horizon)),
+            "step": np.arange(1, horizon + 1)[None].repeat(len(origin), 0).ravel(),
             "time": panel.clock.stamps(self.times[origin].ravel()),
         }
         quantiles = values[target, origin].reshape(-1, len(self.levels)).T
@@ -110,7 +112,7 @@ class Forecasts:
             columns["truth"] = np.stack([truth[name] for name in self.targets])[target, origin].ravel()
         if self.aggregates:
             kinds = tuple(self.aggregates[name].kind if name in self.aggregates else "" for name in self.targets)
-            columns["aggregate"] = words_at(kinds, np.repeat(target, horizon))
+            columns["aggregate"] = words_at(kinds, target.repeat(horizon))
         is_made = ~np.isnan(quantiles[0])  # steps past the session's close may be left out
         return frame_of(columns if is_made.all() else {name: column[is_made] for name, column in columns.items()})
 

@@ -52,9 +52,13 @@ def _undated(schema: InputSchema) -> list[int]:
 
 def ahead_inputs(schema: InputSchema, inputs: InputBlock, origins: Array, steps: Array) -> Array:
     """Inputs that identify a date go only to the linear skip, as the panel's means do: layers would memorise dates."""
-    known = inputs.ahead_of(origins, steps).take(_undated(schema), -1)
-    shapes = step_shapes(schema.horizon).take(steps, 0)
-    return np.concatenate([known, np.broadcast_to(shapes, (*known.shape[:2], STEP_SHAPES))], -1)
+    return _with_step_shapes(inputs.ahead_of(origins, steps).take(_undated(schema), -1), schema, steps)
+
+
+def _with_step_shapes(known: Array, schema: InputSchema, steps: Array) -> Array:
+    both = np.empty((*known.shape[:2], known.shape[2] + STEP_SHAPES), np.float32)
+    both[..., :-STEP_SHAPES], both[..., -STEP_SHAPES:] = known, step_shapes(schema.horizon).take(steps, 0)
+    return both
 
 
 @final
@@ -88,7 +92,8 @@ class NetworkPredictor(Predictor):
 
     def start(self, run: PredictorRun) -> Predict:
         schema, steps = run.schema, np.arange(run.schema.horizon)[None]
-        members = [BandRun(net, run.symbols) for net in self._nets(schema)]
+        nets, undated = self._nets(schema), np.array(_undated(schema), int)
+        members = [BandRun(net, run.symbols) for net in nets]
         skip = None if self.skip is None else run.start(self.skip)
 
         def predict(inputs: InputBlock) -> Array:
@@ -98,13 +103,14 @@ class NetworkPredictor(Predictor):
                 return np.empty((0, schema.horizon, schema.outputs, 3), np.float32)
 
             def correction(origins: Array, *states: Array) -> Array:
-                ahead = ahead_inputs(schema, inputs, origins[:, None], steps)
-                parts = [each.corrections(state, ahead) for each, state in zip(members, states, strict=True)]
-                return np.asarray(sum(np.asarray(part) for part in parts) / len(members))
+                ahead = _with_step_shapes(inputs.ahead_of(origins[:, None], steps).take(undated, -1), schema, steps)
+                parts = [net.corrections(state, ahead) for net, state in zip(nets, states, strict=True)]
+                return np.asarray(sum(parts) / len(parts))
 
             raw = by_blocks(correction, (np.arange(len(inputs.origins)), *states), (1, 64, 512))
-            centre, lower, upper = np.split(raw, 3, -1)
-            width = base[..., 1]
-            return np.stack([base[..., 0] + centre, np.exp(lower) * width, np.exp(upper) * width], -1)
+            bands = raw.reshape(len(raw), schema.horizon, 3, schema.outputs).swapaxes(2, 3).copy()
+            bands[..., 0] += base[..., 0]
+            bands[..., 1:] = np.exp(bands[..., 1:]) * base[..., 1:2]
+            return bands
 
         return predict

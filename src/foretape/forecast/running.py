@@ -77,6 +77,7 @@ class ForecastRun:
         self._inputs = InputRun(schema, like, first.events)
         predictors = PredictorRun(schema, symbols, symbol_cohorts(like))
         self._predicts = [predictors.start(each.predictor) for each in forecasters]
+        self._task = first.task
         self._request, asked = first.request, first.task.levels
         self._aggregates = self._request.aggregates(first.task.targets, schema)
         reads_paths = not for_paths and bool(self._aggregates or self._request.columns)
@@ -132,7 +133,7 @@ class ForecastRun:
 
         Origins from a little before the cut-off on are always worked out, since their errors calibrate later bands.
         """
-        task, schema, cutoff = self._first.task, self._first.schema, self._first.cutoff
+        task, schema, cutoff = self._task, self._first.schema, self._first.cutoff
         ends = np.full(len(panel.symbols), LATEST)
         if last_only:
             ends[panel.lengths > 0], since = panel.time[panel.last_rows()], LATEST

@@ -51,7 +51,10 @@ class CalibratorRun:
         least = LEAST_SHAPE * np.abs(np.interp(grid, probit(LEVELS), PRIOR_SHAPE))
         self._fitted = np.array(calibrator.shrinkage), np.array(calibrator.drift), np.array(calibrator.shape)
         self._width_powers = calibrator.width_powers
-        self._settings = levels, least, (float(calibrator.own_rate), float(calibrator.alarm_level)), cutoff
+        tilted = min(horizon, TILTED_STEPS)
+        tilts = np.minimum(np.log(np.arange(1, horizon + 1)) / np.log(max(tilted, 2)), 1)
+        tables = levels, np.minimum(levels, 1 - levels), least, tilts
+        self._settings = tables, (float(calibrator.own_rate), float(calibrator.alarm_level)), cutoff
         self._state = (
             np.zeros(symbols, np.int64) if pooled else np.arange(symbols),  # each symbol's group
             np.ones((1 if pooled else symbols, *calibrator.shape.shape)),  # each group's stretch of the shape
@@ -87,19 +90,18 @@ def _calibrate(
     now: tuple[Array, ...],
     ahead: tuple[Array, ...],
     fitted: tuple[Array, ...],
-    settings: tuple[Array, Array, tuple[float, float], int],
+    settings: tuple[tuple[Array, ...], tuple[float, float], int],
     state: tuple[Array, ...],
     wanted: tuple[Array, ...],
 ) -> Array:
     (order, time, symbol), (value, last, still), (anchor, scale, zero_chance, bands) = keys, now, ahead
-    (shrinkage, drift, shape), (levels, least, (own_rate, alarm_level), cutoff) = fitted, settings
+    (shrinkage, drift, shape), ((levels, tails, least, tilts), (own_rate, alarm_level), cutoff) = fitted, settings
     (group, stretch, own, waiting, origins, count), (quantiles, below, share) = state, wanted
-    tails, (horizon, outputs, _) = np.minimum(levels, 1 - levels), shape.shape
+    horizon, outputs, _ = shape.shape
     out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
     edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
     first, current, middle = 0, -1, len(levels) // 2
     tilted = min(horizon, TILTED_STEPS) - 1
-    tilts = np.minimum(np.log(np.arange(1, horizon + 1)) / np.log(max(tilted + 1, 2)), 1)
     while first < len(order):
         mine, stop = group[symbol[order[first]]], first + 1
         while stop < len(order) and time[order[stop]] == time[order[first]] and group[symbol[order[stop]]] == mine:
@@ -211,7 +213,9 @@ def _stretch(stretch: Array, breaches: Array, seen: Array, tails: Array) -> None
 @kernel
 def _place(quantile: float, levels: Array) -> tuple[int, float]:
     """The level below a quantile, and how far it is from there to the next."""
-    level = min(max(int(np.searchsorted(levels, quantile)) - 1, 0), len(levels) - 2)
+    level = 0
+    while level < len(levels) - 2 and levels[level + 1] < quantile:
+        level += 1
     return level, max((quantile - levels[level]) / (levels[level + 1] - levels[level]), 0.0)
 
 

@@ -151,9 +151,12 @@ def _fill(
     block, asked, sums = count * (1 + summed), 0, np.zeros((2, count))
     for symbol in range(len(offsets) - 1):
         first, stop = starts[symbol], starts[symbol + 1]
+        passed = first
         for row in range(offsets[symbol], offsets[symbol + 1]):
             now, (before, latest, age) = time[row], state[symbol]
-            coming = first + np.searchsorted(at[first:stop], now, "right")
+            while passed < stop and at[passed] <= now:
+                passed += 1
+            coming = passed
             age = min(age + 1, NEVER)
             if coming > first and at[coming - 1] != latest:
                 # An event from before the first bar, or one that is told late, is aged by the clock.

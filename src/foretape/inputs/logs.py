@@ -73,14 +73,17 @@ class Logs:
     """
 
     def __init__(self, symbols: int, logs: Array) -> None:
-        self._logs = logs
+        self._logs, self._logged = logs, np.flatnonzero(logs)
         # The level, the bars since a negative value, and the level at which the tangent touches.
         self._state = np.tile([np.nan, np.inf, np.nan], (symbols, len(logs), 1))
 
     def feed(self, raw: Array, offsets: Array) -> tuple[Array, Array]:
         """The values, and the level of the tangent, which is NaN while there is none. All are shaped (row, series)."""
-        tangent = _tangents(plain(raw), offsets, self._logs, self._state)
-        values = np.column_stack([transformed(column, log) for column, log in zip(raw.T, self._logs, strict=True)])
+        tangent, values = np.full(raw.shape, np.nan), np.array(raw, np.float64)
+        _tangents(plain(raw), offsets, self._logged, self._state, tangent)
+        with np.errstate(all="ignore"):
+            np.log(values, out=values, where=self._logs)
+        values[np.isinf(values)] = np.nan
         if (on := np.isfinite(tangent) & np.isfinite(raw)).any():
             values[on] = np.log(tangent[on]) + raw[on] / tangent[on] - 1
         return values, tangent
@@ -95,11 +98,11 @@ def from_logs(values: Array, tangent: Array) -> Array:
 
 
 @kernel
-def _tangents(raw: Array, offsets: Array, logs: Array, state: Array) -> Array:
-    out = np.full(raw.shape, np.nan)
+def _tangents(raw: Array, offsets: Array, logged: Array, state: Array, out: Array) -> None:
     for symbol in range(len(offsets) - 1):
-        for series in np.flatnonzero(logs):
-            level, since, tangent = state[symbol, series]
+        for series in logged:
+            kept = state[symbol, series]
+            level, since, tangent = kept
             for row in range(offsets[symbol], offsets[symbol + 1]):
                 value = raw[row, series]
                 if np.isnan(tangent) and np.isfinite(value) and value:
@@ -108,5 +111,4 @@ def _tangents(raw: Array, offsets: Array, logs: Array, state: Array) -> Array:
                         tangent = level
                     since = 0 if value < 0 else since + 1
                 out[row, series] = tangent
-            state[symbol, series] = level, since, tangent
-    return out
+            kept[0], kept[1], kept[2] = level, since, tangent

@@ -82,7 +82,8 @@ def _run_size(trailing: Trailing) -> Array:
     """A long run in either direction draws trading."""
     scaling = trailing.scaling
     distances = trailing.distances[..., [scaling.level_spans.index(span) for span in scaling.run_spans]]
-    return np.asarray((2 * np.abs(scaling.squashed(distances)).mean(-1, keepdims=True) - 1) * trailing.follows_last)
+    mean = np.abs(scaling.squashed(distances)).sum(-1, keepdims=True) / distances.shape[-1]
+    return np.asarray((2 * mean - 1) * trailing.follows_last)
 
 
 # A new row gives new models one more input for each series. Saved models read only those that they were fitted on.
@@ -151,9 +152,9 @@ class Scaler:
 
     def feed(self, panel: Panel, origins: Array, times: Array, time_index: Array) -> Scaled:
         """`times[time_index]` are the times of the bars after each origin."""
-        raw = np.stack([series_of(transform.name, panel) for transform in self._transforms], 1)
+        raw = np.array([series_of(transform.name, panel) for transform in self._transforms]).T.copy()
         value, tangent = self._taking_logs.feed(raw, panel.offsets)
-        last, usual = np.moveaxis(self._plain.feed(value, panel.offsets), -1, 0)
+        last, usual = self._plain.feed(value, panel.offsets).transpose(2, 0, 1)
         rest, seasons, slot_sizes = value.copy(), {}, {}
         if self._seasons or self._slot_sizes:
             here, there = positions(self._calendar, panel.time), positions(self._calendar, times)[time_index]

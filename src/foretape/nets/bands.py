@@ -14,6 +14,7 @@ from foretape.core.losses import pinball
 from foretape.nets.encoders import Encoder
 from foretape.nets.layers import Affine
 
+LARGEST_CORRECTION = 6
 TRAINED_LEVELS = (0.12, 0.33)  # with their mirror images and the median, these stand in for the nine deciles
 
 
@@ -49,9 +50,11 @@ class BandNet(eqx.Module):
         self.from_ahead = Affine(ahead, hidden, rng, bias=False)
         self.to_bands = Affine(hidden, 3 * outputs, rng, gain=0.01)
 
-    def corrections(self, state: jax.Array, ahead: jax.Array) -> jax.Array:
+    def corrections(self, state: Any, ahead: Any) -> Any:
         """Shaped (row, step, 3 × output): the centres, then the logs of the lower and of the upper widths."""
-        return jnp.clip(self.to_bands(jax.nn.relu(self.from_state(state)[:, None] + self.from_ahead(ahead))), -6, 6)
+        hidden = self.from_state(state)[:, None] + self.from_ahead(ahead)
+        hidden = np.maximum(hidden, 0, out=hidden) if isinstance(hidden, np.ndarray) else jax.nn.relu(hidden)
+        return self.to_bands(hidden).clip(-LARGEST_CORRECTION, LARGEST_CORRECTION)
 
 
 @final

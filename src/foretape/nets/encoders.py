@@ -1,7 +1,7 @@
 """Causal sequence encoders. All take (time, lane, input), and carry their state from one block to the next."""
 
 from abc import abstractmethod
-from typing import Any, final
+from typing import Any, ClassVar, final
 
 import equinox as eqx
 import jax
@@ -32,6 +32,8 @@ class Encoder(eqx.Module):
         (100, 1, 4)
     """
 
+    takes_numpy: ClassVar[bool] = False  # whether, given NumPy's arrays, it computes with NumPy
+
     @property
     @abstractmethod
     def size(self) -> int:
@@ -48,9 +50,10 @@ class Encoder(eqx.Module):
     def resume(self, x: jax.Array, state: State, lengths: jax.Array) -> tuple[jax.Array, State]:
         """The output, and each lane's state after its first `lengths` positions, since the rest are padding."""
         output, trails = self(x, state)
+        xp = output.__array_namespace__()
 
         def after(trail: jax.Array, size: int) -> jax.Array:
-            return jnp.take_along_axis(trail, (jnp.arange(size)[:, None] + lengths)[..., None], axis=0)
+            return xp.take_along_axis(trail, (xp.arange(size)[:, None] + lengths)[..., None], axis=0)
 
         return output, tuple(after(trail, len(part)) for trail, part in zip(trails, state, strict=True))
 
@@ -69,15 +72,18 @@ class GatedBlock(eqx.Module):
         self.dilation = dilation
 
     def __call__(self, x: jax.Array, tail: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-        trail = jnp.concatenate([tail, x])
-        both = self.convolution(jnp.concatenate([trail[: len(x)], x], -1))
-        residual, skip = jnp.split(self.outputs(gated(both, jnp)), 2, -1)
-        return x + residual, skip, trail
+        xp, channels = (np if isinstance(x, np.ndarray) else jnp), x.shape[-1]
+        trail = xp.concatenate([tail, x])
+        both = self.convolution(xp.concatenate([trail[: len(x)], x], -1))
+        outputs = self.outputs(gated(both, xp))
+        return x + outputs[..., :channels], outputs[..., channels:], trail
 
 
 @final
 class WaveNetEncoder(Encoder):
     """Gated blocks; the output is the sum of their skip connections and of the projected input."""
+
+    takes_numpy: ClassVar[bool] = True
 
     entry: Affine
     blocks: tuple[GatedBlock, ...]
@@ -98,7 +104,7 @@ class WaveNetEncoder(Encoder):
         trails = []
         for block, tail in zip(self.blocks, state, strict=True):
             x, skip, trail = block(x, tail)
-            skips += skip
+            skips = skips + skip
             trails.append(trail)
         return skips, tuple(trails)
 

@@ -13,6 +13,7 @@ from foretape.nets.encoders import State
 from foretape.nets.weights import WeightLayout
 
 ROW_BLOCKS = (1, 64, 2048)
+MOST_NUMPY_ROWS = 20_000  # NumPy is through so many before JAX has fetched its compiled code
 
 
 def by_blocks(function: Callable[..., Any], arrays: tuple[Array, ...], sizes: tuple[int, ...] = ROW_BLOCKS) -> Array:
@@ -26,6 +27,8 @@ def by_blocks(function: Callable[..., Any], arrays: tuple[Array, ...], sizes: tu
             parts = [np.concatenate([part, np.zeros((missing, *part.shape[1:]), part.dtype)]) for part in parts]
         return np.asarray(function(*parts))[: size - missing]
 
+    if count == size:
+        return np.asarray(function(*arrays))
     starts = range(0, max(count, 1), size)
     return np.concatenate(thread_map(block, starts) if len(starts) > 8 else [block(start) for start in starts])
 
@@ -37,11 +40,17 @@ class BandRun:
     def __init__(self, net: Any, series: int) -> None:
         self._layout, vector = WeightLayout.flatten(net)
         self._weights = jax.device_put(vector)
-        self._size = net.encoder.size
+        self._encoder, self._size = jax.tree.map(np.asarray, net.encoder), net.encoder.size
         self._state = net.encoder.blank(series)
 
     def encode(self, past: Array, offsets: Array) -> Array:
         """The encoder's output for each row of series that lie one after another."""
+        in_numpy = self._encoder.takes_numpy and len(past) <= MOST_NUMPY_ROWS
+        if in_numpy and len(offsets) == 2:  # one series needs no padding
+            encoded, trails = self._encoder(np.asarray(past[:, None], np.float32), self._state)
+            self._state = tuple(trail[len(past) :] for trail in trails)
+            return np.asarray(encoded[:, 0])
+        resume = self._encoder.resume if in_numpy else partial(_encode, self._weights, self._layout)
         output = np.empty((len(past), self._size), np.float32)
         lengths = offsets[1:] - offsets[:-1]
         active = np.flatnonzero(lengths)
@@ -57,7 +66,7 @@ class BandRun:
                 positions = np.arange(start, start + length)[:, None]
                 real = positions < lengths[padded]
                 rows = (offsets[padded] + positions) * real
-                encoded, state = _encode(self._weights, past[rows], state, real.sum(0, np.int32), self._layout)
+                encoded, state = resume(past[rows], state, real.sum(0, np.int32))
                 output[rows[real]] = np.asarray(encoded)[real]
             if alone:
                 self._state = state
@@ -66,15 +75,7 @@ class BandRun:
                     kept[:, group] = np.asarray(part)[:, : len(group)]
         return output
 
-    def corrections(self, states: Array, ahead: Array) -> jax.Array:
-        return _corrections(self._weights, states, ahead, self._layout)  # type: ignore[no-any-return]
 
-
-@partial(jax.jit, static_argnums=4)
-def _encode(weights: jax.Array, x: jax.Array, state: State, lengths: jax.Array, layout: WeightLayout) -> Any:
+@partial(jax.jit, static_argnums=1)
+def _encode(weights: jax.Array, layout: WeightLayout, x: jax.Array, state: State, lengths: jax.Array) -> Any:
     return layout.build(weights).encoder.resume(x, state, lengths)
-
-
-@partial(jax.jit, static_argnums=3)
-def _corrections(weights: jax.Array, states: jax.Array, ahead: jax.Array, layout: WeightLayout) -> Any:
-    return layout.build(weights).corrections(states, ahead)

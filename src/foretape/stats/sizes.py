@@ -142,7 +142,8 @@ def _slot_sizes(
     now, later, period, asked = np.empty(len(sizes)), np.empty(ahead.shape), all_slots.shape[1], 0
     for symbol in range(len(offsets) - 1):
         slots = all_slots[symbol]
-        count, usual, foretold, spread, trust = all_overall[symbol]
+        overall = all_overall[symbol]
+        count, usual, foretold, spread, trust = overall
         for row in range(offsets[symbol], offsets[symbol + 1]):
             slot = slots[position[row] % period]
             now[row] = max(slot[1], LEAST_SLOT_SIZE) ** trust
@@ -161,7 +162,7 @@ def _slot_sizes(
                 for step in range(ahead.shape[1]):
                     later[asked, step] = max(slots[ahead[asked, step] % period, 1], LEAST_SLOT_SIZE) ** trust
                 asked += 1
-        all_overall[symbol] = count, usual, foretold, spread, trust
+        overall[0], overall[1], overall[2], overall[3], overall[4] = count, usual, foretold, spread, trust
     return now, later
 
 
@@ -190,10 +191,12 @@ class GrowthPowers:
         powers, bars = self.feed(scores, offsets)
         # Errors that hardly grow overlap less, so their power is measured more closely.
         found, clear = np.zeros(len(scores)), CLEAR_GROWTH * min(0.5 + max(expected, 0), 1)
-        for power, count in zip(powers.T, bars.T, strict=True):
-            gap = np.nan_to_num(power.clip(0, 1) - expected - found)
-            with np.errstate(all="ignore"):
-                found += gap * np.maximum(1 - (clear**2 / (count * gap**2)) ** 3, 0)
+        with np.errstate(all="ignore"):
+            for distance, count in zip((powers.clip(0, 1) - expected).T, bars.T, strict=True):
+                gap = distance - found
+                chance = clear**2 / (count * gap**2)
+                if (is_clear := chance < 1).any():
+                    found[is_clear] += gap[is_clear] * (1 - chance[is_clear] ** 3)
         return found
 
 
@@ -207,7 +210,10 @@ def _mean_errors(
             if np.isfinite(scores[row]):
                 near = min(max(scores[row], -LARGEST_SCORE), LARGEST_SCORE)
                 # The mean took up this share of each innovation since, so this is its error NEAR_STEP bars ahead.
-                far = near + rate * recent[symbol].sum()
+                since = 0.0
+                for score in recent[symbol]:
+                    since += score
+                far = near + rate * since
                 recent[symbol, counts[symbol] % (NEAR_STEP - 1)] = near
                 counts[symbol] += 1
                 if counts[symbol] >= NEAR_STEP:

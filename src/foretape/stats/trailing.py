@@ -4,7 +4,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array, kernel, plain
+from foretape.core.arrays import Array, kernel, numbered, plain
 
 NO_RESTARTS = np.zeros((0, 0), bool)
 
@@ -60,7 +60,7 @@ class RunningCount:
 
 def same_time_sums(values: Array, time: Array) -> tuple[Array, Array, Array]:
     """Each row's place among the times; then the sums and counts of the known values, shaped (time, series)."""
-    times, group = np.unique(time, return_inverse=True)
+    times, group = numbered(time)
     sums, counts = np.zeros((2, len(times), values.shape[1]))
     _group_sums(plain(values), group, sums, counts)
     return group, sums, counts

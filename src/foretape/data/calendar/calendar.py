@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, final
 
 import numpy as np
 
-from foretape.core.arrays import Array, offsets_of
+from foretape.core.arrays import Array, numbered, offsets_of
 from foretape.core.errors import InputError
 from foretape.core.modelfile import require_shape
 from foretape.data.calendar.exchange_rules import rules_of
@@ -162,7 +162,7 @@ class Calendar:
 
     def after(self, panel: Panel, rows: Array, steps: int) -> tuple[Array, Array]:
         """A grid and an index, such that `grid[index]` has the times of the `steps` bars after each of the rows."""
-        times, index = np.unique(panel.time[rows], return_inverse=True)
+        times, index = numbered(panel.time[rows])
         if not self.others:
             return self.ahead(times, steps), index
         market = self.market_of(panel.symbols)[panel.symbol_index[rows]]
@@ -185,7 +185,7 @@ class Calendar:
         today = day - days.first
         passed = np.searchsorted(self._all_slots, self._midnights(day) + wall % DAY, "right") - days.first_slot[today]
         following = np.minimum(days.before[today] + passed, days.before[today + 1])
-        lowest, span = following.min(), np.ptp(following) + steps
+        lowest, span = following.min(), following.max() - following.min() + steps
         if span < len(instants) * steps:  # bars share their futures, so each time is worked out once
             return np.asarray(self._times(days, lowest + np.arange(span))[(following - lowest - 1)[:, None] + counts])
         return self._times(days, following[:, None] + counts - 1)
