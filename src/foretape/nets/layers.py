@@ -1,5 +1,6 @@
 """Basic layers. They start from a NumPy generator, since JAX would compile a sampler for each shape."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, final
@@ -25,10 +26,10 @@ class Affine(eqx.Module):
         self.weight = rng.normal(0, gain / np.sqrt(max(inputs, 1)), (inputs, outputs)).astype(np.float32)
         self.bias = np.zeros(outputs, np.float32) if bias else None
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        rows = x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1])  # two axes reach XLA's fast matrix product
+    def __call__(self, x: Any) -> Any:
+        rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])  # two axes reach XLA's fast matrix product
         # A GPU's default products keep three digits, too few for live to equal batch.
-        y = jnp.matmul(rows, self.weight, precision="highest")
+        y = rows @ self.weight if isinstance(x, np.ndarray) else jnp.matmul(rows, self.weight, precision="highest")
         return (y if self.bias is None else y + self.bias).reshape(*x.shape[:-1], y.shape[-1])
 
 
