@@ -94,6 +94,7 @@ class NetworkPredictor(Predictor):
         schema, steps = run.schema, np.arange(run.schema.horizon)[None]
         nets, undated = self._nets(schema), np.array(_undated(schema), int)
         members = [BandRun(net, run.symbols) for net in nets]
+        heads = [net.corrections for net in nets]  # Equinox is slow to bind a method
         skip = None if self.skip is None else run.start(self.skip)
 
         def predict(inputs: InputBlock) -> Array:
@@ -104,7 +105,7 @@ class NetworkPredictor(Predictor):
 
             def correction(origins: Array, *states: Array) -> Array:
                 ahead = _with_step_shapes(inputs.ahead_of(origins[:, None], steps).take(undated, -1), schema, steps)
-                parts = [net.corrections(state, ahead) for net, state in zip(nets, states, strict=True)]
+                parts = [head(state, ahead) for head, state in zip(heads, states, strict=True)]
                 return np.asarray(sum(parts) / len(parts))
 
             raw = by_blocks(correction, (np.arange(len(inputs.origins)), *states), (1, 64, 512))

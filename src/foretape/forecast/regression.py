@@ -74,7 +74,8 @@ class Regression(Predictor):
             raw = inputs.past[inputs.origins][:, used] @ by_past + inputs.shared @ by_shared + by_step[-1]
             raw = raw.reshape(len(raw), schema.horizon, 2 * schema.outputs)
             raw += (inputs.by_time @ self.ahead[:dated]).take(inputs.time_index, 0)
-            raw += np.tensordot(inputs.by_step, self.ahead[dated:], 1)
+            cells = inputs.by_step.reshape(inputs.time_index.size, inputs.by_step.shape[-1])
+            raw += (cells @ self.ahead[dated:]).reshape(raw.shape)
             width = (
                 DEVIATION_OF_MEAN_ERROR * np.exp(raw[..., schema.outputs :].clip(*LOG_WIDTH_LIMITS)) * widths(inputs)
             )

@@ -30,7 +30,7 @@ class Affine(eqx.Module):
         rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])  # two axes reach XLA's fast matrix product
         # A GPU's default products keep three digits, too few for live to equal batch.
         y = rows @ self.weight if isinstance(x, np.ndarray) else jnp.matmul(rows, self.weight, precision="highest")
-        return (y if self.bias is None else y + self.bias).reshape(*x.shape[:-1], y.shape[-1])
+        return (y if (bias := self.bias) is None else y + bias).reshape(*x.shape[:-1], y.shape[-1])
 
 
 @final
