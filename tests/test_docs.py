@@ -13,7 +13,7 @@ import pytest
 import foretape as ft
 from foretape.cli.app import command_named
 from tools.manual.api import api_page
-from tools.manual.outputs import commands_shown, with_outputs
+from tools.manual.outputs import commands_shown, parts_of, with_outputs
 from tools.manual.pages import DOCS, PAGES, ROOT
 
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -91,7 +91,7 @@ def test_commands_with_shown_output_still_parse():
     """Running them all takes a minute, which is left to `make docs-outputs`."""
     commands = [command for page in PAGES for command in commands_shown(page.read_text("utf-8"))]
     assert commands
-    for _, name, *arguments in map(shlex.split, commands):
+    for (name, *arguments), _ in map(parts_of, commands):
         command_named(name).make_context(name, arguments)
 
 

@@ -30,6 +30,12 @@ TOPICS = {
     "Model files and errors": ("core",),
 }
 TOPIC_OF_FOLDER = {folder: topic for topic, folders in TOPICS.items() for folder in folders}
+# Members that only foretape itself calls. To list one would be to promise that it stays.
+INTERNAL = {
+    "against_chance", "bands_of", "design", "dynamics_by_output", "fit_and_score", "group_key", "known_shape", "of",
+    "or_else", "polarities", "readable", "readable_figures", "require_bars", "risk_sentences", "run_through",
+    "spread_sentence", "test_sentences", "unfit_for", "validated_shrinkage", "window_for",
+}  # fmt: skip
 SECTION = re.compile(r"^(Parameters|Attributes|Example):\n", re.MULTILINE)
 ENTRY = re.compile(r"^    (\**\w+): (.*(?:\n {8}.*)*)", re.MULTILINE)
 WIDEST_LINE = 100
@@ -103,7 +109,7 @@ def _members(public: Any) -> Iterator[tuple[str, str, str]]:
         return
     listed = {key for base in public.__mro__[1:] if base.__name__ in ft.__all__ for key in dir(base)}
     for key, member in inspect.getmembers(public):
-        if key.startswith("_") or key in listed:
+        if key.startswith("_") or key in listed or key in INTERNAL:
             continue
         if inspect.isfunction(member) or inspect.ismethod(member):
             call = f"{key}({', '.join(_parameters(member))})"

@@ -7,7 +7,8 @@ import io
 import os
 import re
 import shlex
-from contextlib import redirect_stderr, redirect_stdout
+import sys
+from pathlib import Path
 from unittest.mock import patch
 
 from foretape.cli import app
@@ -19,29 +20,36 @@ BLOCK = re.compile(
 COMMAND = re.compile(r"^\$ (foretape .*)", re.MULTILINE)
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 COLUMNS = 100
-BAD_INPUT = 2
 
 
-class _Terminal(io.TextIOBase):
+class _Terminal(io.TextIOWrapper):
     """Commands give a terminal their summary, and anything else CSV."""
-
-    encoding = "utf-8"
-
-    def __init__(self, screen: io.StringIO) -> None:
-        self.write = screen.write
 
     def isatty(self) -> bool:
         return True
 
 
+def parts_of(command: str) -> tuple[list[str], str]:
+    """The arguments, and the file that a closing `< FILE` gives as standard input."""
+    _, *words = shlex.split(command)
+    return (words[:-2], words[-1]) if "<" in words else (words, os.devnull)
+
+
 def printed_by(command: str) -> str:
     """What a terminal shows, notes included and progress bars left out."""
-    screen = io.StringIO()
-    with redirect_stdout(_Terminal(screen)), redirect_stderr(screen), patch.dict(os.environ, COLUMNS=str(COLUMNS)):
-        code = app.run(shlex.split(command)[1:])
-    if code >= BAD_INPUT:
-        raise SystemExit(f"{command}\n{screen.getvalue()}")
-    return COLOUR.sub("", screen.getvalue())
+    arguments, source = parts_of(command)
+    screen = io.BytesIO()
+    out, err = _Terminal(screen, "utf-8", write_through=True), io.TextIOWrapper(screen, "utf-8", write_through=True)
+    with (
+        Path(source).open(encoding="utf-8") as given,
+        patch.multiple(sys, stdin=given, stdout=out, stderr=err),
+        patch.dict(os.environ, COLUMNS=str(COLUMNS)),
+    ):
+        code = app.run(arguments)
+    printed = COLOUR.sub("", screen.getvalue().decode())
+    if code:
+        raise SystemExit(f"{command}\n{printed}")
+    return printed
 
 
 def commands_shown(text: str) -> list[str]:

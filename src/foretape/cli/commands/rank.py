@@ -63,7 +63,7 @@ def _show(result: Ranking) -> None:
     if len(result.table) > 1:
         columns = ["signal", "ic", "open_ic", "spread", "turnover", "verdict"]
         show_table(result.readable(result.table[columns]), f"{len(result.table):,} signals, best first")
-    show_table(result.readable(result.groups), f"{result.signal}: return over {result.horizon} bars, less the mean")
+    show_table(result.readable(result.groups), f"{result.signal}: {result.horizon}-bar return, less the mean")
     show_table(result.readable(result.decay), "Rank information coefficient by horizon")
     if len(result.by_year) > 1:
         show_table(result.readable(result.by_year), "By year")
