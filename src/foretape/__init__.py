@@ -38,6 +38,7 @@ lazy from foretape.forecast.pretrained.net import PretrainedNet
 lazy from foretape.forecast.pretrained.training import pretrain
 lazy from foretape.forecast.regression import fit_regression
 lazy from foretape.forecast.regressors import Regressor
+lazy from foretape.forecast.smoothing import Smoothing
 lazy from foretape.inputs.input import Input
 lazy from foretape.inputs.training_set import TrainingSet
 lazy from foretape.io.batches import read_batches
@@ -100,6 +101,7 @@ __all__ = [
     "Risk",
     "RiskModel",
     "Seasonal",
+    "Smoothing",
     "Summary",
     "Survey",
     "TradingTest",

@@ -8,9 +8,11 @@ from foretape.forecast.fits import Fits
 from foretape.forecast.model import Model
 from foretape.forecast.predictor import Predict, Predictor, PredictorRun, as_bands
 from foretape.forecast.regression import fit_regression
-from foretape.inputs.input import MEAN, SEASONAL_CHANGE, Input
+from foretape.inputs.input import MEAN, SEASONAL_CHANGE, USUAL, Input
 from foretape.inputs.running import InputBlock
 from foretape.inputs.training_set import TrainingSet
+
+FROM_THE_ANCHOR = (SEASONAL_CHANGE, USUAL)  # these distances would tell `Seasonal` the recent level
 
 
 @final
@@ -57,9 +59,11 @@ class Seasonal(Model):
 
     def learn(self, data: TrainingSet, fits: Fits) -> Predictor:
         ahead = set(data.schema.layout.ahead)
-        return fit_regression(
-            fits.design, lambda each, _: each in ahead and each.statistic != SEASONAL_CHANGE, from_usual=True
-        )
+
+        def reads(each: Input, target: str) -> bool:
+            return each in ahead and each.source != "series" and each.statistic not in FROM_THE_ANCHOR
+
+        return fit_regression(fits.design, reads, from_usual=True)
 
 
 @final

@@ -19,6 +19,7 @@ from foretape.forecast.networks import LSTM, Network, WaveNet
 from foretape.forecast.predictor import KnownShape, Predict, Predictor, PredictorRun
 from foretape.forecast.pretrained.history import SERIES
 from foretape.forecast.pretrained.model import FEWEST_BARS, Pretrained
+from foretape.forecast.smoothing import Smoothing, has_trend
 from foretape.inputs.running import InputBlock
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.training_set import TrainingSet
@@ -28,6 +29,9 @@ from foretape.nets.settings import LossCurve, Training
 FEWEST_ORIGINS_FOR_NETWORKS, FEWEST_ORIGINS_BESIDE_PRETRAINED = 1500, 10_000
 # The odds of the pretrained net against all the others start at the first, plus the second over the number of bars.
 LEAST_PRETRAINED_ODDS, PRETRAINED_WORTH = 0.7, 5000
+# Likewise those of `Smoothing`, where that net does not apply. Without a trend they start at nothing.
+LEAST_TREND_ODDS, SMOOTHING_WORTH = 3, 400
+MOST_ORIGINS_FOR_SMOOTHING = 10_000
 # The weights that hold until the holdout shows otherwise.
 PRIOR: dict[type, float] = {WaveNet: 0.25, LSTM: 0.25, Linear: 0.2, HAR: 0.15, GARCH: 0.1, Seasonal: 0.04, Naive: 0.01}
 # For a price that seldom moves, there is little to add to its long-run band.
@@ -42,7 +46,8 @@ class Auto(Model):
     """The pretrained net, where it applies, averaged with networks and baselines that are fitted on your bars.
 
     Those count for more as the bars grow, and as a holdout shows them to be better. Short histories get no training of
-    networks. Its other parameters are those of `Model`.
+    networks, and start from `Smoothing` where the pretrained net does not apply. Its other parameters are those
+    of `Model`.
 
     Parameters:
         members: How many networks of each kind are trained, from different starts.
@@ -98,6 +103,9 @@ class Auto(Model):
         kinds: tuple[type[Network], ...] = (LSTM, WaveNet) if len(data.train) >= fewest else ()
         networks = [self.same_task(kind, members=self.members, training=self.training) for kind in kinds]
         baselines: tuple[type[Model], ...] = (Linear, HAR) if is_covered else (Linear, HAR, GARCH, Seasonal, Naive)
+        has_trends = any(has_trend(data.schema, each) for each in data.schema.targets)
+        if not is_covered and (has_trends or len(data.train) <= MOST_ORIGINS_FOR_SMOOTHING):
+            baselines += (Smoothing,)
         groups: list[list[Model]] = [[network] for network in networks]
         return [*groups, [self.same_task(kind) for kind in baselines]]
 
@@ -120,11 +128,12 @@ def _weights(data: TrainingSet, kinds: list[type[Model]], bands: Sequence[Array]
     held = held[:: -(-len(held) * horizon // MOST_WEIGHED_CELLS)]
     labels, stacked = data.labels[data.sample.origins[held]], np.stack([part[held] for part in bands])
     is_own = np.array([kind is not Pretrained for kind in kinds])
-    odds = LEAST_PRETRAINED_ODDS + PRETRAINED_WORTH / (len(data.train) + len(data.holdout))
+    smooths, bars = np.array([kind is Smoothing for kind in kinds]), len(data.train) + len(data.holdout)
     for at, transform in enumerate(data.schema.targets):
         stated = PRIOR | STALE_PRIOR if transform.is_walk and transform.steady else PRIOR
         prior = np.array([stated.get(kind, 0) for kind in kinds])
-        prior[~is_own] = odds * prior.sum()
+        prior[smooths] = (LEAST_TREND_ODDS * has_trend(data.schema, transform) + SMOOTHING_WORTH / bars) * prior.sum()
+        prior[~is_own] = (LEAST_PRETRAINED_ODDS + PRETRAINED_WORTH / bars) * prior.sum()
         # Scores are in logs where they can be, so a wide band's errors count for more than a stale price's.
         importance = np.where(transform.log, data.sample.scale[held, :, at], 1).astype(np.float32)
         used = is_own | covered[at]

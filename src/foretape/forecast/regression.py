@@ -30,6 +30,7 @@ PENALTY_GROUPS = {
     "panel": 4,
     "season": 4,
 }
+DATED_GROUP = 5  # a few years hold only a few cases of each date, however many symbols they have
 DEVIATION_OF_MEAN_ERROR = 1.25  # as for normal errors
 MEAN_ERROR_OF_DEVIATION = 0.75  # as for fat-tailed ones
 LOG_WIDTH_LIMITS = -9, 5
@@ -143,7 +144,7 @@ def fit_regression(
         design.matrix if len(kept) == len(design.columns) else design.matrix.take(kept, 1),
         design.products[:, kept[:, None], kept],
         design.folds,
-        np.array([PENALTY_GROUPS[each.source] for each in design.columns])[kept],
+        np.array([_penalty_group(each) for each in design.columns])[kept],
         np.concatenate([for_centre, for_width])[:, kept],
         design.cells_an_origin,
     )
@@ -162,6 +163,10 @@ def fit_regression(
         now[design.used.T] = weights[~design.is_ahead]
         fits.append(Regression(now.transpose(1, 0, 2).copy(), weights[design.is_ahead], garches, validated, from_usual))
     return replace(fits[0], refitted=fits[1])
+
+
+def _penalty_group(each: Input) -> int:
+    return DATED_GROUP if each.identifies_date else PENALTY_GROUPS[each.source]
 
 
 def _usual_level(schema: InputSchema, past: Array, rows: Array, steps: Array) -> Array:

@@ -11,6 +11,8 @@ INNOVATION, INNOVATION_SIZE, MEAN, VOLATILITY = "innovation", "innovation size",
 MISSING, RUN_SIZE = "missing", "run size"
 VALUE, FLAG, RESPONSE, BAR_BEFORE = "value", "flag", "response", "bar before"
 EFFECT, SEASONAL_CHANGE, SEASONAL_ERROR = "effect", "seasonal change", "seasonal error"
+ADJUSTED_MEAN, PERSISTENCE, NOISE = "adjusted mean", "persistence", "noise"
+USUAL, PROFILE, AFTER_PAUSE, SMOOTHED = "usual", "profile", "after a pause", "smoothed"
 
 
 @final
@@ -24,7 +26,8 @@ class Input:
             the `constant`.
         name: Which series, formula, kind of event or column. It is only ever compared with other names.
         statistic: What is taken of it, such as `"mean"` or `"volatility"`; for the calendar, the calendar's term.
-        span: The bars that the statistic covers; for an event's response, the bars since the event.
+        span: The bars that the statistic covers; for an event's response, the bars since the event; for a profile,
+            the days of its cycle.
         target: For an `"effect"`, the series that it is the usual effect on.
         summed: Whether it is added up from the origin to the bar ahead.
         by_value: Whether it is multiplied by the event's value.

@@ -10,6 +10,7 @@ from foretape.core.arrays import Array
 from foretape.data.events import Timeline
 from foretape.data.known_at import pool_keys, symbol_cohorts
 from foretape.data.panel import Panel
+from foretape.inputs.ahead import BarsAhead
 from foretape.inputs.events import EVENT_FLAGS, EventRun
 from foretape.inputs.input import Input, positions_of
 from foretape.inputs.known import KnownRun
@@ -22,6 +23,7 @@ from foretape.stats.trailing import ExponentialMeans, same_time_means
 lazy from foretape.inputs.formulas import ScaledFormulaRun
 
 LEAST_VOLATILITY = 0.5  # as a share of the usual one, that special bars are expected to have
+FARTHEST = 30  # a pattern is a forecast in itself, so it is cut where other inputs are squashed
 BY_ORIGIN = (
     *("origins", "shared", "time_index", "by_step", "last", "anchor", "scale", "long_scale"),
     *("still", "tangent", "bounds", "zero_chance"),
@@ -97,6 +99,7 @@ class InputRun:
         self._effect_means = [ExponentialMeans(symbols, schema.outputs, schema.scaling.effect_spans) for _ in rates]
         flags = len(schema.kinds) + 2 * len(schema.known)
         self._supports = [Support(transform, schema.calendar, like, flags) for transform in schema.targets]
+        self._patterns = [each.start(names.index(each.name), schema.calendar, symbols) for each in schema.patterns]
         self.know(events)
 
     def know(self, events: Timeline) -> None:
@@ -141,6 +144,10 @@ class InputRun:
 
         past = [squashed(scaled.inputs), squashed(self._formulas(panel)), calendar_now[:, self._undated]]
         past += [values for values, _ in known]
+        for pattern in self._patterns:
+            recent, later = pattern.feed(scaled, panel, BarsAhead(origins, times, time_index, scale))
+            past.append(squashed(recent))
+            by_step.append(np.nan_to_num(np.stack(later, -1, dtype=np.float32), copy=False).clip(-FARTHEST, FARTHEST))
         shared = [self._panel_means(scaled, panel), self._shared_formulas(panel)]
         causes = _causes_of_zeros(events, columns, len(panel), time_index.shape)
         supports = list(zip(self._supports, scaled.raw.T, strict=False))

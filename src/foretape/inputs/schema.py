@@ -28,8 +28,10 @@ from foretape.inputs.input import (
     positions_of,
 )
 from foretape.inputs.known import KnownCovariate
+from foretape.inputs.profiles import Profile
 from foretape.inputs.returns import require_prices
 from foretape.inputs.scaling import Scaling
+from foretape.inputs.smoothed import Smoothed
 from foretape.inputs.task import Task, series_name
 from foretape.inputs.transform import TargetTransform, is_formula, series_of
 from foretape.stats.seasons import MOST_SLOTS
@@ -46,6 +48,7 @@ PANEL_MEANS: dict[str, dict[str, tuple[int, ...]]] = {
     "range": PANEL_LEVELS,
 }
 FEWEST_SYMBOLS_POOLED = 5
+PATTERNS: tuple[type[Profile | Smoothed], ...] = (Profile, Smoothed)
 
 
 @final
@@ -64,6 +67,7 @@ class InputSchema:
     shared_formulas: tuple[str, ...]  # all of them, if any reads other symbols
     flag_rates: dict[str, float]  # the calendar's flags whose effect on each symbol is tracked, and how fast
     scaling: Scaling = field(default_factory=Scaling)
+    patterns: tuple[Profile | Smoothed, ...] = ()  # what each symbol's own history says about the bars ahead
     layout: InputLayout
 
     @staticmethod
@@ -85,6 +89,7 @@ class InputSchema:
         own_inputs, dates = _formula_inputs(own, panel), CalendarInputs(calendar)
         shared_inputs = [each for each in _formula_inputs(shared, panel) if each not in own_inputs]
         real_events = events.take(np.flatnonzero([kind not in task.known for kind in events.kinds]))
+        patterns = (kind.learn(each, panel, calendar) for each in transforms[: len(wanted)] for kind in PATTERNS)
         schema = InputSchema(
             calendar=calendar,
             transforms=transforms,
@@ -96,6 +101,7 @@ class InputSchema:
             formulas=own,
             shared_formulas=shared,
             flag_rates=dates.flag_rates,
+            patterns=tuple(filter(None, patterns)),
             layout=InputLayout(
                 past=own_inputs,
                 shared=(*_panel_means(transforms if pools else ()), *shared_inputs),
@@ -139,12 +145,14 @@ class InputSchema:
             *(each for kind in self.kinds for each in kind.past_inputs),
             *(column.past_input for column in self.known),
             *(replace(each, span=span) for each in effects for span in self.scaling.effect_spans),
+            *(each for pattern in self.patterns for each in pattern.past_inputs),
         )
         by_step = (
             *(each for kind in self.kinds for each in kind.ahead_inputs(self.has_walk)),
             *(each for column in self.known for each in column.ahead_inputs),
             *effects,
             *(Input("season", name, each) for name in seasonal for each in (SEASONAL_CHANGE, SEASONAL_ERROR)),
+            *(each for pattern in self.patterns for each in pattern.ahead_inputs),
         )
         return replace(self.layout, past=past, by_step=by_step)
 
@@ -156,6 +164,8 @@ class InputSchema:
             require_between("A cycle", transform.cycle, 0, MOST_SLOTS * (position < self.outputs))
         for kind in (each for each in self.kinds if each.moves.size):
             require_shape("An event's moves", kind.moves, (None, self.outputs))
+        if not {each.name for each in self.patterns} <= {transform.name for transform in self.targets}:
+            raise InputError("it has the pattern of a series that it does not forecast")
         positions_of(self.layout.past, self.offered.past)
         positions_of(self.layout.by_step, self.offered.by_step)
 

@@ -8,8 +8,8 @@ import numpy as np
 from foretape.core.arrays import Array
 
 PENALTIES = (0.3, 3, 30, 300, 3000, 1e5, 1e9)  # in origins' worth of evidence that a weight is zero
-FIRST_RUNGS = (0, 3, 2, 2, 3)  # for each group
-WIDTH_PENALTY = 600
+FIRST_RUNGS = (0, 3, 2, 2, 3, 5)  # for each group
+WIDTH_PENALTIES = (1e-3, 600, 600, 600, 2000, 20_000)  # for each group
 TRAIN_ROUNDS, FINAL_ROUNDS = 4, 2
 FEW_MISSING = 0.03
 
@@ -36,7 +36,7 @@ class Ridge:
         moments = np.stack([self.matrix[fold].T @ clipped[fold] for fold in self.folds])
         products = [self._products_of(column) for column in known.T]
         by_fold = np.zeros(moments.shape, np.float32)
-        penalties = np.tile(np.where(self.groups, WIDTH_PENALTY * self.cells_an_origin, 1e-3), (2 * outputs, 1))
+        penalties = np.tile(np.array(WIDTH_PENALTIES)[self.groups] * self.cells_an_origin, (2 * outputs, 1))
         for at in range(outputs):
             read = self.read[at]
             penalties[at], by_fold[:, read, at] = self._best_penalties(products[at], moments[..., at], read)

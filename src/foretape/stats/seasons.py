@@ -20,7 +20,7 @@ RIDGE = 0.03
 def positions(calendar: Calendar, instants: Array) -> Array:
     """Whole numbers that rise by one for each regular bar on the wall clock, so that a gap shifts no cycle."""
     wall = calendar.wall(instants)
-    if months := _months_a_bar(calendar):
+    if months := months_a_bar(calendar):
         return np.asarray(wall.view("datetime64[us]").astype("datetime64[M]").astype(np.int64) // months)
     return wall // calendar.spacing
 
@@ -40,7 +40,7 @@ def likely_periods(calendar: Calendar, panel: Panel, values: Array) -> list[tupl
     lag = _strongest_lag(panel, values) if sum(spans) < 1.02 * len(panel) else 0
     if calendar.clock.kind == "count":
         cycles = [[lag, 7 * lag * (lag > 7)]]
-    elif months := _months_a_bar(calendar):
+    elif months := months_a_bar(calendar):
         cycles = [[12 // months], [lag]]
     else:
         dated = [cycle // calendar.spacing for cycle in (DAY, WEEK, 52 * WEEK) if cycle % calendar.spacing == 0]
@@ -50,7 +50,7 @@ def likely_periods(calendar: Calendar, panel: Panel, values: Array) -> list[tupl
     return [cycle for cycle in dict.fromkeys(seen) if cycle]
 
 
-def _months_a_bar(calendar: Calendar) -> int:
+def months_a_bar(calendar: Calendar) -> int:
     return (
         round(calendar.spacing / (30.4 * DAY)) if calendar.clock.kind != "count" and calendar.spacing > 27 * DAY else 0
     )
