@@ -6,7 +6,7 @@ from typing import Any, final
 
 import numpy as np
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, distinct
 from foretape.core.losses import CENTRE_LOSSES
 from foretape.core.threads import thread_map
 from foretape.forecast.fits import Fits, Learner
@@ -23,6 +23,7 @@ ORIGINS_A_BATCH = 1024
 STEPS_AN_ORIGIN = 2  # neighbouring steps say much the same, so each origin is asked about a few drawn at random
 MOST_HOLDOUT_BATCHES = 16
 WARM_SHORTENING = 10
+FEWEST_STEPS, MOST_STEPS, BARS_A_STEP = 60, 1500, 30
 
 
 def train_members(model: Architecture, data: TrainingSet, fits: Fits, skip: Learner | None) -> NetworkPredictor:
@@ -34,7 +35,7 @@ def train_members(model: Architecture, data: TrainingSet, fits: Fits, skip: Lear
         net = new_net(model, data.schema, rng)
         training = model.training.or_else(learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         chunks = BandChunks(model, data, net.encoder.size, rng, base)
-        steps = training.steps or int(np.clip(np.sqrt(len(data.train)), 60, 600))
+        steps = training.steps or _default_steps(data)
         if isinstance(warm := fits.earlier.get(model), NetworkPredictor):
             net = with_weights(net, warm.weights[number])
             steps, rate = -(-steps // WARM_SHORTENING), (training.learning_rate or LEARNING_RATE) / 3
@@ -45,6 +46,12 @@ def train_members(model: Architecture, data: TrainingSet, fits: Fits, skip: Lear
 
     weights, curves = zip(*thread_map(member, range(model.members)), strict=True)
     return NetworkPredictor(model, None if skip is None else fits.predictor(skip), weights, curves)
+
+
+def _default_steps(data: TrainingSet) -> int:
+    """Symbols move together, so bars at many times bear longer training than as many bars of many symbols."""
+    rows, times = len(data.train), len(distinct(data.panel.time[data.train]))
+    return int(np.clip(max(np.sqrt(rows), np.sqrt(rows * times) / BARS_A_STEP), FEWEST_STEPS, MOST_STEPS))
 
 
 class Chunks(ABC):

@@ -11,7 +11,7 @@ from foretape.core.errors import InputError
 lazy from foretape.forecast.catalogue import DEFAULT_MODEL, models_named
 lazy from foretape.forecast.model import Forecaster, Model
 
-MODEL_NAMES = "auto (default), wavenet, lstm, dense, linear, har, garch, naive or seasonal."
+MODEL_NAMES = "auto (default), wavenet, lstm, dense, linear, har, garch, naive, seasonal or smoothing."
 
 
 def _option(text: str, metavar: str, panel: str = "Model") -> Any:
