@@ -28,6 +28,7 @@ from foretape.core.keywords import with_flags
 from foretape.core.version import __version__
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+OBJECTS_A_COLLECTION = 100_000  # at Python's own rate, a tenth of start-up goes on looking for garbage in new modules
 
 
 class _Command(TyperCommand):
@@ -128,6 +129,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     _replace_closed_streams()
     use_jax_cache()
     use_safe_gpu_defaults()

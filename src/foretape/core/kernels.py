@@ -8,6 +8,7 @@ from typing import Any, final
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 from foretape.core.compiling import COMPILING, note_uncached
 
@@ -25,7 +26,9 @@ def compiled(function: Callable[..., Any]) -> Any:
 class _DiskCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba's own method first imports all that compiling needs, SciPy too, which takes 0.4 s.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # a damaged pickle can raise anything
             try:
                 self.flush()
