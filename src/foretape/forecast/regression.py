@@ -34,6 +34,7 @@ DATED_GROUP = 5  # a few years hold only a few cases of each date, however many 
 DEVIATION_OF_MEAN_ERROR = 1.25  # as for normal errors
 MEAN_ERROR_OF_DEVIATION = 0.75  # as for fat-tailed ones
 LOG_WIDTH_LIMITS = -9, 5
+MOST_WIDTHS_AT_ONCE = 2_000_000
 
 
 @final
@@ -131,10 +132,7 @@ def fit_regression(
     data, schema = design.data, design.data.schema
     transforms, shocks = schema.targets, data.inputs.shock
     garches = np.array([astuple(Garch.fit(column[data.train])) for column in shocks.T if garch]).reshape(-1, 4)
-    base = np.ones(design.labels.shape, np.float32)
-    if garch:
-        everywhere = replace(data.inputs, origins=design.origins, long_scale=data.inputs.long_scale[design.origins])
-        base = _GarchWidths(garches, schema, len(data.panel.symbols))(everywhere)[np.arange(len(base)), design.steps]
+    base = _garch_widths_of(design, garches) if garch else np.ones(design.labels.shape, np.float32)
     constant = np.array([each == CONSTANT for each in design.columns])
     read = np.array([[reads(each, transform.name) for each in design.columns] for transform in transforms]) | constant
     for_centre = read & ~(design.is_shared & np.array([[transform.wanders] for transform in transforms]))
@@ -167,6 +165,19 @@ def fit_regression(
 
 def _penalty_group(each: Input) -> int:
     return DATED_GROUP if each.identifies_date else PENALTY_GROUPS[each.source]
+
+
+def _garch_widths_of(design: DesignMatrix, garches: Array) -> Array:
+    """At the design's cells, a block at a time, since each cell's width comes with those of all the other steps."""
+    data, widths = design.data, np.empty(design.labels.shape, np.float32)
+    block = MOST_WIDTHS_AT_ONCE // data.schema.horizon
+    for start in range(0, len(widths), block):
+        cells = slice(start, start + block)
+        origins = design.origins[cells]
+        inputs = replace(data.inputs, origins=origins, long_scale=data.inputs.long_scale[origins])
+        every_step = _GarchWidths(garches, data.schema, len(data.panel.symbols))(inputs)
+        widths[cells] = every_step[np.arange(len(origins)), design.steps[cells]]
+    return widths
 
 
 def _usual_level(schema: InputSchema, past: Array, rows: Array, steps: Array) -> Array:

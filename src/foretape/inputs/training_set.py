@@ -21,8 +21,8 @@ FORETOLD_SHARE = 0.8  # of the bars, which leaves a margin before the holdout
 FEWEST_LABELS = 10
 LARGEST_LABEL = 1e4
 RARE_BREAKS = 0.05  # of the labels; breaks that are in more of them belong in the band
-# Origins × steps in the sample from the holdout, and as many from before it; but never fewer origins than these.
-MOST_SAMPLE_CELLS, FEWEST_SAMPLE_ORIGINS = 150_000, 5000
+# The sample has so many origins from the holdout, and as many from before it, within these limits on origins × steps.
+SAMPLE_ORIGINS, FEWEST_SAMPLE_CELLS, MOST_SAMPLE_CELLS = 5000, 150_000, 1_500_000
 # Older bars than fit within these are left out of training; but so many bar times, and so many horizons, are kept.
 # Where those alone pass the limit on cells, symbols are left out.
 MOST_TRAINING_BARS = 400_000
@@ -86,7 +86,8 @@ class TrainingSet:
         is_held = panel.time >= split
         train, holdout = np.flatnonzero(usable & ~is_held), np.flatnonzero(usable & is_held)
         first_held = panel.offsets[:-1] + np.bincount(panel.symbol_index[~is_held], minlength=len(panel.symbols))
-        most, rng = max(MOST_SAMPLE_CELLS // schema.horizon, FEWEST_SAMPLE_ORIGINS), np.random.default_rng(0)
+        cells = int(np.clip(SAMPLE_ORIGINS * schema.horizon, FEWEST_SAMPLE_CELLS, MOST_SAMPLE_CELLS))
+        most, rng = cells // schema.horizon, np.random.default_rng(0)
         drawn = np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in (train, holdout)]))
         return TrainingSet(schema, panel, timeline, inputs, labels, split, train, holdout, inputs.at(drawn), first_held)
 
@@ -136,9 +137,10 @@ def _latest_bars(task: Task, panel: Panel) -> Panel:
     longest = int(panel.lengths.argmax())
     times = panel.time[panel.offsets[longest] : panel.offsets[longest + 1]]
     needed = times[-min(len(times), KEPT_HORIZONS * task.horizon + KEPT_TIMES)]
-    panel = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
-    note(f"Training uses the latest {len(panel):,} bars, from {panel.clock.text(int(panel.time.min()))} on.")
-    return panel
+    latest = panel.between(min(int(np.partition(panel.time, -most)[-most]), int(needed)))
+    if len(latest) < len(panel):
+        note(f"Training uses the latest {len(latest):,} bars, from {latest.clock.text(int(latest.time.min()))} on.")
+    return latest
 
 
 def _rows_within_memory(task: Task, panel: Panel) -> Array:

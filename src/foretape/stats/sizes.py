@@ -1,5 +1,6 @@
 """The usual size of a series' innovations: over trailing spans, by time of day, and as they add up over steps."""
 
+import math
 from typing import NamedTuple, final
 
 import numpy as np
@@ -103,7 +104,7 @@ def _breaks_here(size: float, long_run: float, means: Array, kept: Array, runs: 
             run[EVIDENCE], run[REFERENCE], run[LENGTH], run[ROOTS], run[MOVED] = 0, long_run, 0, 0, 0
         if size:
             ratio = (run[REFERENCE] / size if side else size / run[REFERENCE]) / BREAK_RATIO
-            run[EVIDENCE] += -1.0 if ratio < 1 / np.e else min(np.log(ratio), 1.0)
+            run[EVIDENCE] += -1.0 if ratio < 1 / math.e else min(np.log(ratio), 1.0)
         else:
             run[EVIDENCE] += UNMOVED_EVIDENCE * (1 - kept[UNMOVED]) if side else -1.0
         run[LENGTH], run[ROOTS], run[MOVED] = run[LENGTH] + 1, run[ROOTS] + np.sqrt(size), run[MOVED] + (size > 0)
