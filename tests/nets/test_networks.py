@@ -38,16 +38,18 @@ def test_an_input_reaches_forward_only_and_as_far_as_claimed(encoder, reach):
     assert (changed[0], changed[-1]) == (40, 40 + reach)
 
 
+@pytest.mark.parametrize("lengths", [(300,), (300, 7, 40), (40,) * 101], ids=["one", "few", "wide"])
 @pytest.mark.parametrize("encoder", ENCODERS[:2])
-def test_state_carries_across_blocks_of_uneven_series(encoder):
-    series = [RNG.normal(size=(length, 3)).astype(np.float32) for length in (300, 7, 40)]
-    run, found = BandRun(BandNet(encoder, 2, 4, 1, RNG), 3), [[], [], []]
+def test_state_carries_across_blocks_of_uneven_series(encoder, lengths, monkeypatch):
+    monkeypatch.setattr("foretape.nets.running.MOST_NUMPY_ROWS", 200)  # so that NumPy and JAX take turns
+    series = [RNG.normal(size=(length, 3)).astype(np.float32) for length in lengths]
+    run, found = BandRun(BandNet(encoder, 2, 4, 1, RNG), len(series)), [[] for _ in series]
     for start, stop in [(0, 5), (5, 6), (6, 290), (290, 300)]:
         parts = [x[start:stop] for x in series]
         offsets = np.cumsum([0, *map(len, parts)])
         for collected, part in zip(found, np.split(run.encode(np.vstack(parts), offsets), offsets[1:-1]), strict=True):
             collected.append(part)
-    for x, collected in zip(series, found, strict=True):
+    for x, collected in list(zip(series, found, strict=True))[-3:]:
         np.testing.assert_allclose(np.vstack(collected), encode(encoder, x), atol=1e-5)
 
 

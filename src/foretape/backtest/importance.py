@@ -65,7 +65,8 @@ class _Shuffled(Predictor):
             return shuffled(values, mine) if len(mine) else values
 
         # A run of its own, as its state will differ.
-        predict = PredictorRun(schema, run.symbols, run.cohorts, spoiled_own).start(self.inner)
+        beside = None if self.group[0] == "event" else run
+        predict = PredictorRun(schema, run.symbols, run.cohorts, spoiled_own, beside).start(self.inner)
 
         def spoiled(inputs: InputBlock) -> Array:
             parts = {part: shuffled(getattr(inputs, part), mine) for part, mine in columns.items() if len(mine)}

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from threading import Lock
 from typing import Any, ClassVar, NamedTuple, final
 
 import numpy as np
@@ -15,6 +16,7 @@ from foretape.stats.garch import Garch
 
 # Shaped (origin, step, output, 3): the centre, and the standard deviations below and above it.
 type Predict = Callable[[InputBlock], Array]
+type ByBlock[Made] = Callable[[InputBlock], Made]
 
 
 class KnownShape(NamedTuple):
@@ -87,8 +89,9 @@ class Predictor(ABC):
 class PredictorRun:
     """Predictors going through the same bars. One that is wanted twice, alone and in an ensemble, runs once.
 
-    The last two parameters are for a predictor that works out inputs of its own: it may pool only symbols whose
-    `cohorts` are equal, and passes its inputs through `spoiled`, by which their importance is measured.
+    The last three parameters are for a predictor that works out inputs of its own. It may pool only symbols whose
+    `cohorts` are equal, and passes its inputs through `spoiled`, by which their importance is measured. Until then
+    they are the same as in the run that this one is `beside`, so they are worked out once.
     """
 
     def __init__(
@@ -97,23 +100,38 @@ class PredictorRun:
         symbols: int,
         cohorts: Array | None = None,
         spoiled: Callable[[Array, tuple[Input, ...]], Array] = lambda values, inputs: values,
+        beside: PredictorRun | None = None,
     ) -> None:
         self.schema, self.symbols, self.spoiled = schema, symbols, spoiled
         self.cohorts = np.arange(symbols) if cohorts is None else cohorts
         self._started: dict[Predictor, Predict] = {}
+        self._own_inputs: dict[Predictor, Any] = {} if beside is None else beside._own_inputs
 
     def start(self, predictor: Predictor) -> Predict:
         if predictor not in self._started:
-            predict, latest = predictor.start(self), dict[InputBlock, Array]()
-
-            def once_a_block(inputs: InputBlock) -> Array:
-                if inputs not in latest:
-                    latest.clear()
-                    latest[inputs] = predict(inputs)
-                return latest[inputs]
-
-            self._started[predictor] = once_a_block
+            self._started[predictor] = _once_for_each(lambda inputs: inputs, predictor.start(self))
         return self._started[predictor]
+
+    def own_inputs[Made](self, predictor: Predictor, feed: ByBlock[Made]) -> ByBlock[Made]:
+        """The predictor's `feed`, which may read only the bars, the times ahead and the events; or its twin's."""
+        once = _once_for_each(lambda inputs: inputs.last, feed)  # an array that a block's spoiled copies share
+        shared: ByBlock[Made] = self._own_inputs.setdefault(predictor, once)
+        return shared
+
+
+def _once_for_each[Made](identity: ByBlock[object], work: ByBlock[Made]) -> ByBlock[Made]:
+    """Work that moves state on must not be done twice, however many threads ask for a block's result."""
+    latest: list[tuple[object, Made]] = []
+    lock = Lock()
+
+    def once(inputs: InputBlock) -> Made:
+        with lock:
+            if not latest or latest[0][0] is not identity(inputs):
+                latest.clear()
+                latest.append((identity(inputs), work(inputs)))
+            return latest[0][1]
+
+    return once
 
 
 def as_bands(centre: Array, width: Array | float) -> Array:

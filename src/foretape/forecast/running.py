@@ -8,7 +8,9 @@ from typing import Any, final
 import numpy as np
 import pandas as pd
 
+from foretape.core.arrays import Array
 from foretape.core.errors import InputError, note, some_of
+from foretape.core.threads import one_blas_thread, thread_map
 from foretape.data.clock import LATEST
 from foretape.data.events import Timeline
 from foretape.data.known_at import symbol_cohorts
@@ -22,12 +24,13 @@ from foretape.forecast.paths.summaries import Summariser
 from foretape.forecast.predictor import Predictor, PredictorRun
 from foretape.forecast.sessions import past_the_close
 from foretape.forecast.tracking import CalibratorRun
-from foretape.inputs.running import InputRun
+from foretape.inputs.running import InputBlock, InputRun
 from foretape.inputs.schema import InputSchema
 from foretape.inputs.task import Task
 from foretape.io.events import place_events
 
 BLOCK_CELLS = 600_000  # origins × steps that are worked on at once
+ROWS_WORTH_THREADS = 5_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -147,8 +150,7 @@ class ForecastRun:
             rows = origins[kept]
             keys = block.symbol_index[rows], block.time[rows], inputs.times[inputs.time_index[kept]]
             units = inputs.last[kept], inputs.tangent[kept], inputs.bounds[kept]
-            for part, predict, calibrator in zip(parts, self._predicts, self._calibrators, strict=True):
-                change = calibrator.feed(inputs, predict(inputs))[kept]
+            for part, change in zip(parts, self._changes(inputs, kept), strict=True):
                 if self._request.until_close:
                     change[past_the_close(schema.calendar, block, keys[0], keys[2])] = np.nan
                 made = Forecasts(task.targets, self._levels, schema.targets, *keys, *units, change, self._aggregates)
@@ -156,3 +158,15 @@ class ForecastRun:
             for part, summariser in zip(parts, self._summarisers, strict=False):
                 part[-1] = summariser.summarised(part[-1])
         return [Forecasts.joined(part) for part in parts]
+
+    def _changes(self, inputs: InputBlock, kept: Array) -> list[Array]:
+        """Each forecaster's quantiles at the `kept` origins."""
+
+        def change(at: int) -> Array:
+            return np.asarray(self._calibrators[at].feed(inputs, self._predicts[at](inputs))[kept])
+
+        forecasters = range(len(self._predicts))
+        if len(forecasters) == 1 or len(inputs.panel) < ROWS_WORTH_THREADS:
+            return list(map(change, forecasters))
+        with one_blas_thread():
+            return thread_map(change, forecasters)

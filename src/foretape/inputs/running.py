@@ -6,7 +6,7 @@ from typing import final
 
 import numpy as np
 
-from foretape.core.arrays import Array
+from foretape.core.arrays import Array, numbered
 from foretape.data.events import Timeline
 from foretape.data.known_at import pool_keys, symbol_cohorts
 from foretape.data.panel import Panel
@@ -111,9 +111,9 @@ class InputRun:
 
     def feed(self, panel: Panel, origins: Array) -> InputBlock:
         schema, outputs, squashed = self._schema, slice(self._schema.outputs), self._schema.scaling.squashed
-        now, now_index = np.unique(panel.time, return_inverse=True)
+        now, now_index = numbered(panel.time)
         grid, asked_index = schema.calendar.after(panel, origins, schema.horizon + 1)
-        times, index = np.unique(np.concatenate([now, grid[:, :-1].ravel()]), return_inverse=True)
+        times, index = numbered(np.concatenate([now, grid[:, :-1].ravel()]))
         calendar = schema.calendar_inputs.at(times)
         calendar_now = calendar[index[: len(now)][now_index]]
         time_index = index[len(now) :].reshape(len(grid), schema.horizon).astype(np.int32)[asked_index]
@@ -195,9 +195,9 @@ class InputRun:
         scaling = self._schema.scaling
         values = scaled.inputs[:, self._averaged].clip(-scaling.panel_limit, scaling.panel_limit)
         keys = pool_keys(panel.time, panel.offsets, self._cohorts)
-        _, pool, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        symbols = counts[pool, None]
-        return np.asarray(same_time_means(values, keys) * (symbols / (symbols + scaling.panel_prior)))
+        pool = numbered(keys)[1]
+        symbols = np.bincount(pool)[pool, None]
+        return np.asarray(same_time_means(values, pool) * (symbols / (symbols + scaling.panel_prior)))
 
     def _usual_effects(
         self, flagged: list[tuple[Array, Array, Array]], scaled: Scaled, panel: Panel, origins: Array

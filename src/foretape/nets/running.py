@@ -54,8 +54,7 @@ class BandRun:
         output = np.empty((len(past), self._size), np.float32)
         lengths = offsets[1:] - offsets[:-1]
         active = np.flatnonzero(lengths)
-        length = 1 if lengths.max() == 1 else 256
-        lanes = 1 if len(active) == 1 else 8 if length > 1 else 64
+        length, lanes = _shape_for(lengths[active])
         active = active[np.argsort(lengths[active], kind="stable")]  # like lengths together waste the least padding
         for first in range(0, len(active), lanes):
             group = active[first : first + lanes]
@@ -74,6 +73,16 @@ class BandRun:
                 for kept, part in zip(self._state, state, strict=True):
                     kept[:, group] = np.asarray(part)[:, : len(group)]
         return output
+
+
+def _shape_for(lengths: Array) -> tuple[int, int]:
+    """The positions and the lanes of one call. A block of a wide panel has few bars of each symbol."""
+    longest = lengths.max(initial=0)
+    if len(lengths) == 1:
+        return (1 if longest == 1 else 256), 1
+    if longest == 1:
+        return 1, 64
+    return (32, 64) if len(lengths) > 100 else (256, 8)
 
 
 @partial(jax.jit, static_argnums=1)

@@ -66,6 +66,7 @@ class _Run:
         self._predictor, self._schema, net = predictor, run.schema, predictor.net
         cohorts = run.cohorts if run.schema.pools_symbols else np.arange(run.symbols)
         self._inputs = NetInputRun(run.schema.calendar, cohorts)
+        self._fed = run.own_inputs(predictor, self._feed)
         self._layers = {name: layer.astype(np.float32) for name, layer in net.layers.items()}
         self._encoder = WaveNetRun(self._layers, net.dilations, run.symbols)
         offered = vars(offered_layout())
@@ -73,12 +74,15 @@ class _Run:
         self._spoiled: Callable[[Array, tuple[Input, ...]], Array] = run.spoiled
 
     def __call__(self, block: InputBlock) -> Array:
+        inputs = self._fed(block)
+        centre, lower, upper = self._scaled_bands(inputs, block)
+        return self._in_label_units(np.stack([centre, lower, upper], -1), inputs.history, block)
+
+    def _feed(self, block: InputBlock) -> NetInputs:
         layout, origins = self._schema.layout, block.origins
         past_events, later_events = self._events(block.past, layout.past), self._events(block.by_step, layout.by_step)
         ahead = Ahead(origins, block.times[block.time_index], later_events)
-        inputs = self._inputs.feed(block.panel, past_events, ahead)
-        centre, lower, upper = self._scaled_bands(inputs, block)
-        return self._in_label_units(np.stack([centre, lower, upper], -1), inputs.history, block)
+        return self._inputs.feed(block.panel, past_events, ahead)
 
     def _events(self, values: Array, inputs: tuple[Input, ...]) -> Array:
         """The flags of the net's event, from among the inputs that every predictor gets."""
