@@ -14,7 +14,7 @@ from foretape.core.compiling import COMPILING, note_uncached
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         dispatcher._cache = _DiskCache(function)  # which is all that `cache=True` does
     except RuntimeError:  # Numba has found no folder that it may write to
