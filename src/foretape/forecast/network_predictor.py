@@ -17,6 +17,9 @@ lazy from foretape.nets.encoders import Encoder
 lazy from foretape.nets.running import BandRun, by_blocks
 lazy from foretape.nets.weights import with_weights
 
+ORIGIN_BLOCKS = 1, 64, 512
+MOST_BLOCK_CELLS = 64_000  # origins × steps, each of which holds a hidden layer
+
 
 @runtime_checkable
 class Architecture(Protocol):
@@ -96,6 +99,7 @@ class NetworkPredictor(Predictor):
         members = [BandRun(net, run.symbols) for net in nets]
         heads = [net.corrections for net in nets]  # Equinox is slow to bind a method
         skip = None if self.skip is None else run.start(self.skip)
+        blocks = tuple(size for size in ORIGIN_BLOCKS if size * schema.horizon <= MOST_BLOCK_CELLS)
 
         def predict(inputs: InputBlock) -> Array:
             states = [each.encode(inputs.past, inputs.panel.offsets)[inputs.origins] for each in members]
@@ -108,7 +112,7 @@ class NetworkPredictor(Predictor):
                 parts = [head(state, ahead) for head, state in zip(heads, states, strict=True)]
                 return np.asarray(sum(parts) / len(parts))
 
-            raw = by_blocks(correction, (np.arange(len(inputs.origins)), *states), (1, 64, 512))
+            raw = by_blocks(correction, (np.arange(len(inputs.origins)), *states), blocks)
             bands = raw.reshape(len(raw), schema.horizon, 3, schema.outputs).swapaxes(2, 3).copy()
             bands[..., 0] += base[..., 0]
             bands[..., 1:] = np.exp(bands[..., 1:]) * base[..., 1:2]

@@ -59,10 +59,10 @@ class CalibratorRun:
             np.zeros(symbols, np.int64) if pooled else np.arange(symbols),  # each symbol's group
             np.ones((1 if pooled else symbols, *calibrator.shape.shape)),  # each group's stretch of the shape
             np.zeros((symbols, outputs, 2, 3)),  # each symbol's own widths
-            np.full((symbols, horizon, horizon, outputs, 3), np.nan),  # forecasts that await their bar
-            np.zeros((symbols, horizon, outputs, 2)),  # their own widths and last values
-            np.zeros(symbols, np.int64),  # the count of origins
+            np.zeros((symbols, horizon, outputs, 2)),  # the own widths and last values of the waiting forecasts
         )
+        self._waiting = np.empty((symbols, 0, horizon, outputs, 3))  # a ring of forecasts that await their bar
+        self._count = np.zeros(symbols, np.int64)  # of origins
         below = np.searchsorted(grid, wanted, "right").clip(1, len(grid) - 1) - 1
         self._wanted = np.array(quantiles), below, (wanted - grid[below]) / np.diff(grid)[below]
 
@@ -72,16 +72,25 @@ class CalibratorRun:
         One that is a value of zero is -inf.
         """
         panel, rows = inputs.panel, inputs.origins
-        time = panel.time[rows]
+        time, symbol = panel.time[rows], panel.symbol_index[rows]
+        self._make_room(symbol)
         return _calibrate(
-            (np.argsort(time, kind="stable"), time, panel.symbol_index[rows]),
+            (np.argsort(time, kind="stable"), time, symbol),
             tuple(np.ascontiguousarray(each) for each in (inputs.value[rows], inputs.last, inputs.still)),
             (inputs.anchor, inputs.scale, inputs.zero_chance, steadied(bands, self._width_powers)),
             self._fitted,
             self._settings,
-            self._state,
+            (*self._state, self._waiting, self._count),
             self._wanted,
         )
+
+    def _make_room(self, symbol: Array) -> None:
+        """The ring grows with the origins seen. Whole, it takes 24 MB for each symbol at a horizon of 1,000."""
+        symbols, slots, horizon, *rest = self._waiting.shape
+        if slots < horizon and (needed := (self._count + np.bincount(symbol, minlength=symbols)).max()) > slots:
+            grown = np.empty((symbols, min(max(needed, 2 * slots), horizon), horizon, *rest))
+            grown[:, :slots] = self._waiting
+            self._waiting = grown
 
 
 @kernel
@@ -96,7 +105,7 @@ def _calibrate(
 ) -> Array:
     (order, time, symbol), (value, last, still), (anchor, scale, zero_chance, bands) = keys, now, ahead
     (shrinkage, drift, shape), ((levels, tails, least, tilts), (own_rate, alarm_level), cutoff) = fitted, settings
-    (group, stretch, own, waiting, origins, count), (quantiles, below, share) = state, wanted
+    (group, stretch, own, origins, waiting, count), (quantiles, below, share) = state, wanted
     horizon, outputs, _ = shape.shape
     out = np.empty((len(order), horizon, outputs, len(below)), np.float32)
     edges, breaches, seen = np.empty(shape.shape), np.zeros(shape.shape), np.zeros((horizon, outputs))
@@ -112,7 +121,7 @@ def _calibrate(
         is_new = time[order[first]] > cutoff  # the shape was fitted to the errors until then
         for row in order[first:stop]:
             one = symbol[row]
-            for step in range(horizon if is_new else tilted + 1):
+            for step in range(min(horizon if is_new else tilted + 1, count[one])):
                 made = (count[one] - 1 - step) % horizon
                 for output in range(outputs):
                     error = value[row, output] - waiting[one, made, step, output, 0]
