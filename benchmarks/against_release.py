@@ -84,7 +84,7 @@ def in_turns(both, measure, rounds):
 
 def demo(both, folder, options):
     for each in both:  # Python's own bytecode is compiled when a package is installed
-        each.python("-c", "import foretape.report.survey, foretape.nets.training, foretape.report.overview")
+        each.python("-c", "import equinox, optax; from foretape import *")
     yield "first demo", [each.seconds("demo") for each in both], 1.6
 
 
