@@ -8,7 +8,7 @@ import foretape as ft
 from foretape.cli.options.sources import Source
 from foretape.data.clock import Clock
 from foretape.io.readers.lines import LineReader
-from foretape.io.writing import json_rows
+from foretape.io.writing import json_lines
 
 
 @pytest.fixture
@@ -82,4 +82,4 @@ def test_many_json_lines_say_what_few_do(zone, gap):
     table = pd.DataFrame({"time": times.mask(times.index == 7), "5%": np.tile([0.1, np.nan, np.inf], 100)})
     table = table.assign(word=['a"é', None, ""] * 100, alarm=table.index > 5, never=times.mask(times.notna()))
     clock = Clock.read(times)[0]
-    assert json_rows(table, clock) == json_rows(table[:150], clock) + json_rows(table[150:], clock)
+    assert json_lines(table, clock) == json_lines(table[:150], clock) + json_lines(table[150:], clock)

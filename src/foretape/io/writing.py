@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -101,26 +102,29 @@ def _write_csv_block(table: pd.DataFrame, file: BinaryIO, header: bool) -> None:
 
 def write_json_rows(table: Table, file: BinaryIO) -> None:
     """The rest of a JSON array that has been opened: one object a line."""
-    lead = "\n"
+    lead = b"\n"
     for block in _iso_blocks(table):
         for start in range(0, len(block), ROWS_A_WRITE):
-            file.write((lead + ",\n".join(json_rows(block.iloc[start : start + ROWS_A_WRITE]))).encode())
-            lead = ",\n"
+            file.write(lead + json_lines(block.iloc[start : start + ROWS_A_WRITE], end=",\n").removesuffix(b",\n"))
+            lead = b",\n"
     file.write(b"\n]\n")
 
 
-def json_rows(table: pd.DataFrame, clock: Clock | None = None) -> list[str]:
-    """Each row as a JSON object, with every digit of its numbers, and null for what is missing or infinite.
+def json_lines(table: pd.DataFrame, clock: Clock | None = None, end: str = "\n") -> bytes:
+    """Each row as a JSON object and an `end`, with every digit of its numbers, and null for what is not finite.
 
     Times are in ISO form, and are plain dates if the `clock` says so.
     """
     keys = [f"{', ' if place else '{'}{json.dumps(str(name))}: " for place, name in enumerate(table)]
     columns = [column for _, column in table.items()]
     if len(table) > FEW_ROWS:
-        parts = chain.from_iterable(zip(keys, (_json_array(column, clock) for column in columns), strict=True))
-        return list(pc.binary_join_element_wise(*parts, "}", "").to_numpy(zero_copy_only=False))
-    pattern = "".join(key.replace("%", "%%") + "%s" for key in keys) + "}"
-    return list(map(pattern.__mod__, zip(*(_json_values(column, clock) for column in columns), strict=True)))
+        values = thread_map(partial(_json_array, clock=clock), columns)
+        lines = pc.binary_join_element_wise(*chain.from_iterable(zip(keys, values, strict=True)), "}" + end, "")
+        chunks = pa.chunked_array(lines).chunks  # whose texts lie end to end already
+        return b"".join(chunk.buffers()[2][: pc.sum(pc.binary_length(chunk)).as_py()] for chunk in chunks)
+    pattern = "".join(key.replace("%", "%%") + "%s" for key in keys) + "}" + end
+    rows = zip(*(_json_values(column, clock) for column in columns), strict=True)
+    return "".join(map(pattern.__mod__, rows)).encode()
 
 
 def _is_numeric(column: pd.Series) -> bool:

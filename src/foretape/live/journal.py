@@ -12,7 +12,7 @@ import pandas as pd
 from foretape.core.errors import InputError, WriteError, note
 from foretape.core.files import locked
 from foretape.data.clock import Clock
-from foretape.io.writing import json_rows
+from foretape.io.writing import ROWS_A_WRITE, json_lines
 from foretape.live.stream import PORTFOLIO, bar_time_column, symbols_of
 
 OPENINGS = (b'{"symbol"', b'{"origin"')  # of a line
@@ -56,16 +56,19 @@ class Journal:
         """The rows that the file lacks; with `after`, those of later bars only."""
         if table.empty:
             return
-        lines, when = json_rows(table, self._clock), table[bar_time_column(table)].array
+        when = table[bar_time_column(table)].array
         times = np.asarray(when if self._clock.kind == "count" else when.as_unit("us").asi8)
-        order = np.argsort(times, kind="stable").tolist()
+        order = np.argsort(times, kind="stable")
         if after is not None:
-            order = [row for row in order if times[row] > after]
+            order = order[times[order] > after]
         if self._written:
             symbols = symbols_of(table).tolist()
-            order = [row for row in order if self._is_new(symbols[row], int(times[row]))]
+            order = order[[self._is_new(symbols[row], int(times[row])) for row in order.tolist()]]
+        if not np.array_equal(order, np.arange(len(table))):
+            table = table.take(order)
         try:
-            self._file.write("".join(lines[row] + "\n" for row in order).encode())
+            for start in range(0, len(table), ROWS_A_WRITE):
+                self._file.write(json_lines(table.iloc[start : start + ROWS_A_WRITE], self._clock))
             self._file.flush()
         except BrokenPipeError:
             raise BrokenPipeError from None  # with its errno, Typer would turn it into exit code 1

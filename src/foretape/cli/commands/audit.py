@@ -13,7 +13,7 @@ from foretape.core.errors import InputError
 lazy from foretape.audit import inspection
 lazy from foretape.core import modelfile
 lazy from foretape.forecast.catalogue import DEFAULT_MODEL, model_named
-lazy from foretape.io.writing import json_rows, with_iso_times
+lazy from foretape.io.writing import json_lines, with_iso_times
 
 
 def audit(
@@ -39,7 +39,7 @@ def audit(
     result = inspection.audit(bars, chosen, model=part, events=event_source.read())
     output.write(lambda: result.findings, result, bars)
     if as_json:
-        findings = list(map(json.loads, json_rows(with_iso_times(result.findings))))
+        findings = list(map(json.loads, json_lines(with_iso_times(result.findings)).splitlines()))
         print(json.dumps({"passed": result.passed, "checked": result.checked, "findings": findings}, indent=2))
     else:
         print("\n".join(map(plain, str(result).split("\n"))))
