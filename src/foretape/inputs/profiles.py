@@ -68,7 +68,7 @@ class Profile:
         """None where it does not apply. Other series may move to a new level for good, which a profile would fight."""
         if transform.wanders or not transform.log or calendar.clock.kind == "count":
             return None
-        days = np.ptp(panel.time) / DAY
+        days = np.ptp(panel.time) / DAY * np.isfinite(transform.values(panel)).mean()  # those that have values
 
         def seen(cycles: tuple[Cycle, ...]) -> tuple[Cycle, ...]:
             fitting = (each for each in cycles if each.slots(calendar) <= MOST_SLOTS)
