@@ -14,11 +14,7 @@ import foretape as ft
 from foretape.io.samples import demo_bars
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--page", type=Path, help="draw the scores and the loss curves in this HTML file")
-    page = parser.parse_args().page
-
+def main(page):
     bars = demo_bars().query("symbol == 'SP500'")
     model = ft.Autoencoder(layers=(32, 16), code=4, training=ft.Training(steps=800), outputs=("code", "rebuilt"))
     found = ft.find_anomalies(bars, model, train_until="2007-01-01")
@@ -34,9 +30,11 @@ def main() -> None:
     calm = table.rename(columns={"score": "abnormality"})[[*bars.columns, "abnormality"]]
     print("\nHolding the index except after an abnormal day:")
     print(ft.trade(calm, f"abnormality < {found.threshold}").verdict)
-    if page:
-        ft.write_page(found, page)
+    ft.write_page(found, page)
+    print(f"\nThe scores, the alarms and the training and validation losses are drawn in {page}")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--page", type=Path, default="autoencoder_anomalies.html", help="the HTML file for the charts")
+    main(**vars(parser.parse_args()))

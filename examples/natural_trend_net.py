@@ -3,16 +3,19 @@
 It sorts that article's twelve curves, and it also calls many random walks a trend, which is why foretape ships another.
 """
 
+import argparse
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
+from plotly.subplots import make_subplots
 
 import foretape as ft
 from foretape.nets.layers import Perceptron
 from foretape.nets.training import train
 
-POINTS = 100
+POINTS, CHARTS_A_ROW = 100, 3
 
 
 def curves(points=POINTS, seed=0):
@@ -54,7 +57,19 @@ def trained_net(seed=0):
     return train(net, squared_error, lambda: lessons, [], training, default_steps=150)[0]
 
 
-if __name__ == "__main__":
+def charts(scores):
+    """Each curve under its score: green where the net calls it a rise."""
+    titles = [f"{name}: {score:.3f}" for name, score in zip(curves(), scores, strict=True)]
+    figure = make_subplots(len(titles) // CHARTS_A_ROW, CHARTS_A_ROW, subplot_titles=titles, shared_yaxes="all")
+    for number, ((values, _), score) in enumerate(zip(curves().values(), scores, strict=True)):
+        row, column = divmod(number, CHARTS_A_ROW)
+        colour = "#009e73" if score > 0.5 else "#888888"
+        figure.add_scatter(x=np.arange(POINTS) / POINTS, y=values, line_color=colour, row=row + 1, col=column + 1)
+    title = "The net's score is near 1 for a rise. It was taught the first two curves alone."
+    return figure.update_layout(title=title, template="plotly_white", height=1000, showlegend=False)
+
+
+def main(page):
     start = time.perf_counter()
     net = trained_net()
     print(f"Trained in {time.perf_counter() - start:.2f} s, compiling included")
@@ -64,3 +79,12 @@ if __name__ == "__main__":
     walks = np.random.default_rng(0).normal(size=(2000, POINTS)).cumsum(1)
     walks = (walks - walks.min(1, keepdims=True)) / np.ptp(walks, axis=1, keepdims=True)
     print(f"It calls {(rise_score(net, walks) > 0.5).mean():.0%} of driftless random walks a rise")
+    charts(scores).write_html(page)
+    print(f"The charts are in {page}")
+    return dict(zip(curves(), scores.tolist(), strict=True))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--page", type=Path, default="natural_trend_net.html", help="the HTML file for the charts")
+    main(**vars(parser.parse_args()))

@@ -16,6 +16,7 @@ SMOOTH = "lowlag(price, 3)"
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("folder", type=Path)
 parser.add_argument("--refit", type=int, default=500, help="fit again every so many bars")
+parser.add_argument("--page", type=Path, default="ruggiero_gold.html", help="the HTML file for the charts")
 options = parser.parse_args()
 
 # The markets close at different hours, so oil and yields are joined one bar late.
@@ -50,3 +51,6 @@ result = ft.trade(bars, list(models), start=start)
 print(f"\n{result.variants.round(2).to_string(index=False)}\n")
 print(result.readable_figures().to_string(index=False))
 print(f"\nTrading {result.signal}: {result.explanation}", *result.cautions, sep="\n")
+
+ft.write_page(result, options.page)
+print(f"\nThe equity, drawdown and trades are drawn in {options.page}")

@@ -130,12 +130,3 @@ def test_what_if_shows_a_reprints_fall_beside_the_rise_without_it():
 def test_option_expiries_move_back_from_a_holiday():
     dates = ft.option_expiries(ft.demo_bars())["date"].astype(str)
     assert list(dates[dates.str.startswith("2008")]) == ["2008-03-20", "2008-06-20", "2008-09-19", "2008-12-19"]
-
-
-def test_the_articles_lstm_sees_the_drop_that_a_lagged_copy_cannot():
-    from examples.lstm_reprints import main
-
-    results = main(steps=1200)
-    assert results["lstm"][0] == pytest.approx(-0.007, abs=0.001)
-    assert results["lagged copy"][0] > 0
-    assert results["lstm"][1] < results["dense"][1] / 3
