@@ -14,7 +14,7 @@ SIZES = (4, 6, 8)  # standard deviations of the year before
 args = arguments(__doc__).parse_args()
 logging.disable(logging.WARNING)
 tables = []
-for _, bars in ft.read(args.folder / "data" / "stocks").groupby("symbol"):
+for _, bars in ft.read(args.data / "stocks").groupby("symbol"):
     moves = np.log(bars.set_index("time")["adj_close"]).diff()
     scores = ft.find_anomalies(bars).scores.set_index("time")
     tables.append(scores.assign(size=(moves / moves.rolling(YEAR).std().shift()).abs()))

@@ -39,7 +39,7 @@ parser.add_argument("--models", nargs="+", default=["Autoencoder"], help="Autoen
 parser.add_argument("--cases", nargs="+")
 args = parser.parse_args()
 logging.disable(logging.WARNING)
-data = args.folder / "data"
+data = args.data
 cases = {
     "stocks-2007": lambda: [stocks(2000, 2012)],
     "stocks-2013": lambda: [stocks(2006, 2017)],

@@ -18,7 +18,7 @@ def row(results: list[ft.Classification]) -> dict[str, object]:
 
 
 def main() -> None:
-    stocks = ft.read(arguments(__doc__).parse_args().folder / "data" / "stocks")
+    stocks = ft.read(arguments(__doc__).parse_args().data / "stocks")
     rows = {}
     for name, pull in (("predictable a third of the time", 0.8), ("the same, half as strongly", 0.4), ("noise", 0)):
         series = [sometimes_predictable(6000, seed, pull) for seed in range(100, 110)]

@@ -109,7 +109,7 @@ parser.add_argument("--runs", type=int, default=200, help="of random dates, for 
 parser.add_argument("--card-runs", type=int, default=5)
 args = parser.parse_args()
 logging.disable(logging.WARNING)
-data = args.folder / "data"
+data = args.data
 stocks, dates = ft.read(data / "stocks"), ft.read_events(data / "earnings.csv", scheduled=True)
 parts = {
     "reprints": lambda: reprints(args.models),

@@ -133,6 +133,6 @@ def cycles(sunspots):
 
 
 if __name__ == "__main__":
-    data = arguments(__doc__).parse_args().folder / "data"
+    data = arguments(__doc__).parse_args().data
     worked_values(data / "indicators" / "atoz.txt")
     cycles(data / "sunspots.csv")

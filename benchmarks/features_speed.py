@@ -88,7 +88,7 @@ def main():
             command = (
                 *FORETAPE,
                 "features",
-                options.folder / "data" / "stocks",
+                options.data / "stocks",
                 *choice,
                 "-o",
                 Path(folder) / "x.parquet",

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FORETAPE = [sys.executable, "-m", "foretape"]
+HERE = Path(__file__).parent
 
 
 class Timed(NamedTuple):
@@ -19,9 +20,15 @@ class Timed(NamedTuple):
     out: str
 
 
+def data_folder(name: str) -> Path:
+    if not Path(name).is_dir():
+        raise argparse.ArgumentTypeError(f"{name!r} is not a folder; docs/data.md says how to build one")
+    return Path(name)
+
+
 def arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="the folder that holds data/ and exam/")
+    parser.add_argument("data", type=data_folder, metavar="DATA", help="the data folder; see docs/data.md")
     parser.add_argument("--peers", metavar="PYTHON", help="a Python that has the peers; without it they are skipped")
     return parser
 

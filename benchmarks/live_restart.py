@@ -38,7 +38,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--symbol", default="ADI")
     options = parser.parse_args()
-    data, symbol = options.folder / "data", options.symbol
+    data, symbol = options.data, options.symbol
     lines = gzip.decompress((data / "stocks" / f"{symbol}.csv.gz").read_bytes()).decode().splitlines(keepends=True)
     bars, schedule = ft.read(data / "stocks" / f"{symbol}.csv.gz"), data / "earnings.csv"
     events, start = ft.read_events(schedule, scheduled=True), bars["time"].iloc[-LIVE_BARS]

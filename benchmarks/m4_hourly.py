@@ -16,7 +16,7 @@ parser = arguments(__doc__)
 parser.add_argument("--models", nargs="+", default=["auto"])
 parser.add_argument("--validate", action="store_true", help="score on the last 48 training values, not the test set")
 args = parser.parse_args()
-train, test = (pd.read_csv(args.folder / f"data/m4/Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
+train, test = (pd.read_csv(args.data / f"m4/Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
 series = {name: row.dropna().to_numpy() for name, row in train.iterrows()}
 truth = test.loc[list(series)].to_numpy()
 if args.validate:

@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["Autoencoder", "ZScore"], help="Autoencoder, ZScore or PCA")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
-    files = read_files(args.folder / "data" / "nab")
+    files = read_files(args.data / "nab")
     # NAB's result files keep 12 digits, and its published figure depends on the ties that this makes.
     print(f"windowed Gaussian: {score(files, [windowed_gaussian(file).round(12) for file in files])[0]:.2f} (39.65)")
     for name in args.models:

@@ -1,4 +1,4 @@
-"""The default model away from the exam: minutes, page views, sunspots, stale cards, and stocks with 500 bars."""
+"""The default model on other kinds of series: minutes, page views, sunspots, stale cards, and stocks with 500 bars."""
 
 import logging
 
@@ -28,7 +28,7 @@ parser = arguments(__doc__)
 parser.add_argument("--cases", nargs="+")
 args = parser.parse_args()
 logging.disable(logging.WARNING)
-data = args.folder / "data"
+data = args.data
 cases = {
     "eurusd": lambda: losses(ft.read(data / "intraday"), "2019-10-01", target="range"),
     "page-views": lambda: losses(data / "page_views.csv", "2014-01-01", horizon=30),

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import arguments, timed
+from harness import HERE, arguments, timed
 
 import foretape as ft
 
-HERE = Path(__file__).parent
 # None of these has ties, which Alphalens puts into one group or refuses, and foretape shares out.
 COMPARED = ("rsi(price, 14)", "price / sma(price, 200)", "-zscore(price, 20)", "realised_vol(price, 60)")
 WINDOWS = (5, 10, 15, 20, 30, 40, 60, 90, 120, 250)
@@ -56,9 +55,9 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=5, help="signals that Alphalens is timed on; 0 times nothing")
     options = parser.parse_args()
     if options.peers:
-        same_figures(options.folder / "data", options.peers)
+        same_figures(options.data, options.peers)
     if options.sample:
-        speed(options.folder / "data", options.peers, options.sample)
+        speed(options.data, options.peers, options.sample)
 
 
 if __name__ == "__main__":

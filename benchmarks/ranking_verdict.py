@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2, help="how many sets of 200 signals to try")
     options = parser.parse_args()
     logging.getLogger("foretape").setLevel(logging.ERROR)
-    stocks = ft.read(options.folder / "data" / "stocks")
+    stocks = ft.read(options.data / "stocks")
     worthless("40 simulated symbols", ft.simulate_market(DATES, 40), options.rounds)
     worthless("40 stocks from 2016", stocks[stocks["time"] >= "2016"], options.rounds)
     keys = ft.simulate_market(DATES, SYMBOLS)[["symbol", "time"]]

@@ -45,7 +45,7 @@ def main() -> None:
                 f"{name:10} {seconds[0]:9.2f} {seconds[1]:11.2f} {seconds[0] / seconds[1]:6.1f} "
                 f"{theirs.peak_megabytes:10.0f} {ours.peak_megabytes:12.0f} {command.seconds:12.2f}"
             )
-    files = sorted((options.folder / "data" / "stocks").iterdir())
+    files = sorted((options.data / "stocks").iterdir())
     start = time.perf_counter()
     pd.concat([pd.read_csv(file, parse_dates=[0]) for file in files])
     middle = time.perf_counter()

@@ -1,6 +1,6 @@
 """The full report: its time against importing neuralforecast twice, the page's size, and how soon it is drawn.
 
-python benchmarks/report_speed.py SHARED --peers PYTHON [--large]
+python benchmarks/report_speed.py DATA --peers PYTHON [--large]
 """
 
 import shutil
@@ -37,7 +37,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "report.html"
         for name, file in (cases | (LARGE if options.large else {})).items():
-            run = timed(*FORETAPE, "report", options.folder / "data" / file, "-o", page)
+            run = timed(*FORETAPE, "report", options.data / file, "-o", page)
             first, last = drawing_seconds(page)
             print(
                 f"{name}: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB of memory; a page of "

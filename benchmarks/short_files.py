@@ -1,4 +1,4 @@
-"""One short file: the exam on US stocks and on other markets, then the time of a forecast."""
+"""One short file: scores on US stocks and on other markets, then the time of a forecast."""
 
 import logging
 import sys
@@ -6,7 +6,7 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, HERE, arguments, timed
 
 import foretape as ft
 
@@ -20,11 +20,11 @@ args = parser.parse_args()
 logging.disable(logging.WARNING)
 
 for name, path in MARKETS.items() if args.models else ():
-    exam = args.folder / "exam/short.py", "--data", args.folder / "data" / path, "--cases", args.cases
-    print(f"{name}\n{timed(sys.executable, *exam, *args.models).out}", end="")
-    print(timed(args.peers, *exam, "chronos2").out if args.peers else "", flush=True)
+    scorer = HERE / "short_scoring.py", args.data / path, "--cases", args.cases
+    print(f"{name}\n{timed(sys.executable, *scorer, *args.models).out}", end="")
+    print(timed(args.peers, *scorer, "chronos2").out if args.peers else "", flush=True)
 
-bars = ft.read(args.folder / "data/stocks/MSFT.csv.gz").tail(FIVE_YEARS)
+bars = ft.read(args.data / "stocks/MSFT.csv.gz").tail(FIVE_YEARS)
 fitted = ft.Pretrained(target=("volume", "range", "price")).fit(bars)
 seconds = min(timeit.repeat(lambda: fitted.forecast(bars), number=1, repeat=20))
 print(f"A fitted Pretrained forecasts three targets from {FIVE_YEARS} bars in {1000 * seconds:.1f} ms")

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, HERE, arguments, timed
 
 import foretape as ft
 
-HERE = Path(__file__).parent
 # The file, foretape's formula, and the cost in basis points. trading_peer.py has each signal in pandas.
 CASES = {
     "average": ("stocks/MSFT.csv.gz", "price - sma(price, 200)", 5),
@@ -69,8 +68,8 @@ def main() -> None:
     if not options.peers:
         raise SystemExit("This benchmark is a comparison; give --peers.")
     with tempfile.TemporaryDirectory() as scratch:
-        against_backtesting(options.folder / "data", options.peers, Path(scratch))
-        against_vectorbt(options.folder / "data", options.peers, Path(scratch))
+        against_backtesting(options.data, options.peers, Path(scratch))
+        against_vectorbt(options.data, options.peers, Path(scratch))
 
 
 if __name__ == "__main__":

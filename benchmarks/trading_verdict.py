@@ -44,7 +44,7 @@ def brent_on_wti(folder) -> None:
 
 
 def main() -> None:
-    data = arguments(__doc__).parse_args().folder / "data"
+    data = arguments(__doc__).parse_args().data
     stocks = ft.read(data / "stocks")
     false_edges("simulated, no drift", ft.simulate_market(2500), 10)
     false_edges("simulated, rising", with_drift(ft.simulate_market(2500), 0.001), 10)

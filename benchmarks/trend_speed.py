@@ -1,4 +1,4 @@
-"""Rolling trend windows a second, beside classical rolling tests, and the exam through the command line."""
+"""Rolling trend windows a second, beside classical rolling tests, and simulated curves through the command line."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import talib
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, HERE, arguments, timed
 from scipy.stats import kendalltau
 
 import foretape as ft
@@ -34,12 +34,17 @@ for window in (60, args.bars // 3):
 report("TA-Lib ADX, 14 bars", lambda: talib.ADX(close, close, close, 14))
 report("pandas slope t-test, 60 bars", lambda: bars["close"].rolling(60).corr(bars["time"]))
 report("SciPy Mann-Kendall, 60 bars", lambda: [kendalltau(np.arange(60), close[i : i + 60]) for i in range(1000)])
-print(timed(sys.executable, Path(__file__).parent.parent / "examples/natural_trend_net.py").out.splitlines()[0])
 
 with tempfile.TemporaryDirectory() as scratch:
+    example = HERE.parent / "examples/natural_trend_net.py", "--page", Path(scratch) / "charts.html"
+    print(timed(sys.executable, *example).out.splitlines()[0])
     curves, labels = Path(scratch) / "curves.csv", Path(scratch) / "labels.csv"
     for length in (20, 60, 250):
-        exam = sys.executable, args.folder / "exam/trend.py", "--bars", length
-        timed(*exam, "make", curves)
+        scorer = sys.executable, HERE / "trend_scoring.py", args.data, "--bars", length
+        timed(*scorer, "make", curves)
         run = timed(*FORETAPE, "trend", curves, "--window", length, "-o", labels)
-        print(f"exam, {length} bars, {run.seconds:.1f} s: {timed(*exam, 'score', labels).out}", end="", flush=True)
+        print(
+            f"simulated curves, {length} bars, {run.seconds:.1f} s: {timed(*scorer, 'score', labels).out}",
+            end="",
+            flush=True,
+        )

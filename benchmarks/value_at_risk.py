@@ -1,4 +1,4 @@
-"""How often the 1% and 5% quantiles of the 10-bar return are breached on the exam's stocks, fitted before 2017."""
+"""How often the 1% and 5% quantiles of the 10-bar return are breached on the 40 stocks, fitted before 2017."""
 
 from harness import arguments
 
@@ -11,7 +11,7 @@ parser = arguments(__doc__)
 parser.add_argument("--model", default="auto")
 parser.add_argument("--no-schedule", action="store_true")
 args = parser.parse_args()
-data = args.folder / "data"
+data = args.data
 
 events = None if args.no_schedule else ft.read_events(data / "earnings.csv", scheduled=True)
 model = model_named(args.model)(target="return", horizon=10, quantiles=(0.01, 0.05))

@@ -1,10 +1,10 @@
-"""The forecast exam: volume, range and price of 40 stocks, with the peers timed in the same run."""
+"""Forecasts of the volume, range and price of 40 stocks, with the peers timed in the same run."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, HERE, arguments, timed
 
 PEERS = {
     "volume": ["naive", "har+earnings", "lightgbm+earnings", "nf-nhits+earnings"],
@@ -19,8 +19,8 @@ parser.add_argument("--stocks", type=Path, help="another folder of stocks, with 
 parser.add_argument("--no-neural-peers", action="store_true", help="they take ten minutes")
 parser.add_argument("--no-schedule", action="store_true")
 args = parser.parse_args()
-stocks, exam = args.stocks or args.folder / "data/stocks", args.folder / "exam"
-case = ["--stocks", stocks, "--cutoff", args.cutoff]
+stocks = args.stocks or args.data / "stocks"
+case = [stocks, "--cutoff", args.cutoff]
 
 with tempfile.TemporaryDirectory() as scratch:
     out = Path(scratch) / "forecasts.csv"
@@ -31,9 +31,9 @@ with tempfile.TemporaryDirectory() as scratch:
         run = timed(*FORETAPE, "backtest", stocks, "--model", model, *options)
         print(f"foretape {model}: {run.seconds:.1f} s and {run.peak_megabytes:.0f} MB for all three targets")
         for target in PEERS:
-            score = timed(sys.executable, exam / "exam.py", *case, "score", target, out)
+            score = timed(sys.executable, HERE / "forecast_scoring.py", *case, "score", target, out)
             print(f"{target:7}{model:20}{score.out}", end="", flush=True)
 
 for target, peers in PEERS.items() if args.peers else ():
     chosen = [peer for peer in peers if not (args.no_neural_peers and peer.startswith("nf-"))]
-    print(timed(args.peers, exam / "peers.py", *case, target, *chosen).out, end="", flush=True)
+    print(timed(args.peers, HERE / "forecast_peers.py", *case, target, *chosen).out, end="", flush=True)

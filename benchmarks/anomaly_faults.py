@@ -1,12 +1,12 @@
-"""The anomaly exam: faults planted in 40 stocks. Whole processes are timed, from reading the file to writing scores."""
+"""Faults planted in 40 stocks. Whole processes are timed, from reading the file to writing scores."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import FORETAPE, arguments, timed
+from harness import FORETAPE, HERE, arguments, timed
 
-# The exam's own inputs for this peer. It is given its best case too: the 30,000 training rows that the exam samples.
+# This peer gets its best inputs, trailing z-scores, and the same 30,000 training rows as in anomaly_scoring.py.
 PYOD = """
 import sys
 import numpy as np, pandas as pd
@@ -27,11 +27,11 @@ parser.add_argument("--models", nargs="+", default=["autoencoder", "pca", "zscor
 parser.add_argument("--seed", type=int, default=0, help="of the planted faults")
 parser.add_argument("--peer-rows", type=int, nargs="+", default=[30_000], help="the most that PyOD trains on")
 args = parser.parse_args()
-exam = sys.executable, args.folder / "exam" / "anomaly.py", "--seed", args.seed
+scorer = sys.executable, HERE / "anomaly_scoring.py", args.data, "--seed", args.seed
 
 with tempfile.TemporaryDirectory() as scratch:
     bars, out = Path(scratch) / "bars.csv", Path(scratch) / "scores.csv"
-    timed(*exam, "make", bars)
+    timed(*scorer, "make", bars)
     options = "anomalies", bars, "--train-until", "2017-01-01", "--all", "-o", out
     commands = {f"foretape {model}": (*FORETAPE, *options, "--model", model) for model in args.models}
     for command in commands.values():
@@ -40,4 +40,6 @@ with tempfile.TemporaryDirectory() as scratch:
         commands[f"PyOD AutoEncoder on up to {rows:,} rows"] = args.peers, "-c", PYOD, bars, out, rows
     for name, command in commands.items():
         run = timed(*command)
-        print(f"{name}: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB\n{timed(*exam, 'score', out).out}", flush=True)
+        print(
+            f"{name}: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB\n{timed(*scorer, 'score', out).out}", flush=True
+        )
