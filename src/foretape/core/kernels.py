@@ -8,13 +8,14 @@ from typing import Any, final
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from foretape.core.compiling import COMPILING, note_uncached
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     try:
         dispatcher._cache = _DiskCache(function)  # which is all that `cache=True` does
     except RuntimeError:  # Numba has found no folder that it may write to

@@ -52,7 +52,7 @@ class Encoder(eqx.Module):
         output, trails = self(x, state)
         xp = output.__array_namespace__()
 
-        def after(trail: jax.Array, size: int) -> jax.Array:
+        def after(trail: jax.Array, size: int) -> Any:
             return xp.take_along_axis(trail, (xp.arange(size)[:, None] + lengths)[..., None], axis=0)
 
         return output, tuple(after(trail, len(part)) for trail, part in zip(trails, state, strict=True))

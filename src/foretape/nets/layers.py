@@ -51,7 +51,7 @@ class Perceptron(eqx.Module):
         self.layers = tuple(Affine(inputs, outputs, rng, bias=bias) for inputs, outputs in pairwise(sizes))
         self.activation = activation
 
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array) -> Any:
         for layer in self.layers[:-1]:
             x = self.activation(layer(x))
         return self.layers[-1](x)
