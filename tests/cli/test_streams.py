@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a 
 
 
 def shell(words, folder):
-    line = f'"$0" -m foretape {words}'
+    line = f'PYTHONUNBUFFERED= "$0" -m foretape {words}'
     return subprocess.run(["sh", "-c", line, sys.executable], cwd=folder, capture_output=True, text=True)
 
 

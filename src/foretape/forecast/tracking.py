@@ -61,7 +61,7 @@ class CalibratorRun:
             np.zeros((symbols, outputs, 2, 3)),  # each symbol's own widths
             np.zeros((symbols, horizon, outputs, 2)),  # the own widths and last values of the waiting forecasts
         )
-        self._waiting = np.empty((symbols, 0, horizon, outputs, 3))  # a ring of forecasts that await their bar
+        self._waiting: Array = np.empty((symbols, 0, horizon, outputs, 3))  # a ring of forecasts that await their bar
         self._count = np.zeros(symbols, np.int64)  # of origins
         below = np.searchsorted(grid, wanted, "right").clip(1, len(grid) - 1) - 1
         self._wanted = np.array(quantiles), below, (wanted - grid[below]) / np.diff(grid)[below]
@@ -88,7 +88,7 @@ class CalibratorRun:
         """The ring grows with the origins seen. Whole, it takes 24 MB for each symbol at a horizon of 1,000."""
         symbols, slots, horizon, *rest = self._waiting.shape
         if slots < horizon and (needed := (self._count + np.bincount(symbol, minlength=symbols)).max()) > slots:
-            grown = np.empty((symbols, min(max(needed, 2 * slots), horizon), horizon, *rest))
+            grown = np.empty((symbols, int(np.clip(needed, min(2 * slots, horizon), horizon)), horizon, *rest))
             grown[:, :slots] = self._waiting
             self._waiting = grown
 
