@@ -91,10 +91,10 @@ def test_volume_goes_with_the_size_of_the_move():
 def test_correlation_follows_the_market():
     returns = np.vstack([correlated(700, 5, 0), correlated(150, 5, 0.9, seed=1)])
     model, found = ft.HAR(horizon=2).fit(walks(returns[:700])), []
-    for bars in (walks(returns[:700]), walks(returns)):
+    for bars in (walks(returns[:end]) for end in (700, 800, 825, 850)):
         found.append(np.corrcoef(returns_of(model, bars)[..., 0])[np.triu_indices(5, 1)].mean())
     assert abs(found[0]) < 0.08
-    assert found[1] > 0.55
+    assert np.mean(found[1:]) > 0.55  # over several dates, as the market's latest moves shift it too
 
 
 def test_more_symbols_than_bars_with_listings_and_gaps():
@@ -125,7 +125,8 @@ def test_aggregates_of_a_normal_walk_follow_its_law(kind):
     truth = np.sqrt((steps**2).mean(0)) if kind == "volatility" else getattr(np.exp(steps.cumsum(0)), kind)(0)
     law = np.quantile(truth, [0.1, 0.5, 0.9])
     found = (table[["q10", "q50", "q90"]].to_numpy() / (1 if kind == "volatility" else last)).mean(0)
-    assert np.allclose(found, law, atol=0.15 * (law[2] - law[0]))
+    assert found[1] == pytest.approx(law[1], abs=0.1 * (law[2] - law[0]))
+    assert 0.9 < (found[2] - found[0]) / (law[2] - law[0]) < 1.25  # a forecast must allow for not knowing the law
 
 
 def test_chances_and_the_mean_agree_with_the_paths():
