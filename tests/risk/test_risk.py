@@ -8,7 +8,7 @@ from scipy import stats
 import foretape as ft
 from foretape.risk.judging import historical_simulation, judged, traffic_light
 from foretape.risk.weights import read_weights
-from tests.forecast.test_paths import DAYS, correlated, walks
+from tests.forecast.test_paths import DAYS, correlated, forecast_sizes, walks
 
 BARS = walks(correlated(500, 3, 0.5))
 WEIGHTS = {"S0": 0.6, "S1": 0.5, "S2": -0.4}
@@ -20,19 +20,21 @@ def backtested():
 
 
 def test_the_figures_of_a_normal_market_match_its_law():
-    sizes, weights = np.array([1, 2, 1.5]), np.array(list(WEIGHTS.values()))
-    covariance = (0.5 + 0.5 * np.eye(3)) * np.outer(sizes, sizes) * 1e-4
-    shares = weights * (covariance @ weights) / (weights @ covariance @ weights)
-    edge = stats.norm.ppf(0.975)
-    law = np.sqrt(weights @ covariance @ weights) * np.array([edge, stats.norm.pdf(edge) / 0.025, 1])
-    figures, parts = [], []
+    """At the sizes that the forecaster finds, whose own error is not that of the paths."""
+    weights, edge = np.array(list(WEIGHTS.values())), stats.norm.ppf(0.975)
+    law = np.outer(np.sqrt([1, 2, 3, 4]), [edge, stats.norm.pdf(edge) / 0.025, 1])
+    ratios, errors = [], []
     for seed in range(4):
-        result = ft.risk(walks(correlated(1500, 3, 0.5, seed) * sizes), WEIGHTS, level=0.975, horizon=4)
-        figures.append(result.table[["var", "es", "volatility"]].to_numpy())
-        parts.append(result.contributions[["var", "es", "volatility"]].to_numpy().reshape(3, 4, 3))
-        assert np.allclose(parts[-1].sum(0), figures[-1])
-    assert np.allclose(np.mean(figures, 0), np.outer(np.sqrt([1, 2, 3, 4]), law), rtol=0.12)
-    assert np.allclose(np.mean(parts, 0) / np.mean(figures, 0), shares[:, None, None], atol=0.06)
+        result = ft.risk(walks(correlated(1500, 3, 0.5, seed) * [1, 2, 1.5]), WEIGHTS, level=0.975, horizon=4)
+        sizes = forecast_sizes(result.fitted.forecaster, result.panel)
+        variances = weights * (((0.5 + 0.5 * np.eye(3)) * np.outer(sizes, sizes)) @ weights)
+        figures = result.table[["var", "es", "volatility"]].to_numpy()
+        parts = result.contributions[["var", "es", "volatility"]].to_numpy().reshape(3, 4, 3)
+        assert np.allclose(parts.sum(0), figures)
+        ratios.append(figures / (law * np.sqrt(variances.sum())))
+        errors.append(parts / figures - (variances / variances.sum())[:, None, None])
+    assert np.allclose(np.mean(ratios, 0), 1, atol=0.08)
+    assert np.allclose(np.mean(errors, 0), 0, atol=0.06)
 
 
 def test_a_perfect_hedge_has_no_risk_and_a_double_position_twice_as_much():

@@ -45,7 +45,7 @@ def what_if(fitted: Forecaster, bars: Any, suppose: str | Sequence[str], *, even
     others = real.take(np.flatnonzero([key not in clashes for key in zip(real.kinds, real.at.tolist(), strict=True)]))
     without, with_them = (replace(fitted, events=case).forecast(panel) for case in (others, others.joined(supposed)))
     middle = quantile_name(min(fitted.model.levels, key=lambda level: abs(level - 0.5)))
-    beside = with_them[list(map(quantile_name, fitted.model.levels))].add_prefix("with_")
+    beside = with_them[[*map(quantile_name, fitted.model.levels), *fitted.request.columns]].add_prefix("with_")
     kinds = [kind for kind in fitted.schema.kinds if kind.name in supposed.kinds]
     for output, transform in enumerate(fitted.schema.targets):
         idle = [kind.name for kind in kinds if not kind.moves[:, output : output + 1].any()]

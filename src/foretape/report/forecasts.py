@@ -69,7 +69,7 @@ def as_quoted(table: pd.DataFrame, subject: Subject) -> pd.DataFrame:
             factors[rows] = subject.quote_factors(symbol, table["origin"].iloc[rows])
     if "aggregate" in table:
         factors[table["aggregate"] == VOLATILITY] = 1
-    names = [name for name in table if re.fullmatch(r"(with_)?q[\d.]+|effect|mean", name)]
+    names = [name for name in table if re.fullmatch(r"(with_)?(q[\d.]+|mean)|effect", name)]
     return with_aggregates_named(table.assign(**{name: table[name] * factors for name in names}))
 
 
