@@ -127,7 +127,7 @@ def _backtest(found: Risk, tests: pd.DataFrame, subject: Subject) -> list[Block]
         how += " Every origin is drawn, so one fall can breach several." * (step > 1)
         title = f"{subject.span(step)} at {_level(level)}"
         tabs[title] = [Chart(f"Returns and limits over {title}", partial(_breaches, rows), how, tall=True)]
-    formats = {"level": _level, "breach rate": percent}
+    formats: dict[str, Callable[[Any], str]] = {"level": _level, "breach rate": percent}
     shown = Table(tests[list(TEST_NAMES)].round(3).rename(columns=TEST_NAMES), formats=formats, place=())
     return [Tabs(dict(tabs)), shown, Text(METHOD, "quiet")]
 
