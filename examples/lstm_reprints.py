@@ -25,7 +25,8 @@ from foretape.nets.training import train
 TEST_BARS, CHECKED_BARS, CHUNK, LANES, SCORED_BARS = 1000, 600, 96, 16, 30
 UNITS, LONGEST_MEMORY = 12, 200
 FAINT_NOISE, LOUD_NOISE, LONG_HORIZON = 1e-5, 0.01, 20
-COLOURS = {"actual": "#888888", "lagged copy": "#e69f00", "dense": "#cc79a7", "lstm": "#0072b2", "reprint": "#009e73"}
+COLOURS = {"actual": "#aaaaaa", "lagged copy": "#e69f00", "dense": "#cc79a7", "lstm": "#0072b2", "reprint": "#009e73"}
+BENEATH = 7  # the width of a line that a good forecast would otherwise hide
 
 
 class Net(NamedTuple):
@@ -123,9 +124,9 @@ def charts(card, forecasts, curve, noisy, noisy_forecasts):
     )
     figure, named = make_subplots(4, 2, subplot_titles=titles, vertical_spacing=0.07), set()
 
-    def line(chart, name, x, y):
+    def line(chart, name, x, y, width=1.5):
         style = {"mode": "lines", "line_color": COLOURS[name], "legendgroup": name, "showlegend": name not in named}
-        figure.add_scatter(x=x, y=y, name=name, row=chart // 2 + 1, col=chart % 2 + 1, **style)
+        figure.add_scatter(x=x, y=y, name=name, line_width=width, row=chart // 2 + 1, col=chart % 2 + 1, **style)
         named.add(name)
 
     bars = np.arange(len(card.price))
@@ -137,9 +138,9 @@ def charts(card, forecasts, curve, noisy, noisy_forecasts):
     figure.update_yaxes(type="log", row=2, col=1)
 
     tested, zoomed = bars[card.split : -LONG_HORIZON], card.held_out[0] + np.arange(-5, SCORED_BARS)
-    line(3, "actual", tested + 1, card.price[tested + 1])
+    line(3, "actual", tested + 1, card.price[tested + 1], BENEATH)
     line(3, "lstm", tested + 1, card.price[card.split] + forecasts["lstm"][tested].cumsum())
-    line(4, "actual", zoomed + 1, card.changes[zoomed + 1])
+    line(4, "actual", zoomed + 1, card.changes[zoomed + 1], BENEATH)
     for name, forecast in forecasts.items():
         line(4, name, zoomed + 1, forecast[zoomed])
 

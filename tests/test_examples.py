@@ -3,7 +3,7 @@
 import pytest
 
 import foretape as ft
-from examples import lstm_reprints, natural_trend_net, wavenet_against_prophet
+from examples import autoencoder_anomalies, lstm_reprints, natural_trend_net, wavenet_against_prophet
 
 
 @pytest.fixture
@@ -34,3 +34,9 @@ def test_the_two_curve_net_sorts_the_twelve_curves(page):
     for name, (_, direction) in natural_trend_net.curves().items():
         assert (scores[name] > 0.5) == (direction == "up")
         assert f"{name}: {scores[name]:.3f}" in drawn
+
+
+def test_the_autoencoder_finds_the_crisis_and_draws_its_losses(page, capsys):
+    autoencoder_anomalies.main(page)
+    assert "\n2008-" in capsys.readouterr().out
+    assert "Loss of the autoencoder" in page.read_text()
