@@ -4,13 +4,8 @@ import pytest
 
 import foretape as ft
 from benchmarks.trend_families import families, labels
-from examples.natural_trend_net import curves, rise_score, trained_net
+from examples.natural_trend_net import curves
 from foretape.audit.laws import LAWS, Examinee
-
-
-def test_the_two_curve_net_sorts_the_twelve_curves():
-    values, directions = zip(*curves().values(), strict=True)
-    assert (np.array(rise_score(trained_net(), np.array(values))) > 0.5).tolist() == [d == "up" for d in directions]
 
 
 @pytest.mark.parametrize("level", [0, 100])

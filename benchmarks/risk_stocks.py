@@ -1,4 +1,4 @@
-"""The risk exam beside its peers, on its own stocks or on others and in earlier years; and the chance of a stop.
+"""Risk forecasts beside their peers, on the 40 stocks or on others and in earlier years; and the chance of a stop.
 
 portfolios  FZ0 loss and breaches at 1 and 10 bars, with each entrant's time
 aggregates  pinball loss and coverage of ten bars' total volume, lowest close and realised volatility
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import arguments, timed
+from harness import HERE, arguments, timed
 
 import foretape as ft
 
@@ -21,7 +21,7 @@ STOP, HORIZON, WELL_FILLED = 0.05, 10, 500
 
 
 def other_stocks(data: Path, folder: Path) -> Path:
-    """Some that are not the exam's, drawn from those with a whole and clean history, and laid out as the exam's are."""
+    """Some that are not among the 40, drawn from those with a whole and clean history, and laid out as the 40 are."""
     bars = ft.read(data / "pretraining" / "us.parquet").query("time >= '2004-01-01'")
     bars["is_clean"] = (bars["high"] > bars["low"]) & (bars["volume"] > 0) & (bars["low"] > 0)
     counts = bars.groupby("symbol")["is_clean"].sum()
@@ -58,13 +58,12 @@ parser.add_argument("--other", action="store_true", help=f"{OTHER_STOCKS} other 
 parser.add_argument("--only", action="append", help="an entrant, such as foretape or garch. Default: all")
 args = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
-    data, cutoff = args.folder / "data", OTHER_CUTOFF if args.other else CUTOFF
+    data, cutoff = args.data, OTHER_CUTOFF if args.other else CUTOFF
     stocks = other_stocks(data, Path(scratch)) if args.other else data / "stocks"
     for part in args.parts:
         if part == "touch":
             touch(stocks, cutoff)
             continue
         for name in (name for name in ("foretape", *PEERS[part]) if not args.only or name in args.only):
-            options = "--stocks", stocks, "--cutoff", cutoff
-            ran = timed(sys.executable, args.folder / "exam" / "risk.py", part, name, *options)
+            ran = timed(sys.executable, HERE / "risk_scoring.py", stocks, part, name, "--cutoff", cutoff)
             print(f"{ran.out.strip()}  {ran.seconds:.0f} s", flush=True)
