@@ -51,7 +51,8 @@ class Perceptron(eqx.Module):
         self.layers = tuple(Affine(inputs, outputs, rng, bias=bias) for inputs, outputs in pairwise(sizes))
         self.activation = activation
 
-    def __call__(self, x: jax.Array) -> Any:
+    def __call__(self, x: jax.Array) -> jax.Array:
         for layer in self.layers[:-1]:
             x = self.activation(layer(x))
-        return self.layers[-1](x)
+        output: jax.Array = self.layers[-1](x)
+        return output
