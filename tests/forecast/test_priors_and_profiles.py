@@ -6,7 +6,7 @@ import pytest
 
 import foretape as ft
 from foretape.audit.laws import LAWS, Examinee, bars_not_clocks
-from foretape.stats.profiles import SlotMeans
+from foretape.stats.profiles import SeasonalProfile
 from foretape.stats.smoothing import FilterBank, Smoother
 
 
@@ -72,7 +72,7 @@ def test_forty_early_bars_give_a_band_that_covers():
 
 def test_slot_means_are_plain_means_drawn_towards_zero():
     values, slots = np.random.default_rng(0).normal(size=40), np.arange(40) % 4
-    means = SlotMeans(1, 4, reach=0, memory=100, doubt=2)
+    means = SeasonalProfile(1, 4, reach=0, memory=100, doubt=2)
     now, later = means.feed(values, slots, np.array([0, 40]), np.array([39]), np.array([[0, 1]]))
     assert now[37] == pytest.approx(values[1:37:4].sum() / (9 + 2))
     assert later[0] == pytest.approx([values[0::4].sum() / 12, values[1::4].sum() / 12])

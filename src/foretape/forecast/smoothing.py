@@ -54,8 +54,8 @@ class Smoothing(Model):
                     weights / transform.growth
                 )
             by_step[:, -1, outputs + output] = _log_widths(transform, reverts=bool(means))
-        now = np.linalg.lstsq(step_shapes(schema.horizon), by_step.reshape(schema.horizon, -1))[0]
-        now = now.reshape(STEP_SHAPES, *by_step.shape[1:]).transpose(1, 0, 2).astype(np.float32, order="C")
+        by_shape = np.linalg.lstsq(step_shapes(schema.horizon), by_step.reshape(schema.horizon, -1))[0]
+        now = by_shape.reshape(STEP_SHAPES, *by_step.shape[1:]).transpose(1, 0, 2).astype(np.float32, order="C")
         # The filters hold a trend back themselves, as far as it may be chance.
         validated = tuple(float(has_trend(schema, transform)) for transform in schema.targets)
         return Regression(now, ahead, np.empty((0, 4)), validated, from_usual=False)

@@ -14,7 +14,7 @@ from foretape.inputs.ahead import BarsAhead
 from foretape.inputs.input import ADJUSTED_MEAN, AFTER_PAUSE, NOISE, PERSISTENCE, PROFILE, USUAL, Input
 from foretape.inputs.scaling import Scaled
 from foretape.inputs.transform import TargetTransform
-from foretape.stats.profiles import SlotMeans
+from foretape.stats.profiles import SeasonalProfile
 from foretape.stats.seasons import MOST_SLOTS, bars_a_day, positions
 from foretape.stats.trailing import ExponentialMeans, Previous
 
@@ -27,7 +27,7 @@ USUAL_PERSISTENCE, USUAL_NOISE = 0.8, 0.3
 @final
 @dataclass(frozen=True)
 class Cycle:
-    """A cycle of the calendar, and the settings of its `SlotMeans`."""
+    """A cycle of the calendar, and the settings of its `SeasonalProfile`."""
 
     unit: Literal["day", "week", "quarter", "year"]
     reach: int
@@ -114,7 +114,7 @@ class ProfileRun:
     def __init__(self, profile: Profile, output: int, calendar: Calendar, symbols: int) -> None:
         self._profile, self._output, self._calendar = profile, output, calendar
         self._slot_means = [
-            SlotMeans(symbols, cycle.slots(calendar), reach=cycle.reach, memory=cycle.memory, doubt=cycle.doubt)
+            SeasonalProfile(symbols, cycle.slots(calendar), reach=cycle.reach, memory=cycle.memory, doubt=cycle.doubt)
             for cycle in profile.cycles
         ]
         recent, judged = profile.persistence_spans

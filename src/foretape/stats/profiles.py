@@ -8,7 +8,7 @@ from foretape.core.arrays import Array, kernel, plain
 
 
 @final
-class SlotMeans:
+class SeasonalProfile:
     """Exponential means by slot, smoothed over the slots next to it and drawn towards zero.
 
     A value counts for the slots within `reach` of its own, the less the further they are. A slot remembers `memory`
