@@ -127,12 +127,12 @@ def band_of(bars, target):
 @pytest.mark.parametrize("empty", [slice(0, 600), slice(100, 700)])
 def test_years_without_volume_leave_its_band_as_it_was(empty):
     ratios = []
-    for seed in range(3):  # one band from 300 bars is too noisy to tell
+    for seed in range(5):  # one band from 300 bars is too noisy to tell
         bars = ft.simulate_market(900, seed=seed)
         old_index = bars.copy()
         old_index.loc[empty, "volume"] = 0
         ratios.append(band_of(old_index, "volume") / band_of(bars, "volume"))
-    assert np.mean(ratios) == pytest.approx(1, rel=0.15)
+    assert np.abs(np.subtract(ratios, 1)).mean() < 0.1
 
 
 def test_one_bad_print_does_not_blow_up_the_band_a_month_later():
