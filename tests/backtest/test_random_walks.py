@@ -25,10 +25,11 @@ def classified(bars, target, **settings):
 
 @pytest.mark.parametrize("target", FORMULAS)
 def test_a_formula_of_a_random_walk_has_no_edge(target):
-    verdict = judged(ft.simulate_market(1500, seed=1), target)
-    assert verdict.verdict == "no edge"
-    assert "than it would on a random walk" in verdict.sentence
-    assert verdict.band is None
+    verdicts = [judged(ft.simulate_market(1500, seed=seed), target) for seed in range(10)]
+    others = [each for each in verdicts if each.verdict != "no edge"]
+    assert len(others) <= 1  # one walk in forty lies beyond its interval by chance
+    assert "than it would on a random walk" in verdicts[1].sentence
+    assert all(each.band is None for each in verdicts)
 
 
 @pytest.mark.parametrize("target", ["log_diff(price, 10)", "close - sma(close, 20)", "sma(close, 10)"])

@@ -80,7 +80,7 @@ def test_breaches_are_counted_on_windows_that_do_not_overlap():
 def breach_test(hits, level, copies=1):
     breached = np.tile(np.stack([hits, np.arange(len(hits)) % 2 == 0], 1), (copies, 1))
     window, symbol = np.tile(np.arange(len(hits)), copies), np.repeat(np.arange(copies), len(hits))
-    return breaches._tests(np.array([level, 0.5]), breached, window, np.diff(window) == 1, symbol).iloc[0]
+    return breaches.coverage_tests(np.array([level, 0.5]), breached, window, np.diff(window) == 1, symbol).iloc[0]
 
 
 def test_breach_tests_give_the_textbook_values_and_see_through_copied_symbols():

@@ -44,6 +44,7 @@ def test_every_output_of_every_command_is_refused_before_anything_is_read(comman
     name = {"report": "bad.html", "watch": "bad.jsonl"}.get(command, "bad.csv")
     Path(name).write_text("no bars")
     required = [each for each in app.command_named(command).params if each.required and each.opts[0][0] == "-"]
+    required = [each for each in required if option not in each.opts]
     assert_refused(
         cli, command, name, option, f"./{name}", *(word for each in required for word in (each.opts[0], "x"))
     )

@@ -108,7 +108,7 @@ def test_results_share_no_memory_with_the_bars_or_each_other(market):
         ("vs_average(close, 20, kalman)", "a series and a length"),
         ("obv(oil.close)", "another market's prices"),
         ("rsi", "rsi is a function"),
-        ("corr(close, oil.close)", "--with oil=FILE"),
+        ("corr(close, oil.close)", "Join that market with ft.join"),
         ("lag(close, -1)", "would read the future"),
         ("close[-1]", "would read the future"),
         ("diff(close, -1)", "at least 1"),

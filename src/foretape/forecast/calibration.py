@@ -73,7 +73,11 @@ class Calibrator:
         drift = np.zeros((horizon, len(transforms)))
         cases = _independent_cases(data)
         power = float(_share_earned(cases, CASES_FOR_A_WIDTH)[horizon // 2])  # one fit serves all the steps
-        width_powers = tuple(power if each.is_walk and not predictor.fixed_centre else 1.0 for each in transforms)
+        # Widths that were calibrated elsewhere do not rest on these few outcomes.
+        width_powers = tuple(
+            power if each.is_walk and not predictor.fixed_centre and predictor.known_shape(output) is None else 1.0
+            for output, each in enumerate(transforms)
+        )
         bands = steadied(bands, width_powers)
         for output, transform in enumerate(transforms):
             label, (centre, lower, upper) = labels[..., output], np.moveaxis(bands[:, :, output], -1, 0)

@@ -46,8 +46,8 @@ class Auto(Model):
     """The pretrained net, where it applies, averaged with networks and baselines that are fitted on your bars.
 
     Those count for more as the bars grow, and as a holdout shows them to be better. Short histories get no training of
-    networks, and start from `Smoothing` where the pretrained net does not apply. Its other parameters are those
-    of `Model`.
+    networks, and start from `Smoothing` where the pretrained net does not apply.
+    Its other parameters are those of `Model`.
 
     Parameters:
         members: How many networks of each kind are trained, from different starts.
