@@ -97,7 +97,9 @@ class Opening:
             return said
         latest = rows.iloc[0]
         when = time_text(latest["alarm_time"])
-        return f"{said} The latest was for {latest.name}, on {when}: {self._subject.reworded(latest['alarm_reason'])}."
+        # The market's alarm stands on the median symbol's bar, and is not about that symbol.
+        whose = "" if latest["alarm_scope"] == "market" else f"for {latest.name}, "
+        return f"{said} The latest was {whose}on {when}: {self._subject.reworded(latest['alarm_reason'])}."
 
     def _held(self) -> str:
         """How often the range held on unseen bars, since odds are only a claim."""

@@ -19,8 +19,8 @@ def screen_of(
     """A row for each symbol that has a price, with the columns of those analyses that applied.
 
     `time, price`; `change` over the recent bars; `trend_N` and `lean_N` (p_up less p_down) for each window; `alarms`
-    in the recent bars, and the latest one's `alarm_time` and `alarm_reason`; `low` and `high`, the forecast's outer
-    quantiles of the price at its last step.
+    in the recent bars, and the latest one's `alarm_time`, `alarm_reason` and `alarm_scope`; `low` and `high`, the
+    forecast's outer quantiles of the price at its last step.
     """
     screen = _last_prices(bars).set_index("symbol")
     if trend is not None:
@@ -31,7 +31,7 @@ def screen_of(
         latest = anomalies.alarms.drop_duplicates("symbol", keep="last").set_index("symbol")
         screen["alarms"] = recent.groupby("symbol")["alarm"].sum()
         screen["alarm_time"] = latest["time"].astype(object)
-        screen["alarm_reason"] = latest["reason"]
+        screen["alarm_reason"], screen["alarm_scope"] = latest["reason"], latest["scope"]
     if forecast is not None and "price" in model.targets:
         rows = forecast
         ends = rows[(rows["target"] == "price") & (rows["step"] == model.horizon)].set_index("symbol")
