@@ -6,6 +6,7 @@ import typer
 
 from foretape.cli.options.fitting import ModelFile, Seed, numbers
 from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import CalendarName, EventSource, Source
 from foretape.cli.options.walk_forward import FoldsToRun
 from foretape.cli.render.output import Json, Output
@@ -17,9 +18,7 @@ lazy from foretape.cli.render.tables import show_table
 lazy from foretape.trading import classifying
 lazy from foretape.trading.classifying import Classification
 
-
-def _option(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Model", show_default=False)
+_option = options_under("Model", show_default=False)
 
 
 @dataclass(frozen=True, kw_only=True)

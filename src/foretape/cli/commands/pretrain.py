@@ -1,19 +1,16 @@
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from foretape.cli.options.execution import Device
 from foretape.cli.options.fitting import Seed
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.render.terminal import say
 from foretape.core.files import require_writable
 lazy from foretape.forecast.pretrained import training
 lazy from foretape.nets.settings import Training
 
-
-def _model(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Model", show_default=False)
+_model = options_under("Model", show_default=False)
 
 
 def pretrain(

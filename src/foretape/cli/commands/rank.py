@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import Jumps, WalkForward
 from foretape.cli.render.output import Json, Output
@@ -13,9 +14,7 @@ lazy from foretape.cli.render.tables import show_table
 lazy from foretape.ranking import sorting
 lazy from foretape.ranking.result import Ranking
 
-
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Ranking")
+_option = options_under("Ranking")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from foretape.cli.options.formulas import FormulaOptions
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import EventSource, Source
 from foretape.cli.options.walk_forward import Jumps, WalkForward
 from foretape.cli.render.output import Json, Output
@@ -15,9 +16,7 @@ lazy from foretape.io.writing import require_table_path, write_table
 lazy from foretape.trading import testing
 lazy from foretape.trading.result import TradingTest
 
-
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Trading")
+_option = options_under("Trading")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import typer
 from foretape.cli.batching import Batches
 from foretape.cli.options.execution import Cluster
 from foretape.cli.options.fitting import ModelFile, Seed
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import Source
 from foretape.cli.render.output import Output
 from foretape.cli.render.terminal import show_text
@@ -18,8 +19,7 @@ lazy from foretape.trend.training import train_trend
 LATEST_SEGMENTS = 8
 
 
-def _model(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Model", show_default=False)
+_model = options_under("Model", show_default=False)
 
 
 def trend(

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 lazy import hashlib
 lazy from concurrent.futures import Executor
 
-import typer
 lazy import jax
 
+from foretape.cli.options.groups import options_under
 from foretape.core.errors import InputError
 from foretape.core.files import cache_folder
 lazy from foretape.core.executors import cluster
@@ -21,8 +21,7 @@ lazy from foretape.core.executors import cluster
 DAYS_KEPT = 30  # what an interrupted run left in the cache
 
 
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Running", show_default=False)
+_option = options_under("Running", show_default=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import typer
+
 from foretape.cli.options.user_code import UserCode
 
 DERIVED = "derived"  # in a field's metadata: it is no option, and this function of all the options gives its value
@@ -41,3 +43,12 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     call.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return call
+
+
+def options_under(heading: str, *, show_default: bool = True) -> Callable[..., Any]:
+    """A function that declares options which `--help` lists under this heading."""
+
+    def option(help: str, metavar: str | None = None) -> Any:
+        return typer.Option(help=help, metavar=metavar, rich_help_panel=heading, show_default=show_default)
+
+    return option

@@ -10,15 +10,14 @@ import typer
 
 from foretape.cli.options.execution import Executing, Resuming
 from foretape.cli.options.fitting import Seed
+from foretape.cli.options.groups import options_under
 from foretape.cli.options.sources import CalendarName
 from foretape.core.errors import InputError
 lazy from foretape.core.modelfile import load
 lazy from foretape.trading.catalogue import is_model_file, kind_of, named_model, signal_names, spelled
 lazy from foretape.trading.columns import Named
 
-
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Model", show_default=False)
+_option = options_under("Model", show_default=False)
 
 
 Jumps = Annotated[
